@@ -1,0 +1,37 @@
+import { Corpus } from './corpus.js';
+import { compose } from './draft.js';
+import { planOutline } from './outline.js';
+import { research } from './research.js';
+import { review } from './review.js';
+import { revise } from './revise.js';
+import type { Skills, Source } from './skills.js';
+
+/** Skills that select and edit the sources' own sentences. The same task always gives the same result. */
+export function ruleBasedSkills(sources: readonly Source[]): Skills {
+  const corpus = new Corpus(sources);
+  return {
+    label: 'rule-based, no model',
+    async plan({ topic }, options) {
+      options?.signal?.throwIfAborted();
+      return planOutline(corpus, topic);
+    },
+    async research(task, options) {
+      options?.signal?.throwIfAborted();
+      return research(corpus, task);
+    },
+    async *draft({ snippets }, options) {
+      for (const [token] of compose(snippets).matchAll(/\s*\S{1,16}|\s+/gu)) {
+        options?.signal?.throwIfAborted();
+        yield token;
+      }
+    },
+    async review(task, options) {
+      options?.signal?.throwIfAborted();
+      return review(task);
+    },
+    async revise(task, options) {
+      options?.signal?.throwIfAborted();
+      return revise(corpus, task);
+    },
+  };
+}
