@@ -47,7 +47,8 @@ export function toPassages(all: readonly Block[]): Passage[] {
     const leans = LEANS_BACK.test(prose);
     const isOrphan = leans && !kept.has(blocks[blocks.findIndex((block) => group.includes(block)) - 1]);
     const onlyAnnounces = group.length === 1 && LEAD_IN.test(prose) && sentences(prose).length === 1;
-    if (isOrphan || onlyAnnounces || (size < 5 && examples === 0)) return [];
+    const isNameList = group[0]?.kind === 'list' && size < group[0].markdown.split('\n').length * 3;
+    if (isOrphan || onlyAnnounces || isNameList || (size < 5 && examples === 0)) return [];
     kept.add(group.at(-1));
     return [{ markdown: group.map((block) => block.markdown).join('\n\n'), prose, size, narrative, leans, examples }];
   });
