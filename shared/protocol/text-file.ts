@@ -108,7 +108,7 @@ const MISREADINGS: readonly ((text: string) => boolean)[] = [
   (text) => /[ÂÃ][\u00a0-¿]|â€|ðŸ/.test(text),
   // Cyrillic, Greek, Hebrew, Arabic and East Asian text, where whole words are outside ASCII.
   (text) => /[^\p{ASCII}\u00a0«»“”„‘’…–—•]{4}/u.test(text),
-  (text) => text.replace(/\p{ASCII}+/gu, '').length > Math.max(2, text.replace(/[^A-Za-z]+/g, '').length / 2),
+  (text) => text.replace(/[^À-ÿ]+/g, '').length > Math.max(1, text.replace(/[^A-Za-z]+/g, '').length / 2),
   // Polish, Mac Roman and DOS, which put signs and capitals inside words.
   (text) => /[a-z][\u00a1-\u00ac¯±-³¶¸-º¼-¿‚ƒ„†‡ˆ‰˜][a-z]|[a-z][À-ÖØ-ÞŠŒŽŸ]/.test(text),
   // Czech, Turkish and Hungarian, which give mixtures of letters that no Western language has.

@@ -57,15 +57,11 @@ export function mergeText(
     }
   }
 
-  const edge = (index: (text: Segments) => number) => {
-    const gap = (text: Segments) => text.gap(index(text));
-    return gap(texts.current) === gap(texts.base) ? gap(texts.proposed) : gap(texts.current);
-  };
-  const body = assemble(texts.base, sites);
-  const tail = edge(({ items }) => items.length);
-  const head = edge(() => 0);
-  const blank = Object.values(texts).some(({ items }) => items.length === 0);
-  const merged = body === '' ? head : (blank ? '' : head) + body + tail;
+  const edge = (gap: (text: Segments) => string) =>
+    gap(texts.current) === gap(texts.base) ? gap(texts.proposed) : gap(texts.current);
+  const head = edge((text) => (text.items.length > 0 ? text.gap(0) : ''));
+  const tail = edge((text) => text.gap(text.items.length));
+  const merged = head + assemble(texts.base, sites) + tail;
   const untouched = sites.length > 0 && refused.length === sites.length;
   return { edits: untouched ? [] : diffText(current, merged), conflicts: conflictsOf(sites) };
 }
