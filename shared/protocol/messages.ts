@@ -1,0 +1,193 @@
+import * as decoding from 'lib0/decoding';
+import * as encoding from 'lib0/encoding';
+import { z } from 'zod';
+import { CoslateError, type ErrorCode, type ErrorJson, messageOf } from './errors.js';
+import type { Limits } from './limits.js';
+import type { Member } from './names.js';
+
+// The replica's protocol. A frame is any number of messages, one after another.
+
+export const PROTOCOL = 'coslate.v1';
+/** The token travels as a second subprotocol, which keeps it out of URLs and access logs. */
+export const TOKEN_PROTOCOL_PREFIX = 'token.';
+
+/** The server sends something at least this often, so a replica can tell a dead connection from a quiet one. */
+export const HEARTBEAT_MS = 15_000;
+
+const FINAL_CLOSE_CODES: Partial<Record<ErrorCode, number>> = {
+  malformed: 4400,
+  invalid_input: 4400,
+  unauthorized: 4401,
+  forbidden: 4403,
+  not_found: 4404,
+  stale: 4409,
+  too_large: 4413,
+};
+
+/** Codes from 4400 to 4499 stop a client's retries. Passing trouble gets 1013, "try again later". */
+export const closeCodeOf = (code: ErrorCode): number => FINAL_CLOSE_CODES[code] ?? 1013;
+export const isFinalClose = (closeCode: number): boolean => closeCode >= 4400 && closeCode < 4500;
+
+const count = z.int().nonnegative();
+const bytes = z.instanceof(Uint8Array<ArrayBufferLike>);
+const headSchema = z.object({ revision: count, id: z.string() });
+
+/** A commit, by number and by its random id, which tells it from one that a restored backup numbered the same. */
+export type Head = z.infer<typeof headSchema>;
+
+export const requestSchema = z.object({
+  id: z.string().min(1).max(255).optional(),
+  name: z.string(),
+  input: z.unknown(),
+});
+export type Request = z.infer<typeof requestSchema>;
+
+export type Answer = { readonly output: object; readonly error?: undefined } | { readonly error: ErrorJson };
+
+const controlSchema = z.discriminatedUnion('type', [
+  z.object({
+    type: z.literal('hello'),
+    /** Random, and the same for every connection of one replica. The client id is lent to it. */
+    session: z.string().regex(/^[0-9a-f]{16,64}$/),
+    /** Absent until the replica has been welcomed once. */
+    known: z.object({ epoch: z.string(), head: headSchema }).optional(),
+    /** State vectors. A partition that is not listed is sent whole. */
+    parts: z.array(z.object({ partition: z.string(), generation: count, bytes })),
+  }),
+  z.object({ type: z.literal('request'), seq: count, request: requestSchema }),
+  z.object({ type: z.literal('close') }),
+]);
+
+export interface PushPart {
+  readonly partition: string;
+  readonly generation: number;
+  readonly bytes: Uint8Array;
+}
+
+export type ClientMessage = z.infer<typeof controlSchema> | { type: 'push'; seq: number; parts: readonly PushPart[] };
+
+/** What a member is and may read. A partition's generation changes when it starts anew under the same name. */
+export interface Access {
+  readonly member: Member;
+  readonly partitions: readonly { readonly name: string; readonly generation: number; readonly writable: boolean }[];
+}
+
+/** A Yjs update for one partition, with the member behind each client id that the reader may not know yet. */
+export interface Change {
+  readonly partition: string;
+  readonly authors: readonly (readonly [client: number, member: string])[];
+  readonly bytes: Uint8Array;
+}
+
+export interface Welcome {
+  readonly type: 'welcome';
+  readonly head: Head;
+  readonly epoch: string;
+  readonly client: number;
+  /** The last push of this session that is on disk. */
+  readonly saved: number;
+  readonly limits: Limits;
+  readonly access: Access;
+  readonly parts: readonly Change[];
+}
+
+export type ServerMessage =
+  | Welcome
+  | { type: 'commit'; head: Head; access?: Access; parts: readonly Change[] }
+  | { type: 'saved'; seq: number; head: Head }
+  | { type: 'reply'; seq: number; head: Head; answer: Answer }
+  /** The server ignores the connection from this push until the next `hello`. */
+  | { type: 'refused'; seq: number; error: ErrorJson }
+  /** Why the connection is about to close. */
+  | { type: 'error'; error: ErrorJson }
+  | { type: 'ping' };
+
+/** JSON text, followed by the `bytes` of each of its `parts`. */
+const JSON_MESSAGE = 0;
+/** Pushes are by far the most frequent message, so they skip JSON. */
+const PUSH_MESSAGE = 1;
+
+export function encodeMessage(message: ClientMessage | ServerMessage): Uint8Array {
+  return encoding.encode((encoder) => {
+    if (message.type === 'push') {
+      encoding.writeVarUint(encoder, PUSH_MESSAGE);
+      encoding.writeVarUint(encoder, message.seq);
+      encoding.writeVarUint(encoder, message.parts.length);
+      for (const part of message.parts) {
+        encoding.writeVarString(encoder, part.partition);
+        encoding.writeVarUint(encoder, part.generation);
+        encoding.writeVarUint8Array(encoder, part.bytes);
+      }
+      return;
+    }
+    const parts = 'parts' in message ? message.parts : undefined;
+    encoding.writeVarUint(encoder, JSON_MESSAGE);
+    encoding.writeVarString(
+      encoder,
+      JSON.stringify({ ...message, parts: parts?.map(({ bytes: _, ...rest }) => rest) }),
+    );
+    for (const part of parts ?? []) encoding.writeVarUint8Array(encoder, part.bytes);
+  });
+}
+
+export function joinMessages(messages: readonly Uint8Array[]): Uint8Array {
+  if (messages.length === 1 && messages[0]) return messages[0];
+  const frame = new Uint8Array(messages.reduce((sum, message) => sum + message.length, 0));
+  let offset = 0;
+  for (const message of messages) {
+    frame.set(message, offset);
+    offset += message.length;
+  }
+  return frame;
+}
+
+/** Runs a decoder over all of `frame`. lib0 lets a length reach past the end, so the position is checked afterwards. */
+export function decodeWhole<T>(frame: Uint8Array, what: string, read: (decoder: decoding.Decoder) => T): T {
+  try {
+    const decoder = decoding.createDecoder(frame);
+    const result = read(decoder);
+    if (decoder.pos !== frame.length)
+      throw new Error(decoder.pos > frame.length ? 'it is cut short' : 'it has bytes left over');
+    return result;
+  } catch (error) {
+    const reason = error instanceof z.ZodError ? error.issues[0]?.message : messageOf(error);
+    throw new CoslateError('malformed', `Cannot read the ${what}: ${reason}.`);
+  }
+}
+
+function decodeFrame<T>(frame: Uint8Array, readMessage: (type: number, decoder: decoding.Decoder) => T): T[] {
+  return decodeWhole(frame, 'frame', (decoder) => {
+    const messages: T[] = [];
+    do messages.push(readMessage(decoding.readVarUint(decoder), decoder));
+    while (decoder.pos < frame.length);
+    return messages;
+  });
+}
+
+function readJsonMessage(type: number, decoder: decoding.Decoder): unknown {
+  if (type !== JSON_MESSAGE) throw new Error(`unknown message type ${type}`);
+  const message = JSON.parse(decoding.readVarString(decoder));
+  for (const part of message.parts ?? []) part.bytes = decoding.readVarUint8Array(decoder);
+  return message;
+}
+
+export function decodeClientFrame(frame: Uint8Array): ClientMessage[] {
+  return decodeFrame(frame, (type, decoder): ClientMessage => {
+    if (type !== PUSH_MESSAGE) return controlSchema.parse(readJsonMessage(type, decoder));
+    const seq = decoding.readVarUint(decoder);
+    const parts: PushPart[] = [];
+    for (let left = decoding.readVarUint(decoder); left > 0; left--) {
+      parts.push({
+        partition: decoding.readVarString(decoder),
+        generation: decoding.readVarUint(decoder),
+        bytes: decoding.readVarUint8Array(decoder),
+      });
+    }
+    return { type: 'push', seq, parts };
+  });
+}
+
+export function decodeServerFrame(frame: Uint8Array): ServerMessage[] {
+  // A replica trusts its server, which has agreed to this version of the protocol.
+  return decodeFrame(frame, readJsonMessage) as ServerMessage[];
+}

@@ -1,0 +1,46 @@
+import { z } from 'zod';
+import { nameSchema } from '../names.js';
+import { nothing, type Operation } from './operation.js';
+
+const moved = z.object({ from: z.string(), to: z.string() });
+
+export const articleOperations = {
+  'article.send': {
+    summary: "Send an event to the article's machine.",
+    access: 'editor',
+    effect: 'write',
+    input: z.strictObject({ event: z.string() }),
+    output: moved,
+  },
+  'section.send': {
+    summary: 'Send an event to a section\'s machine. "approve" needs the draft that was read.',
+    access: 'editor',
+    effect: 'write',
+    input: z.strictObject({
+      section: nameSchema,
+      /** Where the section is stored. With it, the event cannot reach a later section of the same id. */
+      key: z.string().optional(),
+      event: z.string(),
+      draft: z.string().optional(),
+    }),
+    output: moved,
+  },
+  'article.import': {
+    summary: 'Make a Markdown text the article of a workspace that has none.',
+    access: 'editor',
+    effect: 'write',
+    input: z.strictObject({
+      markdown: z.string(),
+      /** The topic, if neither the workspace nor the text has one. */
+      fallbackTopic: z.string().optional(),
+    }),
+    output: z.object({ sections: z.array(z.string()) }),
+  },
+  'article.export': {
+    summary: 'Give the article as Markdown.',
+    access: 'member',
+    effect: 'read',
+    input: nothing,
+    output: z.object({ markdown: z.string() }),
+  },
+} as const satisfies Record<string, Operation>;

@@ -1,0 +1,80 @@
+import type * as Y from 'yjs';
+import { checkKey } from '../protocol/names.js';
+import { compareText, type Frozen, formatPath, type Json } from './json.js';
+import { scanRegisters } from './register.js';
+import { decode, type Schema } from './schema.js';
+import { type Source, subscribe, type Unsubscribe } from './source.js';
+import { type Conflict, type UpdateOptions, type Updater, Value } from './value.js';
+
+/** Values by key. Each key behaves like a value of its own, so writers of different keys never meet. */
+export class ValueMap<T = Json> {
+  readonly #source: Source;
+  readonly #name: string;
+  readonly #schema: Schema<T> | undefined;
+  readonly #root = (doc: Y.Doc): Y.Map<unknown> => doc.getMap(`map:${this.#name}`);
+
+  constructor(source: Source, name: string, schema?: Schema<T>) {
+    this.#source = source;
+    this.#name = name;
+    this.#schema = schema;
+  }
+
+  /** One key as a value handle, to subscribe to it or ask for its author. */
+  entry(key: string): Value<T> {
+    return new Value(this.#source, { name: this.#name, key: checkKey(key, 'map key') }, this.#schema);
+  }
+
+  get(key: string): Frozen<T> | undefined {
+    return this.entry(key).get();
+  }
+
+  has(key: string): boolean {
+    return this.entry(key).author() !== undefined;
+  }
+
+  set(key: string, value: T | Frozen<T>): void {
+    this.entry(key).set(value);
+  }
+
+  delete(key: string): void {
+    this.entry(key).delete();
+  }
+
+  conflicts(key: string): readonly Conflict<T>[] {
+    return this.entry(key).conflicts();
+  }
+
+  update(key: string, updater: Updater<T>, options?: UpdateOptions): Promise<Frozen<T> | undefined> {
+    return this.entry(key).update(updater, options);
+  }
+
+  /** In the same order on every replica. */
+  keys(): readonly string[] {
+    return Object.freeze(this.#entries().map(({ key }) => key));
+  }
+
+  /** Deletes the keys that this replica has seen. */
+  clear(): void {
+    this.#source.host.transact(() => {
+      for (const { key } of this.#entries()) new Value(this.#source, { name: this.#name, key }).delete();
+    });
+  }
+
+  toJSON(): Readonly<Record<string, Frozen<T>>> {
+    const entries = this.#entries().map(({ key, value, client }) => [
+      key,
+      decode(value, formatPath(this.#name, [key]), this.#schema, () => this.#source.authorOf(client)),
+    ]);
+    return Object.freeze(Object.fromEntries(entries));
+  }
+
+  subscribe(listener: (entries: Readonly<Record<string, Frozen<T>>>) => void): Unsubscribe {
+    return subscribe(this.#source, this.#root, () => this.toJSON(), listener);
+  }
+
+  #entries(): { key: string; value: Json; client: number }[] {
+    return [...scanRegisters(this.#root(this.#source.doc), true).winners]
+      .flatMap(([key, { value, id }]) => (value === undefined ? [] : { key, value, client: id.client }))
+      .sort((a, b) => compareText(a.key, b.key));
+  }
+}

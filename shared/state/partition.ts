@@ -1,0 +1,153 @@
+import type * as Y from 'yjs';
+import { checkKey } from '../protocol/names.js';
+import { Counter, scanCounter } from './counter.js';
+import { compareText, freeze, type Json } from './json.js';
+import { List, scanList } from './list.js';
+import { ValueMap } from './map.js';
+import { scanRegisters } from './register.js';
+import type { Schema } from './schema.js';
+import type { Problem, Source, Unsubscribe } from './source.js';
+import { Text } from './text.js';
+import { Value } from './value.js';
+
+type ByName<T> = Readonly<Record<string, T>>;
+
+/** All that a partition's handles hold. */
+export type PartitionState = {
+  readonly values: ByName<Json>;
+  readonly counters: ByName<number>;
+  readonly lists: ByName<readonly Json[]>;
+  readonly maps: ByName<ByName<Json>>;
+  readonly texts: ByName<string>;
+};
+
+export type HandleKind = 'value' | 'counter' | 'list' | 'map' | 'text';
+
+/** The names in use for one kind of handle, in the same order on every replica. */
+export function namesOf(doc: Y.Doc, kind: HandleKind): string[] {
+  return [...doc.share.keys()]
+    .filter((root) => root.startsWith(`${kind}:`))
+    .map((root) => root.slice(kind.length + 1))
+    .sort(compareText);
+}
+
+/** One Y.Doc, and the unit of permission. Each kind of handle has names of its own. */
+export class Partition {
+  readonly #source: Source;
+
+  constructor(source: Source) {
+    this.#source = source;
+  }
+
+  get name(): string {
+    return this.#source.name;
+  }
+
+  /** For editor bindings. A reset replaces it. */
+  get doc(): Y.Doc {
+    return this.#source.doc;
+  }
+
+  value<T = Json>(name: string, schema?: Schema<T>): Value<T> {
+    return new Value(this.#source, { name: checkKey(name, 'value name') }, schema);
+  }
+
+  counter(name: string): Counter {
+    return new Counter(this.#source, checkKey(name, 'counter name'));
+  }
+
+  /** The schema is that of one item. */
+  list<T = Json>(name: string, schema?: Schema<T>): List<T> {
+    return new List(this.#source, checkKey(name, 'list name'), schema);
+  }
+
+  /** The schema is that of one entry. */
+  map<T = Json>(name: string, schema?: Schema<T>): ValueMap<T> {
+    return new ValueMap(this.#source, checkKey(name, 'map name'), schema);
+  }
+
+  text(name: string): Text {
+    return new Text(this.#source, checkKey(name, 'text name'));
+  }
+
+  /** Leaves out what is empty: a name that was only read, or cleared, is the same as one never used. */
+  toJSON(): PartitionState {
+    const source = this.#source;
+    const collect = <T>(kind: HandleKind, read: (name: string) => T, keep: (content: T) => boolean): ByName<T> =>
+      Object.fromEntries(
+        namesOf(source.doc, kind)
+          .map((name) => [name, read(name)] as const)
+          .filter(([, content]) => keep(content)),
+      );
+    return freeze({
+      // The filter takes out every undefined.
+      values: collect(
+        'value',
+        (name) => new Value(source, { name }).get(),
+        (value) => value !== undefined,
+      ) as ByName<Json>,
+      counters: collect(
+        'counter',
+        (name) => new Counter(source, name).get(),
+        (total) => total !== 0,
+      ),
+      lists: collect(
+        'list',
+        (name) => new List(source, name).get(),
+        (items) => items.length > 0,
+      ),
+      maps: collect(
+        'map',
+        (name) => new ValueMap(source, name).toJSON(),
+        (entries) => Object.keys(entries).length > 0,
+      ),
+      texts: collect(
+        'text',
+        (name) => new Text(source, name).get(),
+        (text) => text !== '',
+      ),
+    });
+  }
+
+  /** What handles skip because another Yjs client wrote it in the wrong layout. */
+  problems(): readonly Problem[] {
+    const { doc } = this;
+    const straysIn = {
+      value: (root: string) => scanRegisters(doc.getMap(root), false).strays,
+      counter: (root: string) => scanCounter(doc.getMap(root)).strays,
+      list: (root: string) => scanList(doc.getArray(root)).strays,
+      map: (root: string) => scanRegisters(doc.getMap(root), true).strays,
+    };
+    return freeze(
+      (['value', 'counter', 'list', 'map'] as const).flatMap((kind) =>
+        namesOf(doc, kind).flatMap((name) =>
+          straysIn[kind](`${kind}:${name}`).map((item) => ({
+            path: item.parentSub === null ? `${kind}:${name}` : `${kind}:${name}[${JSON.stringify(item.parentSub)}]`,
+            author: this.#source.authorOf(item.id.client),
+            reason: `it is not in the layout of a ${kind}`,
+          })),
+        ),
+      ),
+    );
+  }
+
+  /** Calls `listener` after each commit or local write that changed anything in the partition. */
+  subscribe(listener: (partition: Partition) => void): Unsubscribe {
+    return this.#source.watch(undefined, () => listener(this));
+  }
+}
+
+/** Writes state, in the shape that `toJSON` gives, on top of what a partition holds. */
+export function fill(
+  partition: Partition,
+  state: { readonly [K in keyof PartitionState]?: PartitionState[K] | undefined },
+): void {
+  for (const [name, value] of Object.entries(state.values ?? {})) partition.value(name).set(value);
+  for (const [name, total] of Object.entries(state.counters ?? {})) partition.counter(name).add(total);
+  for (const [name, items] of Object.entries(state.lists ?? {}))
+    for (const item of items) partition.list(name).push(item);
+  for (const [name, entries] of Object.entries(state.maps ?? {})) {
+    for (const [key, value] of Object.entries(entries)) partition.map(name).set(key, value);
+  }
+  for (const [name, text] of Object.entries(state.texts ?? {})) partition.text(name).append(text);
+}

@@ -1,0 +1,55 @@
+import { CoslateError } from '../protocol/errors.js';
+import type { Limits } from '../protocol/limits.js';
+import { type Frozen, formatPath, freeze, type Json, toJsonText } from './json.js';
+
+interface Issue {
+  readonly message: string;
+  readonly path?: ReadonlyArray<PropertyKey | { readonly key: PropertyKey }> | undefined;
+}
+
+type Outcome<T> = { readonly value: T; readonly issues?: undefined } | { readonly issues: readonly Issue[] };
+
+/** A zod schema, or any other that follows the Standard Schema interface. */
+export interface Schema<T> {
+  readonly '~standard': { readonly validate: (value: unknown) => Outcome<T> | Promise<Outcome<T>> };
+}
+
+export type Checked<T> =
+  { readonly ok: true; readonly value: T } | { readonly ok: false; readonly path: string; readonly reason: string };
+
+export function check<T>(schema: Schema<T>, value: unknown, name: string): Checked<T> {
+  const outcome = schema['~standard'].validate(value);
+  if (outcome instanceof Promise) {
+    throw new CoslateError('invalid_input', `The schema of ${name} is asynchronous. Handles need a synchronous one.`);
+  }
+  if (!outcome.issues) return { ok: true, value: outcome.value };
+  const [issue] = outcome.issues;
+  const path = (issue?.path ?? []).map((step) => (typeof step === 'object' ? step.key : step));
+  return { ok: false, path: formatPath(name, path), reason: issue?.message ?? 'invalid' };
+}
+
+/** Checks a value that is about to be written, and gives its JSON text. */
+export function encode<T>(value: unknown, name: string, schema: Schema<T> | undefined, limits: Limits): string {
+  const text = toJsonText(value, name, limits);
+  const checked = schema && check(schema, JSON.parse(text), name);
+  if (checked && !checked.ok) {
+    throw new CoslateError('invalid_input', `Cannot write ${checked.path}: ${checked.reason}.`, {
+      details: { path: checked.path },
+    });
+  }
+  return text;
+}
+
+/** Checks a stored value on its way to a reader. */
+export function decode<T>(value: Json, name: string, schema: Schema<T> | undefined, author: () => string): Frozen<T> {
+  // Without a schema, T is the caller's own claim about what is stored.
+  if (!schema) return value as Frozen<T>;
+  const checked = check(schema, value, name);
+  // Freezing makes a T a Frozen<T>.
+  if (checked.ok) return freeze(checked.value) as Frozen<T>;
+  throw new CoslateError(
+    'invalid_data',
+    `${checked.path}, written by "${author()}", does not fit the schema: ${checked.reason}. Write a value that fits, or read it without the schema.`,
+    { details: { path: checked.path, author: author() } },
+  );
+}

@@ -1,0 +1,72 @@
+import * as Y from 'yjs';
+import type { UnsavedWrite } from '../protocol/errors.js';
+import type { Limits } from '../protocol/limits.js';
+import type { Call } from '../protocol/operations/table.js';
+import type { Runtime } from '../protocol/runtime.js';
+
+export type Unsubscribe = () => void;
+
+/** The part of a Yjs type that watching needs. */
+export interface Observable {
+  observe(listener: () => void): void;
+  unobserve(listener: () => void): void;
+}
+
+/** Finds a handle's root type. It is asked anew each time, since a reset replaces the document. */
+export type Root = (doc: Y.Doc) => Observable;
+
+export type Write = Omit<UnsavedWrite, 'partition'>;
+
+/** What all partitions of one replica, or of one operation on the server, have in common. */
+export interface Host {
+  readonly limits: Limits;
+  readonly runtime: Runtime;
+  /** Makes a decided write. */
+  readonly call: Call;
+  /** Makes the merging writes of `action` one commit, and tells listeners after the last. */
+  transact<T>(action: () => T): T;
+}
+
+/** One partition's document as handles see it, so that the same handles run on a replica and on the server. */
+export interface Source {
+  readonly name: string;
+  readonly host: Host;
+  /** Throws once the partition may no longer be read. */
+  readonly doc: Y.Doc;
+  /** The member that the server saw writing under a Yjs client id. */
+  authorOf(client: number): string;
+  /** Runs `change` in a Yjs transaction. Yjs cannot roll back, so validate first. */
+  write(write: Write, change: (transaction: Y.Transaction) => void): void;
+  /** Calls `listener` after whole commits that changed `root`, or anything in the partition if there is none. */
+  watch(root: Root | undefined, listener: () => void): Unsubscribe;
+}
+
+/** Stands for the author of content whose client id the server never saw. No member can have this name. */
+export const UNKNOWN_AUTHOR = '@unknown';
+
+/** Something stored that a view skipped, because it does not have the shape that belongs there. */
+export interface Problem {
+  readonly path: string;
+  readonly author: string;
+  readonly reason: string;
+}
+
+export function createDoc(): Y.Doc {
+  const doc = new Y.Doc();
+  // Yjs answers a remote rich-text change by deleting redundant format marks. Here that would be a write that
+  // nobody made, and a viewer's would be refused.
+  doc.on('afterTransaction', (transaction) => {
+    transaction._needFormattingCleanup = false;
+  });
+  return doc;
+}
+
+/** Watches a root and passes on each new reading. */
+export function subscribe<T>(
+  source: Source,
+  root: Root | undefined,
+  read: () => T,
+  listener: (value: T) => void,
+): Unsubscribe {
+  return source.watch(root, () => listener(read()));
+}

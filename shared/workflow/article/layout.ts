@@ -1,0 +1,150 @@
+import { generateKeyBetween } from 'fractional-indexing';
+import { z } from 'zod';
+import { CoslateError } from '../../protocol/errors.js';
+import { type Member, nameSchema } from '../../protocol/names.js';
+import { compareText, type Frozen, formatPath, type Json } from '../../state/json.js';
+import { Partition } from '../../state/partition.js';
+import { check, type Schema } from '../../state/schema.js';
+import type { Problem, Source } from '../../state/source.js';
+import { layoutSchema } from '../markdown.js';
+
+/** What the article is a view of, and who is looking. */
+export interface ArticleSources {
+  readonly shared: Source;
+  readonly ledger: Source;
+  member(): Member;
+}
+
+/**
+ * A section's content is stored under its key: the id at first, then `<id>~1`, `<id>~2` and so on each time it is
+ * removed. So a section that is added again starts empty, whatever late writes to the old one arrive.
+ */
+export interface SectionKey {
+  readonly id: string;
+  readonly key: string;
+}
+
+function isPosition(position: string): boolean {
+  try {
+    return /^[0-9A-Za-z]+$/.test(position) && generateKeyBetween(position, null) > position;
+  } catch {
+    return false;
+  }
+}
+
+/** Each field is a map from section key to value, so that a rename and a move at the same time both hold. */
+const FIELD_SCHEMAS = {
+  titles: z.string().regex(/^[^\r\n]*$/, 'a title is one line'),
+  levels: z.int().min(1).max(6),
+  positions: z.string().refine(isPosition, 'not a fractional index'),
+  descriptions: z.string(),
+  plans: z.array(z.string()).readonly(),
+  layouts: layoutSchema,
+  /** By section id: how often it has been removed. */
+  removals: z.int().nonnegative(),
+};
+
+export type Field = keyof typeof FIELD_SCHEMAS;
+type FieldValue<F extends Field> = z.infer<(typeof FIELD_SCHEMAS)[F]>;
+// This only tells the compiler that each field's schema gives that field's type.
+const SCHEMAS = FIELD_SCHEMAS as { [F in Field]: Schema<FieldValue<F>> };
+
+export const TOPIC = 'article/topic';
+export const PREAMBLE = 'article/preamble';
+/** Set when the preamble came from a file, which then has its own title or none. */
+export const IMPORTED = 'article/imported';
+/** A section exists while it has a title, so the outline changes only when this root does. */
+export const TITLES_ROOT = 'map:article/titles';
+
+export const contentName = (key: string, part: 'draft' | 'snippets' | 'comments' | 'resolved'): string =>
+  `article/${key}/${part}`;
+export const versionsName = (key: string): string => `versions/${key}`;
+
+/**
+ * Reads and writes the article's roots. Any Yjs client may write `shared`, so a read skips what does not fit and
+ * notes it in `problems`.
+ */
+export class Layout {
+  readonly shared: Partition;
+  readonly ledger: Partition;
+
+  constructor(
+    readonly sources: ArticleSources,
+    readonly problems?: Problem[],
+  ) {
+    this.shared = new Partition(sources.shared);
+    this.ledger = new Partition(sources.ledger);
+  }
+
+  fit<T>(
+    schema: Schema<T>,
+    value: Json | undefined,
+    path: string,
+    author: () => string | undefined,
+  ): Frozen<T> | undefined {
+    if (value === undefined) return undefined;
+    const checked = check(schema, value, path);
+    // The article's schemas only check, so the stored value, which is frozen, is a T.
+    if (checked.ok) return value as Frozen<T>;
+    this.problems?.push({ path: checked.path, author: author() ?? '', reason: checked.reason });
+    return undefined;
+  }
+
+  entry<T>(map: string, key: string, schema: Schema<T>): Frozen<T> | undefined {
+    const entry = this.shared.map(map).entry(key);
+    return this.fit(schema, entry.get(), formatPath(map, [key]), () => entry.author());
+  }
+
+  get<F extends Field>(field: F, key: string): Frozen<FieldValue<F>> | undefined {
+    return this.entry(`article/${field}`, key, SCHEMAS[field]);
+  }
+
+  /** Throws if `value` does not fit, so that a write of several fields can check them all first. */
+  assertFits<F extends Field>(field: F, value: FieldValue<F>): void {
+    const checked = check(SCHEMAS[field], value, field.slice(0, -1));
+    if (!checked.ok)
+      throw new CoslateError('invalid_input', `Cannot set a section's ${checked.path}: ${checked.reason}.`);
+  }
+
+  set<F extends Field>(field: F, key: string, value: FieldValue<F>): void {
+    this.assertFits(field, value);
+    this.shared.map<FieldValue<F>>(`article/${field}`).set(key, value);
+  }
+
+  keyOf(id: string): SectionKey {
+    const removals = this.get('removals', id) ?? 0;
+    return { id, key: removals === 0 ? id : `${id}~${removals}` };
+  }
+
+  exists({ id, key }: SectionKey): boolean {
+    return this.keyOf(id).key === key && this.get('titles', key) !== undefined;
+  }
+
+  /** The sections in order. Equal positions, which concurrent writes can make, are ordered by id. */
+  outline(): (SectionKey & { readonly position: string | undefined })[] {
+    const titles = this.shared.map('article/titles');
+    return titles
+      .keys()
+      .flatMap((key) => {
+        const [id = ''] = key.split('~');
+        const named = this.fit(nameSchema, id, formatPath('article/titles', [key.slice(0, 128)]), () => undefined);
+        return named !== undefined && key.length < 160 && this.exists({ id, key })
+          ? { id, key, position: this.get('positions', key) }
+          : [];
+      })
+      .sort((a, b) => compareText(a.position ?? '~', b.position ?? '~') || compareText(a.id, b.id));
+  }
+
+  remove({ id, key }: SectionKey): void {
+    this.sources.shared.host.transact(() => {
+      this.set('removals', id, (this.get('removals', id) ?? 0) + 1);
+      for (const field of Object.keys(SCHEMAS))
+        if (field !== 'removals') this.shared.map(`article/${field}`).delete(key);
+      const draft = this.shared.text(contentName(key, 'draft'));
+      draft.splice(0, draft.get().length);
+      this.shared.map(contentName(key, 'snippets')).clear();
+      this.shared.list(contentName(key, 'comments')).clear();
+      this.shared.map(contentName(key, 'resolved')).clear();
+    });
+  }
+}

@@ -1,0 +1,195 @@
+import type { CallOptions } from '../../protocol/operations/table.js';
+import { cleanText } from '../../state/characters.js';
+import { freeze } from '../../state/json.js';
+import type { Source } from '../../state/source.js';
+import type { Text } from '../../state/text.js';
+import type { Transition } from '../machine.js';
+import { Feedback } from './feedback.js';
+import { contentName, Layout, type SectionKey, versionsName } from './layout.js';
+import { type SectionEvent, type SectionStatus, sectionMachine } from './machines.js';
+import { cleanTitle, noSuchSection, type Placement, place } from './outline.js';
+import { addSnippet, readSnippets, type Snippet } from './research.js';
+
+export const DEFAULT_LEVEL = 2;
+
+/** The draft as it was submitted, or as it was approved if that differs. */
+export interface Version {
+  /** Counts from 1. */
+  readonly number: number;
+  readonly text: string;
+  readonly author: string;
+  readonly time: number;
+}
+
+export type StoredVersion = { text: string; time: number };
+
+/** What a machine did with an event. */
+export interface Moved<S extends string> {
+  readonly from: S;
+  readonly to: S;
+  readonly revision: number;
+}
+
+/** A live view of one section. Once the section is removed, writing through it throws. */
+export class Section {
+  readonly #article: Layout;
+  readonly #layout: Layout;
+  readonly #key: SectionKey;
+
+  constructor(article: Layout, key: SectionKey) {
+    this.#article = article;
+    this.#key = key;
+    const { shared } = article.sources;
+    const guarded: Source = {
+      name: shared.name,
+      host: shared.host,
+      get doc() {
+        return shared.doc;
+      },
+      authorOf: (client) => shared.authorOf(client),
+      watch: (root, listener) => shared.watch(root, listener),
+      write: (write, change) => {
+        this.#assertExists();
+        shared.write(write, change);
+      },
+    };
+    this.#layout = new Layout({ ...article.sources, shared: guarded }, article.problems);
+  }
+
+  get id(): string {
+    return this.#key.id;
+  }
+
+  get removed(): boolean {
+    return !this.#layout.exists(this.#key);
+  }
+
+  get title(): string {
+    return this.#layout.get('titles', this.#key.key) ?? '';
+  }
+
+  /** Its heading level, from 1 to 6. */
+  get level(): number {
+    return this.#layout.get('levels', this.#key.key) ?? DEFAULT_LEVEL;
+  }
+
+  get description(): string {
+    return this.#layout.get('descriptions', this.#key.key) ?? '';
+  }
+
+  /** The research plan: what to find out. */
+  get plan(): readonly string[] {
+    return this.#layout.get('plans', this.#key.key) ?? Object.freeze([]);
+  }
+
+  get snippets(): readonly Snippet[] {
+    return readSnippets(this.#layout, this.#key.key);
+  }
+
+  get draft(): Text {
+    return this.#layout.shared.text(contentName(this.#key.key, 'draft'));
+  }
+
+  get feedback(): Feedback {
+    return new Feedback(this.#layout, this.#key.key);
+  }
+
+  get versions(): readonly Version[] {
+    const entries = this.#layout.ledger.list<StoredVersion>(versionsName(this.#key.key)).entries();
+    return freeze(entries.map(({ value, author }, index) => ({ number: index + 1, ...value, author })));
+  }
+
+  get status(): SectionStatus {
+    return sectionMachine(this.#layout.ledger, this.#key).state;
+  }
+
+  get transitions(): readonly Transition<SectionStatus>[] {
+    return sectionMachine(this.#layout.ledger, this.#key).transitions;
+  }
+
+  /** The events that this member may send now. */
+  get allowed(): readonly SectionEvent[] {
+    return sectionMachine(this.#layout.ledger, this.#key).allowed(this.#layout.sources.member());
+  }
+
+  can(event: SectionEvent): boolean {
+    return this.allowed.includes(event);
+  }
+
+  /** The id stays as it is. */
+  rename(title: string): void {
+    this.#layout.set('titles', this.#key.key, cleanTitle(title));
+  }
+
+  setLevel(level: number): void {
+    this.#layout.set('levels', this.#key.key, level);
+  }
+
+  setDescription(description: string): void {
+    this.#layout.set('descriptions', this.#key.key, description);
+  }
+
+  setPlan(steps: readonly string[]): void {
+    this.#layout.set('plans', this.#key.key, steps);
+  }
+
+  /** Gives the snippet's id. The same source and content added twice is stored once. */
+  addSnippet(snippet: { source: string; content: string }): string {
+    return addSnippet(this.#layout, this.#key.key, snippet);
+  }
+
+  move(placement: Placement): void {
+    this.#assertExists();
+    place(this.#article, this.#key, placement);
+  }
+
+  /** Removes the section with its draft, research and feedback. */
+  remove(): void {
+    if (!this.removed) this.#article.remove(this.#key);
+  }
+
+  /** `submit` stores the draft as a version. To approve, use `approve`. */
+  send(event: Exclude<SectionEvent, 'approve'>, options?: CallOptions): Promise<Moved<SectionStatus>> {
+    return this.#send(event, undefined, options);
+  }
+
+  /** Approves the draft that was read. It is refused if the draft has changed since. */
+  async approve(read: string, options?: CallOptions): Promise<Moved<SectionStatus>> {
+    cleanText(read, 'that was read');
+    return this.#send('approve', read, options);
+  }
+
+  toJSON(): object {
+    const { id, title, level, description, status, plan, snippets, versions } = this;
+    return freeze({
+      id,
+      title,
+      level,
+      description,
+      status,
+      plan,
+      snippets,
+      draft: this.draft.get(),
+      feedback: this.feedback.get(),
+      versions,
+    });
+  }
+
+  async #send(
+    event: string,
+    draft: string | undefined,
+    options: CallOptions | undefined,
+  ): Promise<Moved<SectionStatus>> {
+    const moved = await this.#layout.sources.shared.host.call(
+      'section.send',
+      { section: this.id, key: this.#key.key, event, draft },
+      options,
+    );
+    // The server answers with states of the section machine.
+    return freeze(moved as Moved<SectionStatus>);
+  }
+
+  #assertExists(): void {
+    if (this.removed) throw noSuchSection(this.#article, this.id);
+  }
+}
