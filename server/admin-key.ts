@@ -1,0 +1,31 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { CoslateError } from '../shared/protocol/errors.js';
+import { decodeTextFile } from '../shared/protocol/text-file.js';
+
+const adminKeyFile = (folder: string): string => join(folder, 'admin.key');
+
+export function readAdminKey(folder: string): string | undefined {
+  const file = adminKeyFile(folder);
+  return existsSync(file) ? decodeTextFile(readFileSync(file), file).trim() : undefined;
+}
+
+/** Gives the data folder's key, and makes one the first time. Call it while holding the folder. */
+export function ensureAdminKey(folder: string): string {
+  const kept = readAdminKey(folder);
+  if (kept) return kept;
+  const key = `cosadmin_${randomBytes(24).toString('hex')}`;
+  const file = adminKeyFile(folder);
+  writeFileSync(`${file}.new`, `${key}\n`, { mode: 0o600, flush: true });
+  renameSync(`${file}.new`, file);
+  return key;
+}
+
+export function checkAdminKey(key: string): string {
+  if (/^[\x21-\x7e]+$/.test(key)) return key;
+  throw new CoslateError(
+    'invalid_input',
+    'The admin key must be one or more printable ASCII characters, with no spaces.',
+  );
+}

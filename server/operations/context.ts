@@ -1,0 +1,84 @@
+import { CoslateError } from '../../shared/protocol/errors.js';
+import { LEDGER, SHARED } from '../../shared/protocol/names.js';
+import { Partition } from '../../shared/state/partition.js';
+import { type Host, type Source, UNKNOWN_AUTHOR } from '../../shared/state/source.js';
+import type { ArticleSources } from '../../shared/workflow/article/layout.js';
+import { assertReadable, assertWritable, type Caller } from '../workspace/access.js';
+import { assertRoom, HEADROOM, SMALL_WRITE_BYTES } from '../workspace/capacity.js';
+import { scribeOf } from '../workspace/client-ids.js';
+import type { Directory } from '../workspace/directory.js';
+import type { Place } from '../workspace/workspace.js';
+
+function notInHandlers(): never {
+  throw new CoslateError('internal', 'A handler can neither call an operation nor subscribe.');
+}
+
+/** What one operation may see and do. Its writes go into the open commit, under its caller's name. */
+export class Context<P extends Place = Place> {
+  readonly workspace: P;
+  readonly caller: Caller;
+  readonly directory: Directory;
+  readonly now: number;
+  /** The partitions that the answer may be about. */
+  readonly partitions = new Set<string>();
+  readonly #host: Host;
+
+  constructor(workspace: P, caller: Caller) {
+    const { runtime, limits } = workspace.environment;
+    this.workspace = workspace;
+    this.caller = caller;
+    this.directory = workspace.contents.directory;
+    this.now = runtime.now();
+    this.#host = { runtime, limits, call: notInHandlers, transact: (action) => action() };
+  }
+
+  /** A partition as the caller may use it. */
+  source(name: string): Source {
+    assertReadable(this.directory, this.caller, name);
+    this.partitions.add(name);
+    return this.#source(name, () => assertWritable(this.caller, name));
+  }
+
+  partition(name: string): Partition {
+    return new Partition(this.source(name));
+  }
+
+  /** A partition with the server's own rights. The handler answers for what the caller learns from it. */
+  privileged(name: string): Source {
+    return this.#source(name, () => {});
+  }
+
+  get ledger(): Partition {
+    return new Partition(this.privileged(LEDGER));
+  }
+
+  get article(): ArticleSources {
+    return { shared: this.source(SHARED), ledger: this.privileged(LEDGER), member: () => this.caller };
+  }
+
+  /** Throws if the open commit has made a partition too large. */
+  assertRoom(): void {
+    for (const document of this.workspace.contents.edited()) {
+      const factor = document.uncommittedBytes() <= SMALL_WRITE_BYTES ? HEADROOM : 1;
+      assertRoom(document, { bytes: 0, items: document.items() }, this.#host.limits, factor);
+    }
+  }
+
+  #source(name: string, beforeWrite: () => void): Source {
+    const { directory, caller } = this;
+    const { contents } = this.workspace;
+    return {
+      name,
+      host: this.#host,
+      get doc() {
+        return contents.document(name).doc;
+      },
+      authorOf: (client) => directory.authors(name).get(`${client}`)?.member ?? UNKNOWN_AUTHOR,
+      write: (_write, change) => {
+        beforeWrite();
+        contents.edit(name).write(caller.name, scribeOf(directory, this.#host.runtime, caller.name, name), change);
+      },
+      watch: notInHandlers,
+    };
+  }
+}

@@ -1,0 +1,108 @@
+import { CoslateError, ERRORS, quote } from '../../shared/protocol/errors.js';
+import type { Answer, Request } from '../../shared/protocol/messages.js';
+import { ADMIN } from '../../shared/protocol/names.js';
+import type { Operation } from '../../shared/protocol/operations/operation.js';
+import { OPERATIONS, REGISTRY_OPERATIONS } from '../../shared/protocol/operations/table.js';
+import { assertJson } from '../../shared/state/json.js';
+import { check } from '../../shared/state/schema.js';
+import { reportable } from '../failure.js';
+import type { Environment } from '../runtime.js';
+import { authenticate, type Caller, type Credential, canRead } from '../workspace/access.js';
+import type { Registry } from '../workspace/registry.js';
+import type { Workspace } from '../workspace/workspace.js';
+import { Context } from './context.js';
+import { HANDLERS, REGISTRY_HANDLERS } from './handlers.js';
+import { newReceipt, receiptId, replay } from './receipts.js';
+
+/** Levels that a request may wrap around a value. */
+const ENVELOPE_DEPTH = 8;
+
+const NEEDS: Record<Operation['access'], { met(caller: Caller): boolean; what: string }> = {
+  member: { met: () => true, what: 'a member' },
+  editor: { met: ({ role }) => role !== 'viewer', what: 'an owner or an editor' },
+  owner: { met: ({ role }) => role === 'owner', what: 'an owner' },
+  admin: { met: ({ name }) => name === ADMIN, what: 'the admin key' },
+};
+
+function lookUp<Name extends string>(table: Record<Name, Operation>, name: string): Name {
+  // Being a key of the table is what makes it a Name.
+  if (Object.hasOwn(table, name)) return name as Name;
+  throw new CoslateError(
+    'not_found',
+    `There is no operation ${quote(name)} here. There are: ${Object.keys(table).join(', ')}.`,
+  );
+}
+
+/** The result is `never` so that it fits any handler: the handler and the schema were both found by one name. */
+function parse(operation: Operation, { name, input = {} }: Request, { limits }: Environment): never {
+  assertJson(input, 'input', limits.valueDepth + ENVELOPE_DEPTH);
+  const checked = check(operation.input, input, '');
+  if (checked.ok) return checked.value as never;
+  const where = checked.path ? `${checked.path} is not valid: ` : '';
+  throw new CoslateError('invalid_input', `Cannot run ${name}: ${where}${checked.reason}.`, {
+    details: { path: checked.path },
+  });
+}
+
+/** Decides one request and seals its commit. Call it in the workspace's loop. */
+export async function execute(workspace: Workspace, credential: Credential, request: Request): Promise<Answer> {
+  const { contents, environment } = workspace;
+  let keep: ((answer: Answer) => void) | undefined;
+  try {
+    const caller = authenticate(contents.directory, credential, environment.runtime.now());
+    const name = lookUp(OPERATIONS, request.name);
+    const operation: Operation = OPERATIONS[name];
+    const input = parse(operation, request, environment);
+    const context = new Context(workspace, caller);
+
+    const id = receiptId(operation, request);
+    if (id !== undefined) {
+      const owner = `${caller.name}@${caller.since}`;
+      const receipt = await workspace.receipt(owner, id);
+      if (receipt) return replay(receipt, request, (partition) => canRead(contents.directory, caller, partition));
+      keep = (answer) =>
+        workspace.keep(
+          newReceipt(operation, request, answer, {
+            caller: owner,
+            id,
+            streams: [...context.partitions],
+            time: context.now,
+          }),
+        );
+    }
+
+    const { met, what } = NEEDS[operation.access];
+    if (!met(caller)) throw new CoslateError('forbidden', `Only ${what} may run ${name}. Your role is ${caller.role}.`);
+    const result = await HANDLERS[name](context, input);
+    context.assertRoom();
+    workspace.seal(name);
+    const answer = { output: { ...result, revision: contents.head.revision } };
+    keep?.(answer);
+    return answer;
+  } catch (thrown) {
+    contents.rollBack();
+    const error = reportable(thrown, environment.logger);
+    const answer = { error: error.toJSON() };
+    // A refusal is an answer too, and a retry gets it again. The server's own trouble is not.
+    if (ERRORS[error.code].status < 500) keep?.(answer);
+    return answer;
+  }
+}
+
+/** Decides one request about the set of workspaces. The caller has shown the admin key. */
+export function executeOnRegistry(registry: Registry, request: Request): Promise<Answer> {
+  return registry.inTurn(async () => {
+    const name = lookUp(REGISTRY_OPERATIONS, request.name);
+    const operation: Operation = REGISTRY_OPERATIONS[name];
+    const input = parse(operation, request, registry.environment);
+    const id = receiptId(operation, request);
+    const receipt = id === undefined ? undefined : await registry.store.receipt(id);
+    if (receipt) return replay(receipt, request, () => true);
+    const time = registry.environment.runtime.now();
+    const receiptFor = (output: object): ReturnType<typeof newReceipt> | undefined =>
+      id === undefined
+        ? undefined
+        : newReceipt(operation, request, { output }, { caller: ADMIN, id, streams: [], time });
+    return { output: await REGISTRY_HANDLERS[name]({ registry, receiptFor }, input) };
+  });
+}

@@ -1,0 +1,22 @@
+import type { OperationName, RegistryOperationName } from '../../shared/protocol/operations/table.js';
+import { articleHandlers } from './article.js';
+import type { Handlers, RegistryHandlers } from './handler.js';
+import { memberHandlers } from './members.js';
+import { registryHandlers } from './registry.js';
+import { stateHandlers } from './state.js';
+import { teamHandlers } from './teams.js';
+import { tokenHandlers } from './tokens.js';
+import { workspaceHandlers } from './workspace.js';
+
+export const HANDLERS: Handlers<OperationName> = {
+  ...workspaceHandlers,
+  ...memberHandlers,
+  ...teamHandlers,
+  ...tokenHandlers,
+  ...stateHandlers,
+  ...articleHandlers,
+};
+
+export const REGISTRY_HANDLERS: RegistryHandlers<RegistryOperationName> = {
+  ...registryHandlers,
+};

@@ -1,0 +1,120 @@
+import { createServer as createHttpServer, type Server as HttpServer } from 'node:http';
+import { type AddressInfo, isIPv6 } from 'node:net';
+import { getRequestListener } from '@hono/node-server';
+import { type Logger, pino } from 'pino';
+import { CoslateError, messageOf } from '../shared/protocol/errors.js';
+import { type Limits, limitsWith } from '../shared/protocol/limits.js';
+import { checkAdminKey, ensureAdminKey } from './admin-key.js';
+import { followOutline } from './operations/article.js';
+import { RECEIPT_TTL_MS } from './operations/receipts.js';
+import { type Environment, nodeRuntime } from './runtime.js';
+import { SqliteStore } from './storage/sqlite/store.js';
+import type { Store } from './storage/store.js';
+import { createHttpApp } from './transport/http.js';
+import { serveWebSockets } from './transport/websocket.js';
+import { Registry } from './workspace/registry.js';
+
+export interface ServerOptions {
+  /** By default `127.0.0.1`. */
+  readonly host?: string | undefined;
+  /** By default 4455. With 0, a free one is picked. */
+  readonly port?: number | undefined;
+  /** The data folder, by default `.coslate`. One server at a time may use it. */
+  readonly data?: string | undefined;
+  /** By default the key in the data folder, which is made on first use. */
+  readonly adminKey?: string | undefined;
+  readonly limits?: Partial<Limits> | undefined;
+  /** How long a workspace that nobody uses stays in memory. By default a minute. */
+  readonly idleMs?: number | undefined;
+  /** A pino logger. By default, warnings and errors go to stderr. */
+  readonly logger?: Logger | undefined;
+}
+
+export interface Server {
+  /** The `http://` address, for `connect` and `createAdmin`. */
+  readonly url: string;
+  readonly adminKey: string;
+  /** Stores what has been received, closes the connections and frees the data folder. */
+  close(): Promise<void>;
+}
+
+const SWEEP_EVERY_MS = 3600 * 1000;
+/** How long requests in progress get to finish at shutdown. */
+const DRAIN_MS = 2000;
+
+/** Starts a server, and resolves once it is listening. */
+export async function createServer(options: ServerOptions = {}): Promise<Server> {
+  const { data = '.coslate' } = options;
+  const store = new SqliteStore(data);
+  try {
+    return await serveStore(store, { ...options, adminKey: options.adminKey ?? ensureAdminKey(data) });
+  } catch (error) {
+    await store.close();
+    throw error;
+  }
+}
+
+/** Serves any store, and closes it when the server closes. */
+export async function serveStore(
+  store: Store,
+  options: ServerOptions & { adminKey: string },
+  runtime = nodeRuntime,
+): Promise<Server> {
+  const { host = '127.0.0.1', port = 4455, idleMs = 60_000 } = options;
+  const adminKey = checkAdminKey(options.adminKey);
+  const logger = options.logger ?? pino({ level: 'warn' }, process.stderr);
+  const environment = { runtime, limits: limitsWith(options.limits), logger };
+  const registry = new Registry(store, environment, { react: followOutline, idleMs });
+
+  // An embedded server must leave its host's Request and Response alone.
+  const http = createHttpServer(
+    getRequestListener(createHttpApp(registry, adminKey).fetch, { overrideGlobalObjects: false }),
+  );
+  const url = await listen(http, host, port);
+  const closeSockets = serveWebSockets(http, registry);
+  const stopSweeping = sweepReceipts(store, environment);
+
+  const shutDown = async (): Promise<void> => {
+    stopSweeping();
+    const drained = new Promise((resolve) => http.close(resolve));
+    await registry.close();
+    await closeSockets();
+    const cancel = runtime.after(DRAIN_MS, () => http.closeAllConnections());
+    http.closeIdleConnections();
+    await drained;
+    cancel();
+    await store.close();
+  };
+  let closing: Promise<void> | undefined;
+  return { url, adminKey, close: () => (closing ??= shutDown()) };
+}
+
+async function listen(http: HttpServer, host: string, port: number): Promise<string> {
+  try {
+    // Node takes an empty host to mean every interface.
+    if (!host) throw new Error('the host is empty');
+    await new Promise<void>((resolve, reject) => http.once('error', reject).listen(port, host, resolve));
+  } catch (cause) {
+    throw cause instanceof Error && 'code' in cause && cause.code === 'EADDRINUSE'
+      ? new CoslateError('in_use', `Port ${port} on ${host} is in use. Stop what is using it, or choose another port.`)
+      : new CoslateError('invalid_input', `Cannot listen on port ${port} of "${host}": ${messageOf(cause)}.`, {
+          cause,
+        });
+  }
+  // A server that listens on a port has an address of this shape.
+  const { port: bound } = http.address() as AddressInfo;
+  const reachable = host === '0.0.0.0' ? '127.0.0.1' : host === '::' ? '::1' : host;
+  return `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${bound}`;
+}
+
+function sweepReceipts(store: Store, { runtime, logger }: Environment): () => void {
+  let cancel: () => void;
+  const sweep = (): void => {
+    store
+      .expireReceipts(runtime.now() - RECEIPT_TTL_MS)
+      .catch((err) => logger.warn({ err }, 'could not drop old receipts'));
+    cancel = runtime.after(SWEEP_EVERY_MS, sweep);
+  };
+  sweep();
+  return () => cancel();
+}

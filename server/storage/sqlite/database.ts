@@ -1,0 +1,166 @@
+import { closeSync, mkdirSync, openSync } from 'node:fs';
+import { join } from 'node:path';
+import Sqlite from 'better-sqlite3';
+import { CoslateError, messageOf } from '../../../shared/protocol/errors.js';
+
+/** Kept in `PRAGMA user_version`. */
+const FORMAT_VERSION = 1;
+
+const SCHEMA = `
+  CREATE TABLE workspaces (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL UNIQUE COLLATE NOCASE,
+    epoch TEXT NOT NULL,
+    created_at INTEGER NOT NULL
+  );
+  CREATE TABLE commits (
+    workspace INTEGER NOT NULL,
+    revision INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    operation TEXT,
+    streams TEXT NOT NULL,
+    erases TEXT NOT NULL,
+    PRIMARY KEY (workspace, revision)
+  ) WITHOUT ROWID;
+  CREATE TABLE entries (
+    workspace INTEGER NOT NULL,
+    stream TEXT NOT NULL,
+    revision INTEGER NOT NULL,
+    checksum INTEGER NOT NULL,
+    bytes BLOB NOT NULL,
+    PRIMARY KEY (workspace, stream, revision)
+  ) WITHOUT ROWID;
+  CREATE TABLE states (
+    workspace INTEGER NOT NULL,
+    stream TEXT NOT NULL,
+    revision INTEGER NOT NULL,
+    debt INTEGER NOT NULL,
+    checksum INTEGER NOT NULL,
+    bytes BLOB NOT NULL,
+    UNIQUE (workspace, stream, revision)
+  );
+  CREATE TABLE receipts (
+    workspace INTEGER NOT NULL,
+    caller TEXT NOT NULL,
+    id TEXT NOT NULL,
+    input_hash TEXT NOT NULL,
+    streams TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    answer TEXT,
+    UNIQUE (workspace, caller, id)
+  );
+  CREATE INDEX receipts_by_time ON receipts (time);
+`;
+
+function storageError(error: unknown, folder: string): CoslateError {
+  if (error instanceof CoslateError) return error;
+  const code = error instanceof Sqlite.SqliteError ? error.code : '';
+  if (code.startsWith('SQLITE_BUSY')) {
+    return new CoslateError(
+      'in_use',
+      `The data folder ${folder} is in use by another process. Stop it, or use another folder.`,
+    );
+  }
+  if (code.startsWith('SQLITE_CORRUPT') || code === 'SQLITE_NOTADB') {
+    return new CoslateError(
+      'damaged',
+      `The database is damaged: ${messageOf(error)}. Restore it from a backup or a snapshot.`,
+      { cause: error },
+    );
+  }
+  return new CoslateError('storage_failed', `Storage failed: ${messageOf(error)}.`, { cause: error });
+}
+
+/** The SQLite file of a data folder, held by this process alone until it is closed or the process dies. */
+export class Database {
+  readonly #folder: string;
+  readonly #sqlite: Sqlite.Database;
+  readonly #statements = new Map<string, Sqlite.Statement>();
+
+  constructor(folder: string) {
+    this.#folder = folder;
+    const file = join(folder, 'coslate.db');
+    try {
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+      createPrivately(file);
+      this.#sqlite = new Sqlite(file, { timeout: 0 });
+    } catch (error) {
+      throw new CoslateError('storage_failed', `Cannot use ${folder} as the data folder: ${messageOf(error)}.`, {
+        cause: error,
+      });
+    }
+    try {
+      this.#prepareFile();
+    } catch (error) {
+      this.#sqlite.close();
+      throw storageError(error, folder);
+    }
+  }
+
+  all<Row>(sql: string, ...parameters: unknown[]): Row[] {
+    // The caller names the row type of its own query.
+    return this.#statement(sql).all(...parameters) as Row[];
+  }
+
+  get<Row>(sql: string, ...parameters: unknown[]): Row | undefined {
+    // The caller names the row type of its own query.
+    return this.#statement(sql).get(...parameters) as Row | undefined;
+  }
+
+  run(sql: string, ...parameters: unknown[]): Sqlite.RunResult {
+    return this.#statement(sql).run(...parameters);
+  }
+
+  /** Runs `work` as one transaction, and turns SQLite's errors into Coslate's. */
+  async transaction<T>(work: () => T): Promise<T> {
+    try {
+      this.run('BEGIN');
+      const result = work();
+      this.run('COMMIT');
+      return result;
+    } catch (error) {
+      if (this.#sqlite.open && this.#sqlite.inTransaction) this.run('ROLLBACK');
+      throw storageError(error, this.#folder);
+    }
+  }
+
+  close(): void {
+    this.#sqlite.close();
+  }
+
+  #statement(sql: string): Sqlite.Statement {
+    const statement = this.#statements.get(sql) ?? this.#sqlite.prepare(sql);
+    this.#statements.set(sql, statement);
+    return statement;
+  }
+
+  #prepareFile(): void {
+    const sqlite = this.#sqlite;
+    sqlite.pragma('locking_mode = EXCLUSIVE');
+    const version = Number(sqlite.pragma('user_version', { simple: true }));
+    if (version > FORMAT_VERSION) {
+      throw new CoslateError(
+        'invalid_data',
+        `The data folder ${this.#folder} has format ${version}, and this release reads up to ${FORMAT_VERSION}. Upgrade Coslate.`,
+      );
+    }
+    sqlite.pragma('journal_mode = WAL');
+    sqlite.pragma('synchronous = FULL');
+    // An exclusive transaction takes the lock now, rather than at the first commit.
+    sqlite
+      .transaction(() => {
+        if (version === 0) sqlite.exec(`${SCHEMA} PRAGMA user_version = ${FORMAT_VERSION};`);
+      })
+      .exclusive();
+  }
+}
+
+/** Never opens a file that exists: closing any descriptor of it would drop the locks that this process holds on it. */
+function createPrivately(file: string): void {
+  try {
+    closeSync(openSync(file, 'wx', 0o600));
+  } catch (error) {
+    if (!(error instanceof Error && 'code' in error && error.code === 'EEXIST')) throw error;
+  }
+}

@@ -1,0 +1,168 @@
+import { crc32 } from 'node:zlib';
+import { CoslateError } from '../../../shared/protocol/errors.js';
+import type { Batch, Commit, CommitHeader, Log, Receipt, StoredStream, WorkspaceRow } from '../store.js';
+import type { Database } from './database.js';
+
+interface BytesRow {
+  revision: number;
+  checksum: number;
+  bytes: Uint8Array;
+}
+
+export function readReceipt(db: Database, workspace: number, caller: string, id: string): Receipt | undefined {
+  const row = db.get<Omit<Receipt, 'streams'> & { streams: string }>(
+    'SELECT caller, id, input_hash AS inputHash, answer, streams, time FROM receipts WHERE workspace = ? AND caller = ? AND id = ?',
+    workspace,
+    caller,
+    id,
+  );
+  return row && { ...row, streams: JSON.parse(row.streams) };
+}
+
+export function readHead(db: Database, workspace: number): CommitHeader | undefined {
+  return db.get('SELECT revision, id, time FROM commits WHERE workspace = ? ORDER BY revision DESC LIMIT 1', workspace);
+}
+
+/** Call it inside a transaction. */
+export function writeBatch(db: Database, workspace: number, { commits, receipts, states }: Batch): void {
+  for (const { revision, id, time, operation, erases, entries } of commits) {
+    for (const stream of erases) {
+      db.run('DELETE FROM entries WHERE workspace = ? AND stream = ?', workspace, stream);
+      db.run('DELETE FROM states WHERE workspace = ? AND stream = ?', workspace, stream);
+      db.run(
+        'UPDATE receipts SET answer = NULL WHERE workspace = ? AND ? IN (SELECT value FROM json_each(streams))',
+        workspace,
+        stream,
+      );
+    }
+    const streams = JSON.stringify(entries.map(({ stream }) => stream));
+    db.run(
+      'INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?, ?)',
+      workspace,
+      revision,
+      id,
+      time,
+      operation,
+      streams,
+      JSON.stringify(erases),
+    );
+    for (const { stream, bytes } of entries) {
+      db.run('INSERT INTO entries VALUES (?, ?, ?, ?, ?)', workspace, stream, revision, crc32(bytes), bytes);
+    }
+  }
+  for (const { caller, id, inputHash, streams, time, answer } of receipts) {
+    db.run(
+      'INSERT INTO receipts VALUES (?, ?, ?, ?, ?, ?, ?)',
+      workspace,
+      caller,
+      id,
+      inputHash,
+      JSON.stringify(streams),
+      time,
+      answer,
+    );
+  }
+  for (const { stream, revision, debt, bytes } of states) {
+    db.run('DELETE FROM states WHERE workspace = ? AND stream = ? AND debt > 0', workspace, stream);
+    db.run(
+      'INSERT OR REPLACE INTO states VALUES (?, ?, ?, ?, ?, ?)',
+      workspace,
+      stream,
+      revision,
+      debt,
+      crc32(bytes),
+      bytes,
+    );
+  }
+}
+
+export class SqliteLog implements Log {
+  readonly #db: Database;
+  readonly #id: number;
+  readonly workspace: WorkspaceRow;
+
+  constructor(db: Database, id: number, workspace: WorkspaceRow) {
+    this.#db = db;
+    this.#id = id;
+    this.workspace = workspace;
+  }
+
+  stream(stream: string, revision: number): Promise<StoredStream> {
+    return this.#db.transaction(() => {
+      const row = this.#db.get<BytesRow & { debt: number }>(
+        'SELECT revision, debt, checksum, bytes FROM states WHERE workspace = ? AND stream = ? AND revision <= ? ORDER BY revision DESC LIMIT 1',
+        this.#id,
+        stream,
+        revision,
+      );
+      const state = row && { stream, debt: row.debt, ...this.#verified(stream, row) };
+      return { state, entries: this.#entries(stream, state?.revision ?? 0, revision) };
+    });
+  }
+
+  commits(after: number, upTo: number, only?: readonly string[]): Promise<Commit[]> {
+    return this.#db.transaction(() => {
+      const rows = this.#db.all<CommitHeader & { operation: string | null; streams: string; erases: string }>(
+        'SELECT revision, id, time, operation, streams, erases FROM commits WHERE workspace = ? AND revision > ? AND revision <= ? ORDER BY revision',
+        this.#id,
+        after,
+        upTo,
+      );
+      const read = new Map<string, Map<number, Uint8Array>>();
+      const bytesOf = (stream: string, revision: number): Uint8Array | undefined => {
+        if (only && !only.includes(stream)) return undefined;
+        if (!read.has(stream))
+          read.set(stream, new Map(this.#entries(stream, after, upTo).map((entry) => [entry.revision, entry.bytes])));
+        return read.get(stream)?.get(revision);
+      };
+      return rows.map(({ streams, erases, ...header }) => ({
+        ...header,
+        erases: JSON.parse(erases),
+        entries: JSON.parse(streams).flatMap((stream: string) => {
+          const bytes = bytesOf(stream, header.revision);
+          return bytes ? { stream, bytes } : [];
+        }),
+      }));
+    });
+  }
+
+  receipt(caller: string, id: string): Promise<Receipt | undefined> {
+    return this.#db.transaction(() => readReceipt(this.#db, this.#id, caller, id));
+  }
+
+  append(batch: Batch): Promise<void> {
+    return this.#db.transaction(() => {
+      const head = readHead(this.#db, this.#id);
+      if (!head) throw new CoslateError('not_found', `The workspace "${this.workspace.name}" was deleted.`);
+      if (batch.commits.some(({ revision }, index) => revision !== head.revision + 1 + index)) {
+        throw new CoslateError(
+          'storage_failed',
+          `The commits do not continue the log, which ends at revision ${head.revision}.`,
+        );
+      }
+      writeBatch(this.#db, this.#id, batch);
+    });
+  }
+
+  #entries(stream: string, after: number, upTo: number): StoredStream['entries'] {
+    return this.#db
+      .all<BytesRow>(
+        'SELECT revision, checksum, bytes FROM entries WHERE workspace = ? AND stream = ? AND revision > ? AND revision <= ? ORDER BY revision',
+        this.#id,
+        stream,
+        after,
+        upTo,
+      )
+      .map((row) => this.#verified(stream, row));
+  }
+
+  #verified(stream: string, { revision, checksum, bytes }: BytesRow): { revision: number; bytes: Uint8Array } {
+    if (bytes instanceof Uint8Array && crc32(bytes) === checksum) return { revision, bytes };
+    // The stream's name may be private, so only the cause, which goes to the server's log, holds it.
+    throw new CoslateError(
+      'damaged',
+      `The stored data of workspace "${this.workspace.name}" is damaged at revision ${revision}. Restore it from a backup or a snapshot.`,
+      { cause: new Error(`the checksum of ${stream} does not match`) },
+    );
+  }
+}

@@ -1,0 +1,174 @@
+import { CoslateError } from '../../shared/protocol/errors.js';
+import { closeCodeOf } from '../../shared/protocol/messages.js';
+import { MAX_DELAY_MS } from '../../shared/protocol/runtime.js';
+import { reportable } from '../failure.js';
+import { authenticate, type Caller, type Credential } from '../workspace/access.js';
+import type { Sealed } from '../workspace/contents.js';
+import type { Peer, Workspace } from '../workspace/workspace.js';
+
+/** The far side of a connection. It starts paused. */
+export interface Socket {
+  send(frame: Uint8Array): void;
+  close(code: number, reason: string): void;
+  pause(): void;
+  resume(): void;
+}
+
+/** Queuing a frame costs about as much memory as this many more bytes would. */
+const FRAME_WEIGHT = 256;
+
+/** What both protocols share: bytes in and bytes out, a token that stays valid, and nothing sent before it is stored. */
+export abstract class Connection implements Peer {
+  client: number | undefined;
+  protected readonly workspace: Workspace;
+  protected readonly credential: Credential;
+  readonly #socket: Socket;
+  #caller: Caller | undefined;
+  /** Set once nothing more is taken from the socket, or added to what it will be sent. */
+  #closing: CoslateError | undefined;
+  #closed = false;
+  /** Bytes received and not yet stored. The socket is not read while there are too many, or before authentication. */
+  #queued = Infinity;
+  #cancelExpiry: (() => void) | undefined;
+
+  constructor(workspace: Workspace, socket: Socket, credential: Credential) {
+    this.workspace = workspace;
+    this.#socket = socket;
+    this.credential = credential;
+  }
+
+  /** Queues what a frame asks for. Throws if it cannot be read. */
+  protected abstract read(frame: Uint8Array): void;
+  /** Checks, in the loop, that the connection may begin. */
+  protected abstract begin(caller: Caller): void;
+  /** Holds back what the caller may see of a commit. */
+  protected abstract show(sealed: Sealed, caller: Caller): void;
+  /** Hands over the frames that were held back. */
+  protected abstract drain(): Uint8Array[];
+  /** Lets go, in the loop, of whatever would send it more. */
+  protected abstract leave(): void;
+  /** Says that the connection is alive. */
+  protected abstract readonly heartbeat: Uint8Array;
+  /** Explains a close, if the protocol can. */
+  protected abstract farewell(error: CoslateError): Uint8Array | undefined;
+
+  /** Undefined before authentication, and once the connection is closing. */
+  protected get caller(): Caller | undefined {
+    return this.#closing ? undefined : this.#caller;
+  }
+
+  start(): void {
+    this.workspace.attach(this);
+    this.#inLoop(() => this.begin(this.#authenticate()));
+  }
+
+  /** `undefined` stands for a text frame. */
+  receive(frame: Uint8Array | undefined): void {
+    if (this.#closing) return;
+    try {
+      if (!frame) throw new CoslateError('malformed', 'Cannot read a text frame: send binary ones.');
+      this.read(frame);
+    } catch (error) {
+      // What came before the bad frame is still taken.
+      this.inLoop(() => {
+        throw error;
+      });
+    }
+    this.#queued += (frame?.length ?? 0) + FRAME_WEIGHT;
+    if (this.#queued > this.workspace.environment.limits.frameBytes) {
+      this.#socket.pause();
+      this.workspace.aside(() => {});
+    }
+  }
+
+  /** The socket has closed. What it had already sent is still taken. */
+  disconnected(): void {
+    this.#closed = true;
+    this.workspace.detach(this, () => this.leave());
+    this.#cancelExpiry?.();
+  }
+
+  beat(): void {
+    if (!this.#closed) this.#socket.send(this.heartbeat);
+  }
+
+  publish(sealed: Sealed): void {
+    if (!this.caller) return;
+    try {
+      this.show(sealed, sealed.accessChanged ? this.#authenticate() : this.caller);
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
+  flush(): void {
+    const frames = this.drain();
+    if (this.#closed) return;
+    for (const frame of frames) this.#socket.send(frame);
+    if (this.#closing) {
+      this.drop(this.#closing);
+    } else if (this.#caller) {
+      if (this.#queued > this.workspace.environment.limits.frameBytes) this.#socket.resume();
+      this.#queued = 0;
+    }
+  }
+
+  close(error: CoslateError): void {
+    this.#closing ??= error;
+    this.leave();
+  }
+
+  drop(error: CoslateError): void {
+    this.#closing ??= error;
+    if (this.#closed) return;
+    const farewell = this.farewell(error);
+    if (farewell) this.#socket.send(farewell);
+    this.#socket.close(closeCodeOf(error.code), error.message);
+    this.disconnected();
+  }
+
+  /** Runs `work` in the loop, unless the connection is closing by then. If it throws, the connection closes. */
+  protected inLoop(work: (caller: Caller) => void | Promise<void>): void {
+    this.#inLoop(() => this.caller && work(this.caller));
+  }
+
+  /** The same, for work that stores nothing and need not keep its place among the writes. */
+  protected aside(work: (caller: Caller) => void): void {
+    this.workspace.aside(() => {
+      try {
+        if (this.caller) work(this.caller);
+      } catch (error) {
+        this.#fail(error);
+      }
+    });
+  }
+
+  #inLoop(work: () => unknown): void {
+    const guarded = async (): Promise<void> => {
+      try {
+        await work();
+      } catch (error) {
+        this.workspace.contents.rollBack();
+        this.#fail(error);
+      }
+    };
+    // The loop fails a task only when it ends, and then it drops every connection itself.
+    this.workspace.run(guarded).catch(() => {});
+  }
+
+  #fail(error: unknown): void {
+    this.close(reportable(error, this.workspace.environment.logger));
+  }
+
+  #authenticate(): Caller {
+    const { runtime } = this.workspace.environment;
+    const caller = authenticate(this.workspace.contents.directory, this.credential, runtime.now());
+    this.#caller = caller;
+    this.#cancelExpiry?.();
+    if (caller.expiresAt !== null && !this.#closed) {
+      const delay = Math.min(caller.expiresAt - runtime.now(), MAX_DELAY_MS);
+      this.#cancelExpiry = runtime.after(delay, () => this.aside(() => this.#authenticate()));
+    }
+    return caller;
+  }
+}

@@ -1,0 +1,150 @@
+import type { IncomingMessage, Server } from 'node:http';
+import { WebSocket, WebSocketServer } from 'ws';
+import { CoslateError } from '../../shared/protocol/errors.js';
+import { closeCodeOf, HEARTBEAT_MS, PROTOCOL, TOKEN_PROTOCOL_PREFIX } from '../../shared/protocol/messages.js';
+import { checkName } from '../../shared/protocol/names.js';
+import { reportable } from '../failure.js';
+import { credentialOf } from '../workspace/access.js';
+import type { Registry } from '../workspace/registry.js';
+import type { Connection, Socket } from './connection.js';
+import { errorMessage, ReplicaConnection } from './replica-connection.js';
+import { StockConnection } from './stock-connection.js';
+
+const MAX_CLOSE_REASON_BYTES = 123;
+/** How long the other side has to answer a close before the socket is cut. */
+const CLOSE_TIMEOUT_MS = 2000;
+/** Heartbeats that may pass with no sign of life. An agent's process may be busy for a while. */
+const MAX_MISSED_BEATS = 4;
+
+/** ws closes on an oversized frame with 1009, after which y-websocket would send it again for ever. */
+class ServerSocket extends WebSocket {
+  override close(code?: number, reason?: string | Buffer): void {
+    if (code === 1009)
+      super.close(closeCodeOf('too_large'), 'The frame is larger than the server allows (frameBytes).');
+    else super.close(code, reason);
+  }
+}
+
+function fitReason(reason: string): string {
+  const { read } = new TextEncoder().encodeInto(reason, new Uint8Array(MAX_CLOSE_REASON_BYTES));
+  return reason.slice(0, read);
+}
+
+function socketOf(ws: WebSocket, backlogBytes: number): Socket {
+  // One large frame, such as a first sync, is not a backlog.
+  let largest = 0;
+  return {
+    send(frame) {
+      if (ws.bufferedAmount === 0) largest = 0;
+      if (ws.bufferedAmount > backlogBytes + largest) return ws.terminate();
+      largest = Math.max(largest, frame.length);
+      ws.send(frame);
+    },
+    close(code, reason) {
+      ws.close(code, fitReason(reason));
+      ws.resume();
+    },
+    pause: () => ws.pause(),
+    resume: () => ws.resume(),
+  };
+}
+
+/** `/replica/<workspace>`, or for a stock client `/sync/<workspace>/<partition>`. */
+function parseAddress(request: IncomingMessage): {
+  workspace: string;
+  token: string;
+  partition?: string;
+  epoch?: string | undefined;
+} {
+  const [path = '', query] = (request.url ?? '').split('?');
+  const [, workspace, partition] = /^\/(?:replica\/([^/]*)|sync\/(.*))$/.exec(path.replaceAll(/%2F/gi, '/')) ?? [];
+  const parameters = new URLSearchParams(query);
+  const offered = (request.headers['sec-websocket-protocol'] ?? '').split(',').map((protocol) => protocol.trim());
+  const token =
+    offered.find((protocol) => protocol.startsWith(TOKEN_PROTOCOL_PREFIX))?.slice(TOKEN_PROTOCOL_PREFIX.length) ??
+    (partition === undefined ? null : parameters.get('token'));
+  const room = /^([^/]*)\/(.+)$/.exec(partition ?? '');
+  if (workspace === undefined && !room) {
+    throw new CoslateError('malformed', 'Connect to /sync/<workspace>/<partition>, such as /sync/notes/shared.');
+  }
+  if (workspace !== undefined && !offered.includes(PROTOCOL)) {
+    throw new CoslateError(
+      'malformed',
+      `This server speaks the protocol ${PROTOCOL}. Use a matching release of Coslate.`,
+    );
+  }
+  if (!token)
+    throw new CoslateError('unauthorized', 'A token is needed. With y-websocket, pass it as params: { token }.');
+  const address = { workspace: checkName(workspace ?? room?.[1] ?? '', 'workspace'), token };
+  return room?.[2] ? { ...address, partition: room[2], epoch: parameters.get('epoch') ?? undefined } : address;
+}
+
+/** Serves both protocols, and gives a function that cuts the sockets that remain. */
+export function serveWebSockets(http: Server, registry: Registry): () => Promise<void> {
+  const { limits, logger, runtime } = registry.environment;
+  const options = {
+    noServer: true,
+    WebSocket: ServerSocket,
+    maxPayload: limits.frameBytes,
+    closeTimeout: CLOSE_TIMEOUT_MS,
+    handleProtocols: (offered: Set<string>) => (offered.has(PROTOCOL) ? PROTOCOL : ([...offered][0] ?? false)),
+  };
+  const server = new WebSocketServer(options);
+  const live = new Map<WebSocket, { missed: number; connection: Connection }>();
+
+  // Only a close code stops a stock client's retries, so even a refused connection is upgraded first.
+  async function accept(ws: WebSocket, request: IncomingMessage): Promise<void> {
+    const socket = socketOf(ws, limits.backlogBytes);
+    ws.pause();
+    ws.on('error', (error) => logger.debug({ err: error }, 'socket error'));
+    try {
+      const { workspace: name, token, partition, epoch } = parseAddress(request);
+      const workspace = await registry.get(name);
+      if (ws.readyState !== WebSocket.OPEN) return;
+      const connection =
+        partition === undefined
+          ? new ReplicaConnection(workspace, socket, credentialOf(token))
+          : new StockConnection(workspace, socket, credentialOf(token), partition, epoch);
+      const state = { missed: 0, connection };
+      live.set(ws, state);
+      ws.on('pong', () => {
+        state.missed = 0;
+      });
+      ws.on('message', (frame: Buffer, isBinary) => {
+        state.missed = 0;
+        connection.receive(isBinary ? frame : undefined);
+      });
+      ws.on('close', () => {
+        live.delete(ws);
+        connection.disconnected();
+      });
+      connection.start();
+    } catch (thrown) {
+      const error = reportable(thrown, logger);
+      if (ws.protocol === PROTOCOL) socket.send(errorMessage(error));
+      socket.close(closeCodeOf(error.code), error.message);
+    }
+  }
+
+  function beat(): void {
+    for (const [ws, state] of live) {
+      if (state.missed++ >= MAX_MISSED_BEATS) ws.terminate();
+      else if (ws.readyState === WebSocket.OPEN) {
+        ws.ping();
+        state.connection.beat();
+      }
+    }
+    cancelBeat = runtime.after(HEARTBEAT_MS, beat);
+  }
+  let cancelBeat = runtime.after(HEARTBEAT_MS, beat);
+
+  http.on('upgrade', (request, stream, head) =>
+    server.handleUpgrade(request, stream, head, (ws) => void accept(ws, request)),
+  );
+
+  return () => {
+    cancelBeat();
+    for (const ws of server.clients) socketOf(ws, 0).close(closeCodeOf('unavailable'), 'The server is shutting down.');
+    return new Promise((resolve) => server.close(() => resolve()));
+  };
+}

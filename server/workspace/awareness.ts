@@ -1,0 +1,137 @@
+import * as decoding from 'lib0/decoding';
+import * as encoding from 'lib0/encoding';
+import { CoslateError } from '../../shared/protocol/errors.js';
+import type { Limits } from '../../shared/protocol/limits.js';
+import { decodeWhole } from '../../shared/protocol/messages.js';
+import type { Member } from '../../shared/protocol/names.js';
+import { exceedsBytes } from '../../shared/state/json.js';
+
+/** One client's state as y-protocols carries it: JSON text, with `null` for a client that has left. */
+export interface AwarenessEntry {
+  readonly client: number;
+  readonly clock: number;
+  readonly state: string;
+}
+
+/** An entry, and the member whose connection sent it. */
+export interface HeldEntry extends AwarenessEntry {
+  readonly member: Member;
+}
+
+export interface Occupant {
+  showAwareness(partition: string, entries: readonly HeldEntry[]): void;
+}
+
+interface Room {
+  readonly occupants: Set<Occupant>;
+  readonly entries: Map<number, HeldEntry & { holder: Occupant }>;
+}
+
+const GONE = 'null';
+
+export function decodeAwareness(update: Uint8Array): AwarenessEntry[] {
+  return decodeWhole(update, 'awareness update', (decoder) => {
+    const entries: AwarenessEntry[] = [];
+    for (let left = decoding.readVarUint(decoder); left > 0; left--) {
+      const entry = {
+        client: decoding.readVarUint(decoder),
+        clock: decoding.readVarUint(decoder),
+        state: decoding.readVarString(decoder),
+      };
+      // Text that is not JSON would throw in every client that it reached.
+      entries.push(JSON.parse(entry.state) === null ? { ...entry, state: GONE } : entry);
+    }
+    return entries;
+  });
+}
+
+export function encodeAwareness(entries: readonly AwarenessEntry[]): Uint8Array {
+  return encoding.encode((encoder) => {
+    encoding.writeVarUint(encoder, entries.length);
+    for (const { client, clock, state } of entries) {
+      encoding.writeVarUint(encoder, client);
+      encoding.writeVarUint(encoder, clock);
+      encoding.writeVarString(encoder, state);
+    }
+  });
+}
+
+/** Cursors and other passing state, for each partition. It is never stored, and ends with its connection. */
+export class Awareness {
+  readonly #rooms = new Map<string, Room>();
+  readonly #limits: Limits;
+
+  constructor(limits: Limits) {
+    this.#limits = limits;
+  }
+
+  /** The caller has checked that the occupant may read the partition, and makes it leave when that ends. */
+  enter(partition: string, occupant: Occupant): void {
+    const room = this.#rooms.get(partition) ?? { occupants: new Set(), entries: new Map() };
+    this.#rooms.set(partition, room);
+    room.occupants.add(occupant);
+    if (room.entries.size > 0) occupant.showAwareness(partition, [...room.entries.values()]);
+  }
+
+  leave(partition: string, occupant: Occupant): void {
+    const room = this.#rooms.get(partition);
+    if (!room?.occupants.delete(occupant)) return;
+    const held = [...room.entries.values()].filter(({ holder }) => holder === occupant);
+    for (const { client } of held) room.entries.delete(client);
+    // The clock stays as it is: clients accept a departure at the same clock, and the next state at the one after.
+    this.#show(
+      partition,
+      room,
+      held.map((entry) => ({ ...entry, state: GONE })),
+      occupant,
+    );
+    if (room.occupants.size === 0) this.#rooms.delete(partition);
+  }
+
+  update(partition: string, holder: Occupant, member: Member, entries: readonly AwarenessEntry[]): void {
+    const room = this.#rooms.get(partition);
+    if (!room?.occupants.has(holder)) return;
+    const taken: HeldEntry[] = [];
+    for (const entry of entries) {
+      const known = room.entries.get(entry.client);
+      // Stock clients send back what they hear. Only a newer state from the same member can move an id, which is
+      // how a client that reconnects takes over from its dead connection.
+      const accepted =
+        entry.state === GONE
+          ? known?.holder === holder
+          : !known || (known.member.name === member.name && (entry.clock > known.clock || known.holder === holder));
+      if (!accepted) continue;
+      this.#assertFits(room, holder, entry, known === undefined);
+      if (entry.state === GONE) room.entries.delete(entry.client);
+      else room.entries.set(entry.client, { ...entry, member, holder });
+      taken.push({ ...entry, member });
+    }
+    this.#show(partition, room, taken, holder);
+  }
+
+  heldByAnother(partition: string, client: number, member: string): boolean {
+    const entry = this.#rooms.get(partition)?.entries.get(client);
+    return entry !== undefined && entry.member.name !== member;
+  }
+
+  #assertFits(room: Room, holder: Occupant, { state }: AwarenessEntry, isNew: boolean): void {
+    const { awarenessBytes, awarenessClients } = this.#limits;
+    if (exceedsBytes(state, awarenessBytes)) {
+      throw new CoslateError(
+        'too_large',
+        `An awareness state is larger than ${awarenessBytes} bytes (awarenessBytes).`,
+      );
+    }
+    if (isNew && [...room.entries.values()].filter((entry) => entry.holder === holder).length >= awarenessClients) {
+      throw new CoslateError(
+        'too_large',
+        `A connection may hold ${awarenessClients} awareness ids (awarenessClients).`,
+      );
+    }
+  }
+
+  #show(partition: string, room: Room, entries: readonly HeldEntry[], except: Occupant): void {
+    if (entries.length === 0) return;
+    for (const occupant of room.occupants) if (occupant !== except) occupant.showAwareness(partition, entries);
+  }
+}

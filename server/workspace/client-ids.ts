@@ -1,0 +1,102 @@
+import { CoslateError } from '../../shared/protocol/errors.js';
+import { type Runtime, randomUint32 } from '../../shared/protocol/runtime.js';
+import type { Directory } from './directory.js';
+
+// Every Yjs transaction costs time for each client id in its document, and two writers on one id diverge for good.
+// So ids are lent to one replica at a time and reused, and each id belongs to one member.
+
+/** The session of an id that the server itself writes under. No replica's session looks like this. */
+const SERVER_SESSION = 'server';
+
+function unusedId(directory: Directory, runtime: Runtime): number {
+  for (;;) {
+    const client = randomUint32(runtime);
+    const taken =
+      directory.loans.get(`${client}`) ||
+      directory.authoredPartitions().some((name) => directory.authors(name).get(`${client}`));
+    if (!taken) return client;
+  }
+}
+
+/** The id that a replica's session holds, if it holds one. */
+export function loanOf(
+  directory: Directory,
+  member: string,
+  session: string,
+): { client: number; seq: number } | undefined {
+  for (const [client, loan] of directory.loans.entries()) {
+    if (loan.session === session && loan.member === member) return { client: Number(client), seq: loan.seq };
+  }
+  return undefined;
+}
+
+export function lend(
+  directory: Directory,
+  runtime: Runtime,
+  member: string,
+  session: string,
+): { client: number; seq: number } {
+  const free = [...directory.loans.entries()].find(([, loan]) => loan.session === null && loan.member === member);
+  const client = free ? Number(free[0]) : unusedId(directory, runtime);
+  directory.loans.set(`${client}`, { member, session, seq: 0 });
+  return { client, seq: 0 };
+}
+
+export function endLoan(directory: Directory, member: string, client: number): void {
+  directory.loans.set(`${client}`, { member, session: null, seq: 0 });
+}
+
+/** The id under which the server writes for an author, recorded as that author's in this partition. */
+export function scribeOf(directory: Directory, runtime: Runtime, author: string, partition: string): number {
+  let client = directory.scribes.get(author);
+  if (client === undefined) {
+    client = unusedId(directory, runtime);
+    directory.scribes.set(author, client);
+    directory.loans.set(`${client}`, { member: author, session: SERVER_SESSION, seq: 0 });
+  }
+  recordAuthor(directory, partition, client, author);
+  return client;
+}
+
+export function recordAuthor(directory: Directory, partition: string, client: number, member: string): void {
+  const authors = directory.authors(partition);
+  if (authors.get(`${client}`)?.member !== member) authors.set(`${client}`, { member });
+}
+
+/** Throws unless a connection of `member`, which has borrowed the id `borrowed`, may add items under `client`. */
+export function assertOwnId(
+  directory: Directory,
+  partition: string,
+  client: number,
+  member: string,
+  borrowed: number | undefined,
+): void {
+  if (client === borrowed) return;
+  const author = directory.authors(partition).get(`${client}`);
+  if (author?.retired) {
+    throw new CoslateError(
+      'stale',
+      'The update holds content from before a member or partition was removed. Start from a new Y.Doc.',
+    );
+  }
+  if (directory.loans.get(`${client}`) || (author && author.member !== member)) throw foreignId(client);
+}
+
+export function foreignId(client: number): CoslateError {
+  return new CoslateError(
+    'forbidden',
+    `The Yjs client id ${client} belongs to someone else. Write from a Y.Doc with an id of its own.`,
+  );
+}
+
+/** What a removed member wrote keeps its name, but a later member of that name cannot write under its ids. */
+export function retireIds(directory: Directory, member: string): void {
+  directory.scribes.delete(member);
+  for (const [client, loan] of [...directory.loans.entries()])
+    if (loan.member === member) directory.loans.delete(client);
+  for (const partition of directory.authoredPartitions()) {
+    const authors = directory.authors(partition);
+    for (const [client, author] of [...authors.entries()])
+      if (author.member === member) authors.set(client, { member, retired: true });
+  }
+}

@@ -1,0 +1,102 @@
+import * as Y from 'yjs';
+import { CoslateError } from '../../shared/protocol/errors.js';
+import type { Limits } from '../../shared/protocol/limits.js';
+import { exceedsBytes } from '../../shared/state/json.js';
+
+/** What an update would do to a document. */
+export interface Effect {
+  /** For each client id that gains items, its clock afterwards. */
+  readonly clocks: ReadonlyMap<number, number>;
+  readonly items: number;
+  readonly deletes: boolean;
+}
+
+/** Room for the Lamport count that wraps a value. */
+const VALUE_WRAPPING_BYTES = 32;
+
+const malformed = (reason: string): CoslateError =>
+  new CoslateError('malformed', `Cannot read the Yjs update: ${reason}.`);
+
+function decode(update: Uint8Array): ReturnType<typeof Y.decodeUpdate> {
+  try {
+    return Y.decodeUpdate(update);
+  } catch {
+    throw malformed('it is cut short or is not one');
+  }
+}
+
+/**
+ * Examines an update without touching the document, because Yjs half-applies a truncated update, and parks one that
+ * has a gap while applying its deletions. `clockOf` gives each client's clock, counting updates that are admitted but
+ * not yet applied. The answer is `'gap'` if the update depends on something that is missing.
+ */
+export function inspect(
+  update: Uint8Array,
+  doc: Y.Doc,
+  clockOf: (client: number) => number,
+  limits: Limits,
+): Effect | 'gap' {
+  const { structs, ds } = decode(update);
+  const clocks = new Map<number, number>();
+  const reached = (client: number): number => clocks.get(client) ?? clockOf(client);
+  const needed: Y.ID[] = [];
+  let items = 0;
+
+  for (const struct of structs) {
+    const { client, clock } = struct.id;
+    const end = clock + struct.length;
+    if (!(struct.length > 0 && Number.isSafeInteger(end) && Number.isSafeInteger(client)))
+      throw malformed('it has an empty or endless item');
+    if (struct instanceof Y.Skip || end <= reached(client)) continue;
+    if (clock > reached(client)) return 'gap';
+    clocks.set(client, end);
+    items++;
+    if (!(struct instanceof Y.Item)) continue;
+    for (const id of [struct.origin, struct.rightOrigin, struct.parent]) {
+      if (!(id instanceof Y.ID)) continue;
+      if (id.client !== client) needed.push(id);
+      else if (id.clock >= clock) throw malformed('an item refers to a later one');
+    }
+    if (struct.content instanceof Y.ContentAny) assertValuesFit(struct.content.arr, limits);
+  }
+  if (needed.some(({ client, clock }) => clock >= reached(client))) return 'gap';
+
+  let deletes = false;
+  for (const [client, ranges] of ds.clients) {
+    for (const { clock, len } of ranges) {
+      if (!(len > 0)) throw malformed('it has an empty deletion');
+      if (clock + len > reached(client)) return 'gap';
+      deletes ||= hasLiveItems(doc, client, clock, clock + len);
+    }
+  }
+  return { clocks, items, deletes };
+}
+
+function assertValuesFit(values: readonly unknown[], { valueBytes }: Limits): void {
+  if (values.some((value) => typeof value === 'string' && exceedsBytes(value, valueBytes + VALUE_WRAPPING_BYTES))) {
+    throw new CoslateError(
+      'too_large',
+      `A value is larger than ${valueBytes} bytes (valueBytes). Split it, or keep it in a text.`,
+    );
+  }
+}
+
+/** A stock client's sync repeats every deletion that it knows of. Only one that is new here is a write. */
+function hasLiveItems(doc: Y.Doc, client: number, from: number, to: number): boolean {
+  const structs = doc.store.clients.get(client);
+  if (!structs || to > Y.getState(doc.store, client)) return true;
+  for (let index = Y.findIndexSS(structs, from); ; index++) {
+    const struct = structs[index];
+    if (!struct || struct.id.clock >= to) return false;
+    if (!struct.deleted) return true;
+  }
+}
+
+export function checkStateVector(bytes: Uint8Array): Uint8Array {
+  try {
+    Y.decodeStateVector(bytes);
+    return bytes;
+  } catch {
+    throw new CoslateError('malformed', 'Cannot read the Yjs state vector.');
+  }
+}

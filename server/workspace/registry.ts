@@ -1,0 +1,72 @@
+import { CoslateError, quote } from '../../shared/protocol/errors.js';
+import type { Environment } from '../runtime.js';
+import type { Receipt, Store } from '../storage/store.js';
+import { Contents } from './contents.js';
+import { Workspace, type WorkspaceOptions } from './workspace.js';
+
+export function noSuchWorkspace(name: string): CoslateError {
+  return new CoslateError('not_found', `There is no workspace ${quote(name)}: it was deleted or never created.`);
+}
+
+/** The workspaces that are loaded. There is never more than one loop for a workspace. */
+export class Registry {
+  readonly store: Store;
+  readonly environment: Environment;
+  readonly #options: Pick<WorkspaceOptions, 'react' | 'idleMs'>;
+  readonly #loaded = new Map<string, Promise<Workspace>>();
+  #turn: Promise<unknown> = Promise.resolve();
+  #closed = false;
+
+  constructor(store: Store, environment: Environment, options: Pick<WorkspaceOptions, 'react' | 'idleMs'>) {
+    this.store = store;
+    this.environment = environment;
+    this.#options = options;
+  }
+
+  /** Everyone who asks during a load shares it. A failed load is an error, and the next call tries again. */
+  async get(name: string): Promise<Workspace> {
+    for (;;) {
+      if (this.#closed) throw new CoslateError('unavailable', 'The server is shutting down. Try again in a moment.');
+      const workspace = await (this.#loaded.get(name) ?? this.#load(name));
+      if (workspace.open) return workspace;
+      await workspace.ended;
+    }
+  }
+
+  /** Runs work on the set of workspaces one at a time, so that a retry cannot overtake its original. */
+  inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.#turn.then(work);
+    this.#turn = result.catch(() => {});
+    return result;
+  }
+
+  async delete(name: string, receipt: Receipt | undefined): Promise<void> {
+    const epoch = await this.store.delete(name, receipt);
+    if (epoch === undefined) throw noSuchWorkspace(name);
+    const workspace = await this.#loaded.get(name)?.catch(() => undefined);
+    if (workspace?.epoch === epoch) workspace.abort(noSuchWorkspace(name));
+  }
+
+  /** Lets every workspace finish its work. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.#turn;
+    await Promise.allSettled([...this.#loaded.values()].map(async (loading) => (await loading).stop()));
+  }
+
+  #load(name: string): Promise<Workspace> {
+    const forget = (): void => void this.#loaded.delete(name);
+    const loading = (async () => {
+      const log = await this.store.open(name);
+      if (!log) throw noSuchWorkspace(name);
+      const contents = await Contents.load(log, log.workspace.head);
+      const workspace = new Workspace({ ...this.#options, environment: this.environment, log, contents });
+      // This is the first to hear of the end, so those who wait in `get` find the name free.
+      void workspace.ended.then(forget);
+      return workspace;
+    })();
+    loading.catch(forget);
+    this.#loaded.set(name, loading);
+    return loading;
+  }
+}
