@@ -1,0 +1,100 @@
+import { checkName } from '../../shared/protocol/names.js';
+import type { Call, CallOptions, Input, Result } from '../../shared/protocol/operations/table.js';
+import type { WorkspaceInfo } from '../../shared/protocol/operations/workspace.js';
+import type { PartitionState } from '../../shared/state/partition.js';
+import { type Post, poster } from './http.js';
+import { Management, shownOnce } from './management.js';
+
+export interface AdminOptions {
+  /** The server's address, such as `http://127.0.0.1:4455`. */
+  readonly url: string;
+  /** The operator's admin key. */
+  readonly key: string;
+}
+
+export type WorkspaceSetup = Omit<Input<'workspace.create'>, 'name'>;
+
+export interface CreatedWorkspace<Name extends string = string> {
+  /** False if `ifMissing` found it there already. Then there are no tokens. */
+  readonly created: boolean;
+  readonly epoch: string;
+  /** Each member's first token, by name. */
+  readonly tokens: Readonly<Record<Name, string>>;
+}
+
+type NewMember = NonNullable<WorkspaceSetup['members']>[number];
+
+/** One workspace, as the operator sees it. */
+export class AdminWorkspace extends Management {
+  readonly name: string;
+  /** Runs any operation of the table. */
+  readonly call: Call;
+
+  constructor(post: Post, name: string) {
+    checkName(name, 'workspace');
+    const call: Call = (operation, input, options) => post(`workspaces/${name}/${operation}`, input, options);
+    super(call);
+    this.name = name;
+    this.call = call;
+  }
+
+  /** All that a partition's handles hold. The admin key reads every partition. */
+  async read(partition = 'shared', options?: CallOptions): Promise<PartitionState> {
+    return (await this.call('state.read', { partition }, options)).state;
+  }
+
+  /** Makes a Markdown text the article, which must be empty. Gives the ids of its sections. */
+  async importMarkdown(
+    markdown: string,
+    { fallbackTopic, ...options }: CallOptions & { fallbackTopic?: string } = {},
+  ): Promise<readonly string[]> {
+    return (await this.call('article.import', { markdown, fallbackTopic }, options)).sections;
+  }
+
+  async exportMarkdown(options?: CallOptions): Promise<string> {
+    return (await this.call('article.export', {}, options)).markdown;
+  }
+}
+
+/** The operator's client. It works over HTTP and holds no replica. */
+export class Admin {
+  readonly #post: Post;
+
+  constructor({ url, key }: AdminOptions) {
+    this.#post = poster(url, key);
+  }
+
+  /** Creates a workspace with its members, teams and initial shared state, all or nothing. */
+  async createWorkspace<const Name extends string = never>(
+    name: string,
+    setup: Omit<WorkspaceSetup, 'members'> & { members?: (Name | (NewMember & { name: Name }))[] } = {},
+    options?: CallOptions,
+  ): Promise<CreatedWorkspace<Name>> {
+    const members = setup.members?.map((member) => (typeof member === 'string' ? { name: member } : member));
+    const input = { ...setup, members, name: checkName(name, 'workspace') };
+    const { created, epoch, tokens } = await this.#post<Result<'workspace.create'>>('workspace.create', input, options);
+    // There is a token for each member that was named.
+    const byMember = Object.fromEntries(tokens.map(shownOnce).map(({ member, token }) => [member, token])) as Record<
+      Name,
+      string
+    >;
+    return Object.freeze({ created, epoch, tokens: Object.freeze(byMember) });
+  }
+
+  async listWorkspaces(options?: CallOptions): Promise<readonly WorkspaceInfo[]> {
+    return (await this.#post<Result<'workspace.list'>>('workspace.list', {}, options)).workspaces;
+  }
+
+  /** Deletes a workspace with all its history. */
+  async deleteWorkspace(name: string, options?: CallOptions): Promise<void> {
+    await this.#post('workspace.delete', { name: checkName(name, 'workspace') }, options);
+  }
+
+  workspace(name: string): AdminWorkspace {
+    return new AdminWorkspace(this.#post, name);
+  }
+}
+
+export function createAdmin(options: AdminOptions): Admin {
+  return new Admin(options);
+}

@@ -1,0 +1,66 @@
+import { CoslateError, messageOf } from '../../shared/protocol/errors.js';
+import type { CallOptions } from '../../shared/protocol/operations/table.js';
+import { abortError, backoffMs, randomId, sleep } from '../../shared/protocol/runtime.js';
+import { assertJson, freeze } from '../../shared/state/json.js';
+import { systemRuntime } from '../runtime.js';
+import { serverAddress } from './address.js';
+
+const ATTEMPTS = 4;
+/** The server applies its own limit. This one only keeps a runaway value from overflowing the stack. */
+const MAX_DEPTH = 1000;
+
+/** Sends an operation's input to a path under `/v1`. The caller knows the output from the operation's name. */
+export type Post = <T>(path: string, input: unknown, options?: CallOptions) => Promise<T>;
+
+/** Passing trouble is retried a few times under one id, so the operation still takes effect once. */
+export function poster(url: string, secret: string): Post {
+  const base = serverAddress(url, 'http');
+  if (typeof secret !== 'string' || !/^[\x21-\x7e]+$/.test(secret.trim())) {
+    throw new CoslateError('unauthorized', 'The admin key is missing, or has spaces or characters outside ASCII.');
+  }
+
+  async function attempt<T>(path: string, body: string, id: string, signal: AbortSignal | undefined): Promise<T> {
+    const headers = {
+      authorization: `Bearer ${secret.trim()}`,
+      'content-type': 'application/json',
+      'idempotency-key': encodeURIComponent(id),
+    };
+    let response: Response;
+    let text: string;
+    try {
+      response = await fetch(`${base}/v1/${path}`, { method: 'POST', headers, body, signal, redirect: 'manual' });
+      text = await response.text();
+    } catch (cause) {
+      if (signal?.aborted) throw abortError(signal, path);
+      const reason = messageOf(cause instanceof Error && cause.cause ? cause.cause : cause);
+      throw new CoslateError(
+        'unavailable',
+        `Cannot reach the server at ${base} (${reason}). Check that it is running.`,
+        { cause },
+      );
+    }
+    const type = response.headers.get('content-type') ?? '';
+    if (response.ok && type.startsWith('application/json')) return freeze(JSON.parse(text));
+    if (type.startsWith('application/problem+json')) {
+      const { code, detail, details } = JSON.parse(text);
+      throw new CoslateError(code, detail, { details });
+    }
+    throw new CoslateError(
+      response.status >= 500 ? 'unavailable' : 'malformed',
+      `${base} answered ${response.status}, and not as a Coslate server does. Check the address.`,
+    );
+  }
+
+  return async (path, input, { signal, id = randomId(systemRuntime) } = {}) => {
+    assertJson(input, 'input', MAX_DEPTH);
+    const body = JSON.stringify(input);
+    for (let failures = 0; ; failures++) {
+      try {
+        return await attempt(path, body, id, signal);
+      } catch (error) {
+        if (!(error instanceof CoslateError && error.retryable) || failures + 1 === ATTEMPTS) throw error;
+      }
+      await sleep(systemRuntime, backoffMs(systemRuntime, failures, 100, 1000), signal);
+    }
+  };
+}

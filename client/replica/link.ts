@@ -1,0 +1,161 @@
+import { CoslateError, messageOf } from '../../shared/protocol/errors.js';
+import {
+  decodeServerFrame,
+  HEARTBEAT_MS,
+  isFinalClose,
+  PROTOCOL,
+  type ServerMessage,
+  TOKEN_PROTOCOL_PREFIX,
+} from '../../shared/protocol/messages.js';
+import { backoffMs, type Runtime } from '../../shared/protocol/runtime.js';
+import type { Dial, Wire } from './dial.js';
+
+/** A token, or a function that gives a fresh one. The function is called before each attempt to connect. */
+export type TokenSource = string | (() => string | Promise<string>);
+
+export interface LinkOptions {
+  readonly url: string;
+  readonly token: TokenSource;
+  readonly dial: Dial;
+  readonly runtime: Runtime;
+}
+
+export interface LinkEvents {
+  opened(): void;
+  received(message: ServerMessage): void;
+  /** The link will try again, unless it is stopped or `final` is set. */
+  lost(error: CoslateError, final: boolean): void;
+}
+
+const FIRST_RETRY_MS = 100;
+const MAX_RETRY_MS = 5000;
+const MAX_SILENT_BEATS = 3;
+
+/** Keeps one socket open: it reconnects with jitter, fetches tokens and notices a dead connection. */
+export class Link {
+  readonly #options: LinkOptions;
+  readonly #events: LinkEvents;
+  #wire: Wire | undefined;
+  #open = false;
+  #stopped = false;
+  #failures = 0;
+  #cancelTimer: (() => void) | undefined;
+
+  constructor(options: LinkOptions, events: LinkEvents) {
+    this.#options = options;
+    this.#events = events;
+  }
+
+  get open(): boolean {
+    return this.#open;
+  }
+
+  start(): void {
+    this.#fetchToken()
+      .then(
+        (token) => this.#stopped || this.#dial(token),
+        (error) => this.#lose(error, false),
+      )
+      .catch((error) =>
+        this.#lose(new CoslateError('invalid_input', `Cannot open a socket: ${messageOf(error)}.`), true),
+      );
+  }
+
+  send(frame: Uint8Array): void {
+    if (this.#open) this.#wire?.send(frame);
+  }
+
+  /** The server is doing useful work, so the next loss is retried quickly. */
+  healthy(): void {
+    this.#failures = 0;
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    this.#hangUp();
+  }
+
+  async #fetchToken(): Promise<string> {
+    const source = this.#options.token;
+    let token: unknown;
+    try {
+      token = typeof source === 'function' ? await source() : source;
+    } catch (cause) {
+      throw new CoslateError('unauthorized', `The token function failed: ${messageOf(cause)}`, { cause });
+    }
+    // A token that was read from a file or a command often ends in a line break.
+    if (typeof token === 'string' && /^[\w.-]+$/.test(token.trim())) return token.trim();
+    throw new CoslateError('unauthorized', 'That is not a token. Get one with "coslate token <workspace> <member>".');
+  }
+
+  #dial(token: string): void {
+    const { url, dial, runtime } = this.#options;
+    let explanation: CoslateError | undefined;
+    let welcomed = false;
+    let silentBeats = 0;
+    const listen = (): void => {
+      if (silentBeats++ < MAX_SILENT_BEATS) this.#cancelTimer = runtime.after(HEARTBEAT_MS, listen);
+      else this.#lose(this.#unreachable('it has gone silent'), false);
+    };
+    const wire = dial(url, [PROTOCOL, TOKEN_PROTOCOL_PREFIX + token], {
+      opened: () => {
+        if (this.#wire !== wire) return;
+        this.#open = true;
+        this.#events.opened();
+      },
+      received: (frame) => {
+        silentBeats = 0;
+        try {
+          for (const message of decodeServerFrame(frame)) {
+            if (this.#wire !== wire) return;
+            welcomed ||= message.type === 'welcome';
+            if (message.type === 'error') explanation = CoslateError.from(message.error);
+            else this.#events.received(message);
+          }
+        } catch (cause) {
+          this.#lose(
+            new CoslateError('malformed', `Cannot use what the server sent: ${messageOf(cause)}`, { cause }),
+            true,
+          );
+        }
+      },
+      closed: (code, reason) => {
+        if (this.#wire !== wire) return;
+        const error =
+          explanation ?? (isFinalClose(code) ? new CoslateError('too_large', reason) : this.#unreachable(reason));
+        // A token that has worked and now does not is worth replacing once. A fresh one that fails is final.
+        const renewable = error.code === 'unauthorized' && welcomed && typeof this.#options.token === 'function';
+        this.#lose(error, isFinalClose(code) && !renewable);
+      },
+    });
+    this.#wire = wire;
+    listen();
+  }
+
+  #unreachable(reason: string): CoslateError {
+    return new CoslateError(
+      'unavailable',
+      `Cannot reach the server at ${this.#options.url}${reason && ` (${reason})`}. Check that it is running.`,
+    );
+  }
+
+  #lose(error: CoslateError, final: boolean): void {
+    if (this.#stopped) return;
+    this.#hangUp();
+    const { runtime } = this.#options;
+    if (final) this.#stopped = true;
+    else
+      this.#cancelTimer = runtime.after(backoffMs(runtime, this.#failures++, FIRST_RETRY_MS, MAX_RETRY_MS), () =>
+        this.start(),
+      );
+    this.#events.lost(error, final);
+  }
+
+  #hangUp(): void {
+    const wire = this.#wire;
+    this.#wire = undefined;
+    this.#open = false;
+    this.#cancelTimer?.();
+    wire?.close();
+  }
+}

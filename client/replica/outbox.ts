@@ -1,0 +1,182 @@
+import { CoslateError, type UnsavedWrite } from '../../shared/protocol/errors.js';
+import {
+  type Answer,
+  encodeMessage,
+  joinMessages,
+  type PushPart,
+  type Request,
+} from '../../shared/protocol/messages.js';
+import { mergeUpdates } from '../../shared/protocol/updates.js';
+import { describe, type LocalUpdate } from './mirror.js';
+
+interface PushEntry {
+  readonly seq: number;
+  readonly updates: LocalUpdate[];
+  /** Why it will never be stored. It and all behind it are reported after the next welcome. */
+  refusal?: CoslateError;
+}
+
+interface RequestEntry {
+  readonly seq: number;
+  readonly message: Uint8Array;
+  settle(outcome: Answer | CoslateError): void;
+}
+
+type Entry = PushEntry | RequestEntry;
+
+const isPush = (entry: Entry): entry is PushEntry => 'updates' in entry;
+
+/** Frames are kept about this small, so that a long backlog is stored step by step. */
+const TARGET_FRAME_BYTES = 256 * 1024;
+
+export function tooLarge(what: string, frameBytes: number): CoslateError {
+  return new CoslateError(
+    'too_large',
+    `The ${what} is larger than ${frameBytes} bytes (frameBytes). Make it in smaller parts.`,
+  );
+}
+
+function encodePush({ seq, updates }: PushEntry): Uint8Array {
+  const parts = [...new Map(updates.map((update) => [update.partition, update.generation]))].map(
+    ([partition, generation]): PushPart => ({
+      partition,
+      generation,
+      bytes: mergeUpdates(updates.filter((update) => update.partition === partition).map(({ bytes }) => bytes)),
+    }),
+  );
+  return encodeMessage({ type: 'push', seq, parts });
+}
+
+/** All that the server has yet to acknowledge, in the one order in which it was written. */
+export class Outbox {
+  #entries: Entry[] = [];
+  #lastSeq = 0;
+  /** Entries up to this one have been sent since the last welcome. */
+  #sentSeq = 0;
+  #group: { push: PushEntry | undefined } | undefined;
+
+  get empty(): boolean {
+    return this.#entries.length === 0;
+  }
+
+  get lastSeq(): number {
+    return this.#lastSeq;
+  }
+
+  get hasRefusal(): boolean {
+    return this.#entries.some((entry) => isPush(entry) && entry.refusal);
+  }
+
+  /** Whether every push up to this one is gone. */
+  savedUpTo(seq: number): boolean {
+    return (this.#entries.find(isPush)?.seq ?? Infinity) > seq;
+  }
+
+  /** The updates that wait, oldest first. */
+  updates(): LocalUpdate[] {
+    return this.#entries.filter(isPush).flatMap(({ updates }) => updates);
+  }
+
+  unsaved(): UnsavedWrite[] {
+    return this.updates().flatMap(describe);
+  }
+
+  /** Makes one push of all the updates that `action` adds. */
+  group<T>(action: () => T): T {
+    if (this.#group) return action();
+    this.#group = { push: undefined };
+    try {
+      return action();
+    } finally {
+      this.#group = undefined;
+    }
+  }
+
+  addUpdate(update: LocalUpdate): void {
+    if (this.#group?.push) return void this.#group.push.updates.push(update);
+    const push = { seq: ++this.#lastSeq, updates: [update] };
+    this.#entries.push(push);
+    if (this.#group) this.#group.push = push;
+  }
+
+  /** Gives a function that withdraws the request. */
+  addRequest(request: Request, frameBytes: number, settle: RequestEntry['settle']): () => void {
+    const seq = this.#lastSeq + 1;
+    const entry = { seq, message: encodeMessage({ type: 'request', seq, request }), settle };
+    if (entry.message.length > frameBytes) throw tooLarge(`request ${request.name}`, frameBytes);
+    this.#lastSeq = seq;
+    this.#entries.push(entry);
+    return () => {
+      const index = this.#entries.indexOf(entry);
+      if (index >= 0) this.#entries.splice(index, 1);
+    };
+  }
+
+  /** Sends what has not been sent. It stops at a push that no frame can hold, refuses it, and gives false. */
+  send(frameBytes: number, transmit: (frame: Uint8Array) => void): boolean {
+    const messages: Uint8Array[] = [];
+    let size = 0;
+    let fits = true;
+    for (const entry of this.#entries.slice(this.#entries.findLastIndex(({ seq }) => seq <= this.#sentSeq) + 1)) {
+      const message = isPush(entry) ? encodePush(entry) : entry.message;
+      if (isPush(entry) && message.length > frameBytes) {
+        entry.refusal = tooLarge('write', frameBytes);
+        fits = false;
+        break;
+      }
+      if (size > 0 && size + message.length > Math.min(frameBytes, TARGET_FRAME_BYTES)) {
+        transmit(joinMessages(messages.splice(0)));
+        size = 0;
+      }
+      messages.push(message);
+      size += message.length;
+      this.#sentSeq = entry.seq;
+    }
+    if (size > 0) transmit(joinMessages(messages));
+    return fits;
+  }
+
+  /** Everything is to be sent again. */
+  rewind(): void {
+    this.#sentSeq = 0;
+  }
+
+  /** The pushes up to this one are on disk. */
+  saved(seq: number): void {
+    const beyond = this.#entries.findIndex((entry) => entry.seq > seq);
+    const reached = this.#entries.splice(0, beyond < 0 ? this.#entries.length : beyond);
+    const unanswered = reached.filter((entry) => !isPush(entry));
+    if (unanswered.length > 0) this.#entries = [...unanswered, ...this.#entries];
+  }
+
+  answer(seq: number, answer: Answer): void {
+    const entry = this.#entries.find((candidate) => candidate.seq === seq);
+    if (entry && !isPush(entry)) entry.settle(answer);
+  }
+
+  /** Marks the first push that passes a test as refused, and gives whether there was one. */
+  refuse(test: (seq: number, updates: readonly LocalUpdate[]) => boolean, refusal: CoslateError): boolean {
+    const push = this.#entries.filter(isPush).find(({ seq, updates }) => test(seq, updates));
+    if (push) push.refusal ??= refusal;
+    return push !== undefined;
+  }
+
+  /** Removes the first refused push and all behind it, which may build on it. */
+  cutAtRefusal(): { seq: number; error: CoslateError; partitions: Set<string> } | undefined {
+    const first = this.#entries.filter(isPush).find(({ refusal }) => refusal);
+    return first?.refusal && { seq: first.seq, ...this.#cut(this.#entries.indexOf(first), first.refusal) };
+  }
+
+  /** Removes everything, and gives the error with the writes that were not saved. */
+  cutAll(reason: CoslateError): CoslateError {
+    return this.#cut(0, reason).error;
+  }
+
+  #cut(index: number, reason: CoslateError): { error: CoslateError; partitions: Set<string> } {
+    const dropped = this.#entries.splice(index);
+    const updates = dropped.filter(isPush).flatMap((push) => push.updates);
+    const error = CoslateError.from(reason, updates.flatMap(describe));
+    for (const entry of dropped) if (!isPush(entry)) entry.settle(error);
+    return { error, partitions: new Set(updates.map(({ partition }) => partition)) };
+  }
+}

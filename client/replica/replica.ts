@@ -1,0 +1,145 @@
+import { CoslateError } from '../../shared/protocol/errors.js';
+import { LEDGER, type Member, privatePartition, SHARED, teamPartition } from '../../shared/protocol/names.js';
+import { abortable } from '../../shared/protocol/runtime.js';
+import { Partition } from '../../shared/state/partition.js';
+import type { Unsubscribe } from '../../shared/state/source.js';
+import { Article } from '../../shared/workflow/article/article.js';
+import type { ReplicaEvents, Status } from './events.js';
+import { Management } from './management.js';
+import type { Session } from './session.js';
+import { TempPartition } from './temp.js';
+
+export interface WaitOptions {
+  readonly signal?: AbortSignal | undefined;
+}
+
+type Truthy<T> = Exclude<T, false | 0 | '' | null | undefined>;
+
+const isThenable = (value: unknown): boolean =>
+  typeof value === 'object' && value !== null && 'then' in value && typeof value.then === 'function';
+
+/** A member's live copy of all the partitions that it may read. */
+export class Replica extends Management {
+  readonly workspace: string;
+  readonly shared: Partition;
+  readonly private: Partition;
+  /** Members, machine states and versions. Only the server writes it. */
+  readonly ledger: Partition;
+  readonly temp: TempPartition;
+  readonly article: Article;
+  readonly #session: Session;
+  #closed: Promise<void> | undefined;
+
+  constructor(session: Session, workspace: string) {
+    super(session.call);
+    this.#session = session;
+    this.workspace = workspace;
+    this.shared = this.partition(SHARED);
+    this.private = this.partition(privatePartition(session.member.name));
+    this.ledger = this.partition(LEDGER);
+    this.temp = new TempPartition(session);
+    const { mirrors } = session;
+    this.article = new Article({
+      shared: mirrors.get(SHARED),
+      ledger: mirrors.get(LEDGER),
+      member: () => session.member,
+    });
+  }
+
+  /** Who the token says this is. The role follows changes. */
+  get member(): Member {
+    return this.#session.member;
+  }
+
+  get status(): Status {
+    return this.#session.status;
+  }
+
+  /** This replica holds every commit up to this one. */
+  get revision(): number {
+    return this.#session.head.revision;
+  }
+
+  /** New whenever the workspace is created or loaded. */
+  get epoch(): string {
+    return this.#session.epoch;
+  }
+
+  /** The names of the partitions that this member may read. */
+  get partitions(): readonly string[] {
+    return Object.freeze(
+      this.#session.mirrors
+        .held()
+        .map(({ name }) => name)
+        .sort(),
+    );
+  }
+
+  /** A partition by its full name. Throws if it is missing or this member may not read it. */
+  partition(name: string): Partition {
+    return new Partition(this.#session.mirrors.get(name));
+  }
+
+  team(name: string): Partition {
+    return this.partition(teamPartition(name));
+  }
+
+  on<E extends keyof ReplicaEvents>(event: E, listener: (value: ReplicaEvents[E]) => void): Unsubscribe {
+    return this.#session.events.on(event, listener);
+  }
+
+  /**
+   * Makes the merging writes of `action` one commit, across partitions. There is no rollback: if it throws, the writes
+   * before the throw are kept and committed together.
+   */
+  transact<T>(action: () => T extends PromiseLike<unknown> ? never : T): T {
+    const refusal =
+      'transact() takes a synchronous function, since writes after an await would miss the commit. Await first, then transact.';
+    if (action.constructor.name === 'AsyncFunction') throw new CoslateError('invalid_input', refusal);
+    const result = this.#session.transact(action);
+    if (isThenable(result)) throw new CoslateError('invalid_input', refusal);
+    return result;
+  }
+
+  /** Resolves with the first truthy result of `condition`, which is tried now and after every change. */
+  async waitFor<T>(condition: () => T, { signal }: WaitOptions = {}): Promise<Truthy<T>> {
+    const session = this.#session;
+    const attempt = (): Truthy<T> | undefined => {
+      const result = condition();
+      if (isThenable(result)) throw new CoslateError('invalid_input', 'waitFor() takes a synchronous condition.');
+      if (!result && session.status === 'closed') session.assertOpen();
+      // The test is what makes it truthy.
+      return result ? (result as Truthy<T>) : undefined;
+    };
+    return (
+      attempt() ??
+      abortable(signal, 'the condition', (resolve, reject) =>
+        session.notifier.watchAll(() => {
+          try {
+            const result = attempt();
+            if (result) resolve(result);
+          } catch (error) {
+            reject(error);
+          }
+        }),
+      )
+    );
+  }
+
+  /** Resolves with the revision once all writes made so far are on disk. Rejects if one is refused. */
+  saved({ signal }: WaitOptions = {}): Promise<number> {
+    return this.#session.saved(signal);
+  }
+
+  /** Resolves with the revision once this replica holds every commit made before the call. */
+  async refresh({ signal }: WaitOptions = {}): Promise<number> {
+    return (await this.#session.call('workspace.head', {}, { signal })).revision;
+  }
+
+  /** Saves, then disconnects. After `timeoutMs` it gives up, and its error holds the unsaved writes. */
+  close({ timeoutMs = 10_000 }: { readonly timeoutMs?: number } = {}): Promise<void> {
+    if (this.#closed) return this.#closed.catch(() => {});
+    this.#closed = this.#session.close(timeoutMs);
+    return this.#closed;
+  }
+}

@@ -1,0 +1,308 @@
+import { CoslateError } from '../../shared/protocol/errors.js';
+import { DEFAULT_LIMITS, type Limits } from '../../shared/protocol/limits.js';
+import {
+  type Access,
+  encodeMessage,
+  type Head,
+  type ServerMessage,
+  type Welcome,
+} from '../../shared/protocol/messages.js';
+import { type Member, noSuchPartition } from '../../shared/protocol/names.js';
+import type { Call, CallOptions } from '../../shared/protocol/operations/table.js';
+import { abortable, type Runtime, randomId } from '../../shared/protocol/runtime.js';
+import { freeze } from '../../shared/state/json.js';
+import type { Host } from '../../shared/state/source.js';
+import { Events, type Status } from './events.js';
+import { Link, type LinkOptions } from './link.js';
+import { describe, type LocalUpdate, type MirrorOwner } from './mirror.js';
+import { Mirrors } from './mirrors.js';
+import { Notifier } from './notifier.js';
+import { Outbox } from './outbox.js';
+import { Waiters } from './waiters.js';
+
+const CLOSED = 'This replica is closed. Connect again.';
+/** How long a closing replica waits for the server to take back its client id. */
+const GOODBYE_MS = 1000;
+
+/** Keeps a replica's partitions in step with the server. It is the protocol's client side, and has no public API. */
+export class Session implements Host, MirrorOwner {
+  readonly runtime: Runtime;
+  readonly host: Host = this;
+  readonly events = new Events();
+  readonly notifier = new Notifier((error) => this.events.emit('error', error) || console.error('coslate:', error));
+  readonly mirrors = new Mirrors(this);
+  readonly waiters = new Waiters();
+  limits: Limits = DEFAULT_LIMITS;
+  status: Status = 'offline';
+  member: Member = { name: '', role: 'viewer', kind: 'agent' };
+  head: Head = { revision: 0, id: '' };
+  epoch = '';
+  readonly #id: string;
+  readonly #link: Link;
+  readonly #outbox = new Outbox();
+  #client = 0;
+  /** Set between a `hello` and its `welcome`, which makes up for everything that comes in between. */
+  #hello: { whole: boolean } | undefined;
+  #sendQueued = false;
+  /** Why the link was last lost. */
+  #trouble: CoslateError | undefined;
+  /** Why no more writes are taken. */
+  #closing: CoslateError | undefined;
+  /** A refusal that nobody has heard of. The next `saved` or `close` reports it. */
+  #unheard: CoslateError | undefined;
+
+  constructor(options: LinkOptions) {
+    this.runtime = options.runtime;
+    this.#id = randomId(options.runtime);
+    this.#link = new Link(options, {
+      opened: () => this.#sayHello(),
+      received: (message) => this.#receive(message),
+      lost: (error, final) => this.#lose(error, final),
+    });
+  }
+
+  /** Resolves at the first welcome. A server that has answered may take longer than `timeoutMs` to load. */
+  async start(timeoutMs: number, signal: AbortSignal | undefined): Promise<void> {
+    let late = false;
+    const cancel = this.runtime.after(timeoutMs, () => {
+      late = true;
+      this.waiters.check();
+    });
+    this.#link.start();
+    try {
+      await this.waiters.until(signal, 'the connection', () => {
+        if (this.#trouble?.retryable === false) throw this.#trouble;
+        if (late && !this.#link.open)
+          throw this.#trouble ?? new CoslateError('unavailable', `The server did not answer within ${timeoutMs} ms.`);
+        return this.status === 'connected';
+      });
+    } catch (error) {
+      this.#link.stop();
+      throw error;
+    } finally {
+      cancel();
+    }
+  }
+
+  self(): string {
+    return this.member.name;
+  }
+
+  assertOpen(): void {
+    if (this.#closing) throw CoslateError.from(this.#closing);
+  }
+
+  updated(update: LocalUpdate, current: boolean): void {
+    if (current && !this.#closing) {
+      this.#outbox.addUpdate(update);
+      this.#sendSoon();
+      return;
+    }
+    const reason =
+      this.#closing ??
+      new CoslateError(
+        'stale',
+        `This Y.Doc no longer belongs to "${update.partition}". After "reset", bind to the new .doc.`,
+      );
+    this.#report(CoslateError.from(reason, describe(update)), false);
+  }
+
+  transact<T>(action: () => T): T {
+    return this.notifier.hold(() => this.#outbox.group(action));
+  }
+
+  readonly call: Call = async (name, input, { signal, id = randomId(this.runtime) }: CallOptions = {}) => {
+    this.assertOpen();
+    if (typeof id !== 'string' || id.length < 1 || id.length > 255) {
+      throw new CoslateError('invalid_input', "An operation's id must be a string of 1 to 255 characters.");
+    }
+    return abortable(signal, name, (resolve, reject) => {
+      const withdraw = this.#outbox.addRequest({ id, name, input }, this.limits.frameBytes, (outcome) => {
+        if (outcome instanceof CoslateError) reject(outcome);
+        else if (outcome.error) reject(CoslateError.from(outcome.error));
+        // The server answers each operation with the output that the table gives it.
+        else resolve(freeze(outcome.output) as never);
+      });
+      this.#sendSoon();
+      return withdraw;
+    });
+  };
+
+  async saved(signal: AbortSignal | undefined): Promise<number> {
+    this.#throwUnheard();
+    if (this.status === 'closed' && this.#closing?.code !== 'closed') this.assertOpen();
+    const seq = this.#outbox.lastSeq;
+    await this.waiters.until(signal, 'the writes to be saved', () => this.#outbox.savedUpTo(seq), seq);
+    return this.head.revision;
+  }
+
+  async close(timeoutMs: number): Promise<void> {
+    if (this.#closing) return this.#throwUnheard();
+    const closed = new CoslateError('closed', CLOSED);
+    this.#closing = closed;
+    let cancel = this.runtime.after(timeoutMs, () => {
+      const reason = this.#trouble?.message ?? 'The server did not answer.';
+      this.#end(
+        new CoslateError(
+          'unavailable',
+          `Closed after ${timeoutMs} ms with work not saved, which error.unsaved lists. ${reason}`,
+        ),
+      );
+    });
+    try {
+      await this.waiters.until(undefined, 'the writes to be saved', () => this.#outbox.empty, Infinity);
+      this.#throwUnheard();
+    } finally {
+      cancel();
+      if (this.status === 'connected' && this.#outbox.empty) {
+        this.#link.send(encodeMessage({ type: 'close' }));
+        cancel = this.runtime.after(GOODBYE_MS, () => this.#end(closed));
+        await this.waiters.until(undefined, 'the goodbye', () => this.status !== 'connected').catch(() => {});
+        cancel();
+      }
+      this.#end(closed);
+    }
+  }
+
+  #throwUnheard(): void {
+    const unheard = this.#unheard;
+    this.#unheard = undefined;
+    if (unheard) throw unheard;
+  }
+
+  #sendSoon(): void {
+    if (this.#sendQueued) return;
+    this.#sendQueued = true;
+    this.runtime.soon(() => {
+      this.#sendQueued = false;
+      if (this.status !== 'connected' || this.#hello) return;
+      if (!this.#outbox.send(this.limits.frameBytes, (frame) => this.#link.send(frame))) this.#sayHello();
+    });
+  }
+
+  /** After a refusal it asks for every partition whole, since those with dropped writes must be rebuilt. */
+  #sayHello(): void {
+    if (this.#hello) return;
+    const whole = this.#outbox.hasRefusal;
+    const known = this.epoch ? { epoch: this.epoch, head: this.head } : undefined;
+    this.#hello = { whole };
+    this.#link.send(
+      encodeMessage({ type: 'hello', session: this.#id, known, parts: whole ? [] : this.mirrors.stateVectors() }),
+    );
+  }
+
+  #receive(message: ServerMessage): void {
+    if (message.type === 'welcome') this.#welcome(message);
+    else if (message.type === 'refused') {
+      this.#outbox.refuse((seq) => seq === message.seq, CoslateError.from(message.error));
+      this.#sayHello();
+    } else if (!this.#hello && 'head' in message) {
+      this.head = message.head;
+      if (message.type === 'commit') this.#commit(message);
+      else if (message.type === 'saved') this.#outbox.saved(message.seq);
+      else this.#outbox.answer(message.seq, message.answer);
+      if (message.type !== 'commit') this.#link.healthy();
+    }
+    this.waiters.check();
+  }
+
+  #commit({ access, parts }: Extract<ServerMessage, { type: 'commit' }>): void {
+    if (!access) {
+      this.notifier.hold(() => this.mirrors.apply(parts));
+    } else if (this.#refuseStranded(access)) {
+      // The welcome will bring this commit too, and say whether the writes that it strands were stored first.
+      this.#sayHello();
+    } else {
+      this.member = freeze(access.member);
+      this.notifier.hold(() => this.#announce(this.mirrors.follow(access, parts, this.#client)));
+    }
+  }
+
+  /** Refuses the first write to a partition that is gone or has started anew. */
+  #refuseStranded(access: Access): boolean {
+    const stranded = this.#outbox
+      .updates()
+      .find(
+        ({ partition, generation }) =>
+          !access.partitions.some((kept) => kept.name === partition && kept.generation === generation),
+      );
+    if (!stranded) return false;
+    const { partition } = stranded;
+    const error = access.partitions.some(({ name }) => name === partition)
+      ? new CoslateError('stale', `"${partition}" was started anew after this write was made. Make the write again.`)
+      : noSuchPartition(partition);
+    return this.#outbox.refuse((_seq, updates) => updates.includes(stranded), error);
+  }
+
+  #welcome({ head, epoch, client, saved, limits, access, parts }: Welcome): void {
+    const whole = this.#hello?.whole;
+    this.#hello = undefined;
+    this.#outbox.saved(saved);
+    this.#refuseStranded(access);
+    if (this.#outbox.hasRefusal && !whole) {
+      this.#sayHello();
+      return;
+    }
+
+    Object.assign(this, { head, epoch, limits, member: freeze(access.member) });
+    this.#client = client;
+    this.#trouble = undefined;
+    this.#outbox.rewind();
+    this.notifier.hold(() => {
+      const cut = this.#outbox.cutAtRefusal();
+      const reset = this.mirrors.follow(
+        access,
+        parts,
+        client,
+        cut && { partitions: cut.partitions, unsent: this.#outbox.updates() },
+      );
+      if (cut) this.#report(cut.error, this.waiters.reject(cut.error, cut.seq));
+      this.#announce(reset);
+      this.#setStatus('connected');
+    });
+    if (this.#outbox.empty) this.#link.healthy();
+    this.#sendSoon();
+  }
+
+  #announce(reset: readonly string[]): void {
+    if (reset.length > 0) this.events.emit('reset', freeze({ partitions: reset }));
+  }
+
+  #report(error: CoslateError, heard: boolean): void {
+    if (this.events.emit('error', error) || heard || error.unsaved.length === 0) return;
+    this.#unheard = this.#unheard
+      ? CoslateError.from(this.#unheard, [...this.#unheard.unsaved, ...error.unsaved])
+      : error;
+    console.error(`coslate: ${error.unsaved.length} write(s) were not saved: ${error.message}`);
+  }
+
+  #lose(error: CoslateError, final: boolean): void {
+    this.#hello = undefined;
+    this.#trouble = error;
+    if (final || error.code === 'closed') {
+      this.#end(error);
+      return;
+    }
+    this.#setStatus('offline');
+    // Losing the connection is an everyday thing. A server that cannot store or load is worth telling.
+    if (error.code !== 'unavailable' && error.code !== 'unauthorized') this.events.emit('error', error);
+    this.waiters.check();
+  }
+
+  #end(reason: CoslateError): void {
+    if (this.status === 'closed') return;
+    this.#link.stop();
+    this.#closing ??= reason;
+    const error = this.#outbox.cutAll(reason);
+    const heard = this.waiters.reject(error, 0);
+    this.#setStatus('closed');
+    if (reason.code !== 'closed' || error.unsaved.length > 0) this.#report(error, heard);
+  }
+
+  #setStatus(status: Status): void {
+    if (status === this.status || this.status === 'closed') return;
+    this.status = status;
+    this.events.emit('status', status);
+    this.notifier.hold(() => this.notifier.changed());
+  }
+}
