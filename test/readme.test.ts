@@ -1,0 +1,42 @@
+import { execFile } from 'node:child_process';
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { promisify } from 'node:util';
+import { expect, test } from 'vitest';
+import { DEFAULT_LIMITS } from '../shared/protocol/limits.js';
+import { scratchFolder } from './support/world.js';
+
+const root = resolve(import.meta.dirname, '..');
+const read = (file) => readFileSync(join(root, file), 'utf8');
+
+test("the README's example runs against the built package, and prints what it says", async () => {
+  const [, example] = /```js\n(.*?)```/s.exec(read('README.md'));
+  const app = scratchFolder();
+  mkdirSync(join(app, 'node_modules'));
+  symlinkSync(root, join(app, 'node_modules', 'coslate'));
+  writeFileSync(join(app, 'example.mjs'), example);
+
+  const { stdout, stderr } = await promisify(execFile)(process.execPath, ['example.mjs'], { cwd: app });
+
+  expect({ stdout, stderr }).toEqual({ stdout: 'Tides rise twice. Boats leave.\n', stderr: '' });
+});
+
+test('the README lists every page, and every link between pages leads to a file', () => {
+  const pages = readdirSync(join(root, 'docs'))
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`);
+  expect(pages.filter((page) => !read('README.md').includes(`](${page})`))).toEqual([]);
+
+  const broken = ['README.md', ...pages].flatMap((page) =>
+    [...read(page).matchAll(/\]\(([\w./-]+\.(?:md|png|svg))[)#]/g)]
+      .map(([, target]) => join(dirname(page), target))
+      .filter((target) => !existsSync(join(root, target))),
+  );
+  expect(broken).toEqual([]);
+});
+
+test('every limit is in the table of limits', () => {
+  expect(Object.keys(DEFAULT_LIMITS).filter((name) => !read('docs/concepts.md').includes(`| \`${name}\` |`))).toEqual(
+    [],
+  );
+});
