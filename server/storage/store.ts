@@ -23,7 +23,10 @@ export interface Store {
   close(): Promise<void>;
 }
 
-/** One workspace in one epoch. Once that is deleted, `append` fails with `not_found`, even if the name is used again. */
+/**
+ * One workspace in one epoch. Once that is deleted, `stream`, `commits` and `append` fail with `not_found`, even if
+ * the name is used again.
+ */
 export interface Log {
   /** As it was when the log was opened. */
   readonly workspace: WorkspaceRow;

@@ -89,6 +89,7 @@ export class SqliteLog implements Log {
 
   stream(stream: string, revision: number): Promise<StoredStream> {
     return this.#db.transaction(() => {
+      this.#head();
       const row = this.#db.get<BytesRow & { debt: number }>(
         'SELECT revision, debt, checksum, bytes FROM states WHERE workspace = ? AND stream = ? AND revision <= ? ORDER BY revision DESC LIMIT 1',
         this.#id,
@@ -102,6 +103,7 @@ export class SqliteLog implements Log {
 
   commits(after: number, upTo: number, only?: readonly string[]): Promise<Commit[]> {
     return this.#db.transaction(() => {
+      this.#head();
       const rows = this.#db.all<CommitHeader & { operation: string | null; streams: string; erases: string }>(
         'SELECT revision, id, time, operation, streams, erases FROM commits WHERE workspace = ? AND revision > ? AND revision <= ? ORDER BY revision',
         this.#id,
@@ -132,8 +134,7 @@ export class SqliteLog implements Log {
 
   append(batch: Batch): Promise<void> {
     return this.#db.transaction(() => {
-      const head = readHead(this.#db, this.#id);
-      if (!head) throw new CoslateError('not_found', `The workspace "${this.workspace.name}" was deleted.`);
+      const head = this.#head();
       if (batch.commits.some(({ revision }, index) => revision !== head.revision + 1 + index)) {
         throw new CoslateError(
           'storage_failed',
@@ -142,6 +143,13 @@ export class SqliteLog implements Log {
       }
       writeBatch(this.#db, this.#id, batch);
     });
+  }
+
+  /** Throws once the workspace is deleted, so that its log never reads as an empty one. */
+  #head(): CommitHeader {
+    const head = readHead(this.#db, this.#id);
+    if (head) return head;
+    throw new CoslateError('not_found', `The workspace "${this.workspace.name}" was deleted.`);
   }
 
   #entries(stream: string, after: number, upTo: number): StoredStream['entries'] {

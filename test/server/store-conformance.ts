@@ -1,0 +1,280 @@
+import { expect, onTestFinished, test } from 'vitest';
+import type { Batch, Commit, FullState, Receipt, Store } from '../../server/storage/store.js';
+
+/** Storage of one test's own, empty at first. */
+export interface Storage {
+  /** Opens it, and again after the store was closed. */
+  open(): Store | Promise<Store>;
+  /** Changes the stored bytes of a stream's entries or full states, behind the back of a closed store. */
+  damage(what: 'entries' | 'states', stream: string): void | Promise<void>;
+}
+
+const bytesOf = (text: string) => new TextEncoder().encode(text);
+const textOf = ({ bytes }: { bytes: Uint8Array }) => new TextDecoder().decode(bytes);
+
+function commit(revision: number, entries: Record<string, string>, rest: Partial<Commit> = {}): Commit {
+  return {
+    revision,
+    id: `id-${revision}`,
+    time: 1_800_000_000_000 + revision,
+    operation: null,
+    erases: [],
+    entries: Object.entries(entries).map(([stream, text]) => ({ stream, bytes: bytesOf(text) })),
+    ...rest,
+  };
+}
+
+const state = (stream: string, revision: number, debt = 0): FullState => ({
+  stream,
+  revision,
+  debt,
+  bytes: bytesOf(`${stream} at ${revision}`),
+});
+
+const receipt = (id: string, rest: Partial<Receipt> = {}): Receipt => ({
+  caller: '@admin',
+  id,
+  inputHash: 'hash',
+  answer: '{"output":{}}',
+  streams: [],
+  time: 1_800_000_000_000,
+  ...rest,
+});
+
+const batch = (parts: Partial<Batch>): Batch => ({ commits: [], receipts: [], states: [], ...parts });
+
+const newWorkspace = (name: string, epoch = 'first') => ({
+  name,
+  epoch,
+  createdAt: 1_800_000_000_000,
+  commits: [commit(1, { a: 'a1' })],
+  states: [],
+});
+
+/** A store may give any kind of Uint8Array, so commits are compared as text. */
+const readable = (commits: readonly Commit[]) =>
+  commits.map((one) => ({ ...one, entries: one.entries.map((entry) => [entry.stream, textOf(entry)]) }));
+
+async function logOf(store: Store, name = 'job') {
+  const log = await store.open(name);
+  if (!log) throw new Error(`${name} is missing`);
+  return log;
+}
+
+/** The tests that every `Store` passes. */
+export function storeConformance(newStorage: () => Storage | Promise<Storage>) {
+  /** A store that holds the workspace `job`, with one commit. */
+  async function begin() {
+    const storage = await newStorage();
+    let current = await storage.open();
+    onTestFinished(() => current.close());
+    await current.create(newWorkspace('job'));
+    async function reopen(meanwhile?: () => void | Promise<void>) {
+      await current.close();
+      await meanwhile?.();
+      current = await storage.open();
+      return current;
+    }
+    return { storage, store: current, log: await logOf(current), reopen };
+  }
+
+  test('lists workspaces by name, each with its latest commit', async () => {
+    const { store, log } = await begin();
+    await store.create(newWorkspace('another', 'second'));
+    await log.append(batch({ commits: [commit(2, { a: 'a2' })] }));
+
+    const createdAt = 1_800_000_000_000;
+    expect(await store.list()).toEqual([
+      { name: 'another', epoch: 'second', createdAt, head: { revision: 1, id: 'id-1', time: createdAt + 1 } },
+      { name: 'job', epoch: 'first', createdAt, head: { revision: 2, id: 'id-2', time: createdAt + 2 } },
+    ]);
+  });
+
+  test('a name is taken in every case, but opens and deletes only as it was written', async () => {
+    const { store } = await begin();
+    await expect(store.create(newWorkspace('JOB'), receipt('r'))).rejects.toMatchObject({ code: 'already_exists' });
+    expect(await store.open('JOB')).toBeUndefined();
+    expect(await store.delete('JOB', receipt('r'))).toBeUndefined();
+    expect(await store.receipt('r')).toBeUndefined();
+    expect(await store.list()).toHaveLength(1);
+  });
+
+  test('of ten creators of one name, one succeeds', async () => {
+    const { store } = await begin();
+    const tries = await Promise.allSettled(
+      Array.from({ length: 10 }, (_, n) => store.create(newWorkspace('new', `${n}`))),
+    );
+    const codes = tries.map((one) => (one.status === 'fulfilled' ? 'created' : one.reason.code));
+    expect(codes.toSorted()).toEqual([...Array(9).fill('already_exists'), 'created']);
+    expect((await logOf(store, 'new')).workspace.epoch).toBe(`${codes.indexOf('created')}`);
+  });
+
+  test('commits, states and receipts are there after reopening', async () => {
+    const { log, reopen } = await begin();
+    const commits = [commit(2, { b: 'b2', a: 'a2' }, { operation: 'text.replace' }), commit(3, { a: 'a3' })];
+    const kept = receipt('r', { caller: 'writer@1', streams: ['a', 'b'] });
+    await log.append({ commits, receipts: [kept], states: [state('a', 2)] });
+
+    const again = await logOf(await reopen());
+    expect(readable(await again.commits(1, 3))).toEqual(readable(commits));
+    expect(await again.receipt('writer@1', 'r')).toEqual(kept);
+    expect(await again.receipt('writer@2', 'r')).toBeUndefined();
+    const stream = await again.stream('a', 3);
+    expect([stream.state && textOf(stream.state), ...stream.entries.map(textOf)]).toEqual(['a at 2', 'a3']);
+  });
+
+  test('bytes come back as they were written, whatever their values and size', async () => {
+    const { log } = await begin();
+    const large = Uint8Array.from({ length: 2 ** 20 }, (_, index) => index % 256);
+    for (const [index, bytes] of [large, large.subarray(250, 260), new Uint8Array()].entries()) {
+      await log.append(batch({ commits: [commit(2 + index, {}, { entries: [{ stream: 'b', bytes }] })] }));
+      const { entries } = await log.stream('b', 2 + index);
+      expect(Buffer.from(bytes).equals(entries.at(-1)?.bytes ?? Uint8Array.of(1))).toBe(true);
+    }
+  });
+
+  test('any id names a receipt of its own', async () => {
+    const { log } = await begin();
+    const ids = ['a', 'A', 'a ', "'; --", '%', '😀', 'a\u0000b', 'a\u0000c'];
+    await log.append(batch({ receipts: ids.map((id) => receipt(id)) }));
+    for (const id of ids) expect((await log.receipt('@admin', id))?.id).toBe(id);
+  });
+
+  test('a stream is read as of any revision, from the latest state before it', async () => {
+    const { log } = await begin();
+    const commits = [2, 3, 4, 5].map((revision) => commit(revision, { a: `a${revision}`, A: 'another stream' }));
+    await log.append(batch({ commits, states: [state('a', 2), state('a', 4)] }));
+    const at = async (revision: number) => {
+      const { state, entries } = await log.stream('a', revision);
+      return [state?.revision, ...entries.map(textOf)];
+    };
+    expect(await Promise.all([1, 2, 3, 5].map(at))).toEqual([[undefined, 'a1'], [2], [2, 'a3'], [4, 'a5']]);
+    expect(await log.stream('never', 5)).toEqual({ state: undefined, entries: [] });
+  });
+
+  test('a state with debt gives way to the next, and a lasting one stays', async () => {
+    const { log } = await begin();
+    for (const [revision, debt] of [
+      [2, 0],
+      [3, 7],
+      [4, 9],
+    ] as const) {
+      await log.append(batch({ commits: [commit(revision, { a: 'more' })], states: [state('a', revision, debt)] }));
+    }
+    expect((await log.stream('a', 3)).state).toMatchObject({ revision: 2, debt: 0 });
+    expect((await log.stream('a', 4)).state).toMatchObject({ revision: 4, debt: 9 });
+  });
+
+  test('commits are read by range, with only the streams that were asked for', async () => {
+    const { log } = await begin();
+    await log.append(
+      batch({ commits: [commit(2, { a: 'a2', b: 'b2' }), commit(3, { a: 'a3' }), commit(4, { b: 'b4' })] }),
+    );
+    expect(readable(await log.commits(1, 3, ['b']))).toEqual(readable([commit(2, { b: 'b2' }), commit(3, {})]));
+    expect(readable(await log.commits(3, 99, []))).toEqual(readable([commit(4, {})]));
+    expect(await log.commits(4, 99)).toEqual([]);
+  });
+
+  test.each([[[1]], [[3]], [[2, 4]], [[2, 2]]])('a batch with the revisions %j stores nothing', async (revisions) => {
+    const { log } = await begin();
+    const commits = revisions.map((revision) => commit(revision, { a: 'late' }));
+    await expect(log.append({ commits, receipts: [receipt('r')], states: [state('a', 1)] })).rejects.toMatchObject({
+      code: 'storage_failed',
+    });
+    expect(await log.commits(1, 9)).toEqual([]);
+    expect(await log.receipt('@admin', 'r')).toBeUndefined();
+    expect((await log.stream('a', 9)).state).toBeUndefined();
+  });
+
+  test('a batch that fails part of the way stores nothing, and the log goes on', async () => {
+    const { log } = await begin();
+    const twice = [receipt('r'), receipt('r')];
+    await expect(log.append(batch({ commits: [commit(2, { a: 'lost' })], receipts: twice }))).rejects.toMatchObject({
+      code: 'storage_failed',
+    });
+    await log.append(batch({ commits: [commit(2, { a: 'a2' })] }));
+    expect((await log.stream('a', 2)).entries.map(textOf)).toEqual(['a1', 'a2']);
+  });
+
+  test('of two writers of one revision, one succeeds', async () => {
+    const { store, log } = await begin();
+    const tries = await Promise.allSettled(
+      [log, await logOf(store)].map((writer) => writer.append(batch({ commits: [commit(2, { a: 'a2' })] }))),
+    );
+    expect(tries.map(({ status }) => status).sort()).toEqual(['fulfilled', 'rejected']);
+  });
+
+  test('erasing a stream removes its past and the answers about it, and nothing else', async () => {
+    const { store, log } = await begin();
+    await store.create(newWorkspace('another'));
+    await log.append({
+      commits: [commit(2, { a: 'a2', b: 'b2' })],
+      receipts: [receipt('about a', { streams: ['b', 'a'] }), receipt('about b', { streams: ['b'] })],
+      states: [state('a', 2)],
+    });
+    const erasing = commit(3, { a: 'anew' }, { erases: ['a'] });
+    await log.append(batch({ commits: [erasing], receipts: [receipt('later', { streams: ['a'] })] }));
+
+    expect(readable(await log.commits(0, 3))).toEqual(readable([commit(1, {}), commit(2, { b: 'b2' }), erasing]));
+    expect(await log.stream('a', 2)).toEqual({ state: undefined, entries: [] });
+    const answers = await Promise.all(['about a', 'about b', 'later'].map((id) => log.receipt('@admin', id)));
+    expect(answers.map((kept) => kept?.answer)).toEqual([null, '{"output":{}}', '{"output":{}}']);
+    expect((await (await logOf(store, 'another')).stream('a', 1)).entries.map(textOf)).toEqual(['a1']);
+  });
+
+  test('a workspace can begin at a late revision, from full states', async () => {
+    const { store } = await begin();
+    await store.create({ ...newWorkspace('loaded'), commits: [commit(70, { b: 'b70' })], states: [state('a', 70)] });
+    const log = await logOf(store, 'loaded');
+    await log.append(batch({ commits: [commit(71, { a: 'a71' })] }));
+    expect(await log.stream('a', 71)).toMatchObject({ state: { revision: 70 }, entries: [{ revision: 71 }] });
+  });
+
+  test('a name that is deleted and used again inherits nothing, and the old log cannot write to it', async () => {
+    const { store, log } = await begin();
+    await log.append({ commits: [], receipts: [receipt('r')], states: [state('a', 1)] });
+    expect(await store.delete('job', receipt('deleted'))).toBe('first');
+    await store.create(newWorkspace('job', 'second'), receipt('created'));
+
+    for (const late of [batch({ commits: [commit(2, { a: 'late' })] }), batch({ states: [state('a', 1)] })]) {
+      await expect(log.append(late)).rejects.toMatchObject({ code: 'not_found' });
+    }
+    const fresh = await logOf(store);
+    expect(await fresh.stream('a', 9)).toMatchObject({ state: undefined, entries: [{ revision: 1 }] });
+    expect(await fresh.receipt('@admin', 'r')).toBeUndefined();
+    expect(await store.receipt('deleted')).toEqual(receipt('deleted'));
+    expect(await store.receipt('created')).toEqual(receipt('created'));
+  });
+
+  test('the log of a deleted workspace fails instead of reading as empty', async () => {
+    const { store, log } = await begin();
+    await store.delete('job');
+    await expect(log.stream('a', 1)).rejects.toMatchObject({ code: 'not_found' });
+    await expect(log.commits(0, 1)).rejects.toMatchObject({ code: 'not_found' });
+  });
+
+  test('old receipts expire, wherever they are kept', async () => {
+    const { store, log } = await begin();
+    await log.append(batch({ receipts: [receipt('old', { time: 99 }), receipt('new', { time: 100 })] }));
+    await store.create(newWorkspace('another'), receipt('created', { time: 99 }));
+    await store.expireReceipts(100);
+    expect(await log.receipt('@admin', 'old')).toBeUndefined();
+    expect(await store.receipt('created')).toBeUndefined();
+    expect(await log.receipt('@admin', 'new')).toMatchObject({ id: 'new' });
+  });
+
+  test.each(['entries', 'states'] as const)('damaged %s are reported, without naming the stream', async (what) => {
+    const { storage, log, reopen } = await begin();
+    const stream = 'team/secret';
+    await log.append(
+      batch({ commits: [commit(2, { [stream]: 'x' }), commit(3, { [stream]: 'y' })], states: [state(stream, 2)] }),
+    );
+
+    const again = await logOf(await reopen(() => storage.damage(what, stream)));
+    await expect(again.stream(stream, 3)).rejects.toMatchObject({
+      code: 'damaged',
+      message: expect.not.stringContaining('secret'),
+    });
+    expect((await again.stream('a', 3)).entries.map(textOf)).toEqual(['a1']);
+  });
+}
