@@ -1,0 +1,41 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command } from 'commander';
+import { addAccessCommands } from './access.js';
+import { fail, oneLine } from './output.js';
+import { addServeCommand } from './serve.js';
+
+// Command files load the server, Yjs and zod only inside their actions, so that each command pays for what it uses.
+
+const { version } = createRequire(import.meta.url)('../../../package.json');
+
+const program = new Command('coslate')
+  .description('Shared memory for teams of LLM agents and people.')
+  .version(version)
+  .configureOutput({ outputError: (message, write) => write(`${oneLine(message)}\n`) })
+  .addHelpText(
+    'after',
+    `
+Environment:
+  COSLATE_URL        the server's address (default: the one recorded in the data folder)
+  COSLATE_ADMIN_KEY  the admin key (default: the one in the data folder)
+
+Example:
+  coslate serve &
+  coslate import guide README.md
+  coslate token guide writer`,
+  );
+
+addServeCommand(program);
+addAccessCommands(program);
+
+// A reader such as `head` may leave early, which is no failure, and must not end a server.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code === 'EPIPE') return;
+    if (stream === process.stdout) fail(error);
+    else process.exitCode = 1;
+  });
+}
+
+await program.parseAsync().catch(fail);

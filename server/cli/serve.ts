@@ -1,0 +1,109 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { messageOf } from '../../shared/protocol/errors.js';
+import { DEFAULT_LIMITS, type Limits, limitsWith } from '../../shared/protocol/limits.js';
+import type { Server } from '../server.js';
+import { recordAddress } from './address.js';
+import { DEFAULT_DATA, parsePath, wholeNumber } from './arguments.js';
+import { print } from './output.js';
+
+export interface ServeFlags {
+  readonly host: string;
+  readonly port: number;
+  readonly data: string;
+  readonly limit?: Partial<Limits> | undefined;
+  readonly logLevel: string;
+}
+
+export interface RunningServer extends Server {
+  /** Aborts at the first SIGINT or SIGTERM. The caller then ends its own work and calls `close`. */
+  readonly signal: AbortSignal;
+  /** Resolves when `signal` aborts. */
+  readonly interrupted: Promise<void>;
+}
+
+const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
+/** `npm start` passes on a Ctrl-C that the terminal has sent already, and that copy must not count as a second. */
+const REPEAT_AFTER_MS = 1000;
+const UNIT_BYTES: Record<string, number> = { KiB: 2 ** 10, MiB: 2 ** 20, GiB: 2 ** 30 };
+
+function addLimit(text: string, limits: Partial<Limits> = {}): Partial<Limits> {
+  const [, name, amount, unit = ''] = /^(\w+)=(\d+)([KMG]iB)?$/.exec(text) ?? [];
+  if (!name) throw new InvalidArgumentError('Give a name and a whole number, such as valueBytes=8MiB.');
+  const added = { ...limits, [name]: Number(amount) * (UNIT_BYTES[unit] ?? 1) };
+  try {
+    limitsWith(added);
+  } catch (error) {
+    throw new InvalidArgumentError(messageOf(error));
+  }
+  return added;
+}
+
+/** Gives a command the flags that `startServer` takes. */
+export function addServeFlags(command: Command, { logLevel = 'info' } = {}): Command {
+  return command
+    .option('--host <host>', 'the address to listen on', '127.0.0.1')
+    .option('--port <port>', 'the port to listen on; 0 picks a free one', wholeNumber(0, 65535), 4455)
+    .option('--data <folder>', 'the data folder, made if it is missing', parsePath, DEFAULT_DATA)
+    .option('--limit <name=value>', `change a limit; repeatable (${Object.keys(DEFAULT_LIMITS).join(', ')})`, addLimit)
+    .addOption(
+      new Option('--log-level <level>', 'what to log to stderr')
+        .choices(['debug', 'info', 'warn', 'error', 'silent'])
+        .default(logLevel),
+    );
+}
+
+/** The first signal asks for a clean stop. A later one ends the process at once, which loses nothing that was saved. */
+function watchSignals(): Pick<RunningServer, 'signal' | 'interrupted'> {
+  const controller = new AbortController();
+  const interrupted = new Promise<void>((resolve) => {
+    const interrupt = (): void => {
+      controller.abort();
+      resolve();
+      setTimeout(() => {
+        for (const name of SIGNALS) process.off(name, interrupt);
+      }, REPEAT_AFTER_MS).unref();
+    };
+    for (const name of SIGNALS) process.on(name, interrupt);
+  });
+  return { signal: controller.signal, interrupted };
+}
+
+/** Starts a server that other commands can find through its data folder. It prints nothing to stdout. */
+export async function startServer(flags: ServeFlags): Promise<RunningServer> {
+  const signals = watchSignals();
+  const [{ pino }, { createServer }] = await Promise.all([import('pino'), import('../server.js')]);
+  const { host, port, data } = flags;
+  const logger = pino({ level: flags.logLevel }, process.stderr);
+  const adminKey = process.env.COSLATE_ADMIN_KEY?.trim() || undefined;
+  const server = await createServer({ host, port, data, adminKey, logger, limits: flags.limit });
+  let forgetAddress: () => void;
+  try {
+    forgetAddress = recordAddress(data, server.url);
+  } catch (error) {
+    await server.close();
+    throw error;
+  }
+  logger.info({ url: server.url, data }, 'listening');
+
+  const shutDown = async (): Promise<void> => {
+    try {
+      // Once the folder is free, the record may be the next server's.
+      forgetAddress();
+    } finally {
+      await server.close();
+    }
+    logger.info('stopped');
+  };
+  let closing: Promise<void> | undefined;
+  return { ...server, ...signals, close: () => (closing ??= shutDown()) };
+}
+
+export function addServeCommand(program: Command): void {
+  const command = program.command('serve').description('Run the server, and print its address when it is ready.');
+  addServeFlags(command).action(async (flags: ServeFlags) => {
+    const server = await startServer(flags);
+    print(server.url);
+    await server.interrupted;
+    await server.close();
+  });
+}
