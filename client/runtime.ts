@@ -1,10 +1,10 @@
-import type { Runtime } from '../shared/protocol/runtime.js';
+import { MAX_DELAY_MS, type Runtime } from '../shared/protocol/runtime.js';
 
 /** Timers and randomness that Node and browsers both have. */
 export const systemRuntime: Runtime = {
   now: Date.now,
   after(delayMs, action) {
-    const timer = setTimeout(action, delayMs);
+    const timer = setTimeout(action, Math.min(delayMs, MAX_DELAY_MS));
     return () => clearTimeout(timer);
   },
   // A browser slows the timers of a hidden tab, so there it is a microtask.

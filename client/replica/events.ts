@@ -1,4 +1,4 @@
-import type { CoslateError } from '../../shared/protocol/errors.js';
+import { CoslateError, quote } from '../../shared/protocol/errors.js';
 import type { Unsubscribe } from '../../shared/state/source.js';
 
 /** `offline` passes by itself: the replica takes writes and keeps reconnecting. `closed` is final. */
@@ -12,6 +12,19 @@ export interface ReplicaEvents {
   reset: { readonly partitions: readonly string[] };
 }
 
+/** Runs a user's listener, and hands `failed` whatever it throws or, if it is async, rejects with. */
+export function runListener(listener: () => unknown, failed: (cause: unknown) => void): void {
+  try {
+    const result = listener();
+    if (isThenable(result)) result.then(undefined, failed);
+  } catch (cause) {
+    failed(cause);
+  }
+}
+
+export const isThenable = (value: unknown): value is PromiseLike<unknown> =>
+  typeof value === 'object' && value !== null && 'then' in value && typeof value.then === 'function';
+
 export class Events {
   readonly #listeners: { [E in keyof ReplicaEvents]: Set<(value: ReplicaEvents[E]) => void> } = {
     status: new Set(),
@@ -20,19 +33,24 @@ export class Events {
   };
 
   on<E extends keyof ReplicaEvents>(event: E, listener: (value: ReplicaEvents[E]) => void): Unsubscribe {
-    this.#listeners[event].add(listener);
-    return () => void this.#listeners[event].delete(listener);
+    if (!Object.hasOwn(this.#listeners, event)) {
+      const known = Object.keys(this.#listeners).join(', ');
+      throw new CoslateError('invalid_input', `There is no event ${quote(String(event))}. The events are: ${known}.`);
+    }
+    // A function of its own, so that stopping one subscription leaves another of the same listener.
+    const subscription: typeof listener = (value) => listener(value);
+    this.#listeners[event].add(subscription);
+    return () => void this.#listeners[event].delete(subscription);
   }
 
   /** Gives whether anyone was listening. */
   emit<E extends keyof ReplicaEvents>(event: E, value: ReplicaEvents[E]): boolean {
     const listeners = [...this.#listeners[event]];
     for (const listener of listeners) {
-      try {
-        listener(value);
-      } catch (error) {
-        console.error(`coslate: a listener for "${event}" threw:`, error);
-      }
+      runListener(
+        () => listener(value),
+        (error) => console.error(`coslate: a listener for "${event}" threw:`, error),
+      );
     }
     return listeners.length > 0;
   }

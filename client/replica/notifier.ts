@@ -1,5 +1,9 @@
 import { CoslateError, messageOf } from '../../shared/protocol/errors.js';
 import type { Unsubscribe } from '../../shared/state/source.js';
+import { runListener } from './events.js';
+
+/** How often one change may wake one listener. Listeners that keep waking each other would hang the process. */
+const MAX_ROUNDS = 1000;
 
 /** Tells listeners of changes, once each, and only when every partition of a commit has been applied. */
 export class Notifier {
@@ -43,12 +47,19 @@ export class Notifier {
   }
 
   flush(): void {
-    if (this.#holds > 0) return;
+    if (this.#holds > 0 || this.#due.size === 0) return;
+    const rounds = new Map<() => void, number>();
     // What a listener writes is told after it returns: iterating a Set also visits what is added meanwhile.
     this.#holds++;
     for (const listener of this.#due) {
       this.#due.delete(listener);
-      this.guard(listener);
+      const round = (rounds.get(listener) ?? 0) + 1;
+      rounds.set(listener, round);
+      if (round <= MAX_ROUNDS) this.guard(listener);
+      else if (round === MAX_ROUNDS + 1) {
+        const message = `One change woke a listener ${MAX_ROUNDS} times, so it was skipped. A listener that writes what it watches must stop once the value is right.`;
+        this.#onError(new CoslateError('listener_failed', message));
+      }
     }
     this.#holds--;
   }
@@ -61,10 +72,6 @@ export class Notifier {
           ? cause
           : new CoslateError('listener_failed', `A listener threw: ${messageOf(cause)}`, { cause }),
       );
-    try {
-      listener();
-    } catch (cause) {
-      report(cause);
-    }
+    runListener(listener, report);
   }
 }

@@ -4,7 +4,7 @@ import { abortable } from '../../shared/protocol/runtime.js';
 import { Partition } from '../../shared/state/partition.js';
 import type { Unsubscribe } from '../../shared/state/source.js';
 import { Article } from '../../shared/workflow/article/article.js';
-import type { ReplicaEvents, Status } from './events.js';
+import { isThenable, type ReplicaEvents, type Status } from './events.js';
 import { Management } from './management.js';
 import type { Session } from './session.js';
 import { TempPartition } from './temp.js';
@@ -14,9 +14,6 @@ export interface WaitOptions {
 }
 
 type Truthy<T> = Exclude<T, false | 0 | '' | null | undefined>;
-
-const isThenable = (value: unknown): boolean =>
-  typeof value === 'object' && value !== null && 'then' in value && typeof value.then === 'function';
 
 /** A member's live copy of all the partitions that it may read. */
 export class Replica extends Management {

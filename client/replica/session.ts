@@ -48,6 +48,8 @@ export class Session implements Host, MirrorOwner {
   #trouble: CoslateError | undefined;
   /** Why no more writes are taken. */
   #closing: CoslateError | undefined;
+  /** Why the replica ended with work unsaved, or against its will. From then on `saved` always rejects. */
+  #failure: CoslateError | undefined;
   /** A refusal that nobody has heard of. The next `saved` or `close` reports it. */
   #unheard: CoslateError | undefined;
 
@@ -124,13 +126,17 @@ export class Session implements Host, MirrorOwner {
         else resolve(freeze(outcome.output) as never);
       });
       this.#sendSoon();
-      return withdraw;
+      return () => {
+        withdraw();
+        // An aborted request may be the last thing that `close` waits for.
+        if (this.#closing && signal?.aborted) this.runtime.soon(() => this.waiters.check());
+      };
     });
   };
 
   async saved(signal: AbortSignal | undefined): Promise<number> {
     this.#throwUnheard();
-    if (this.status === 'closed' && this.#closing?.code !== 'closed') this.assertOpen();
+    if (this.#failure) throw this.#failure;
     const seq = this.#outbox.lastSeq;
     await this.waiters.until(signal, 'the writes to be saved', () => this.#outbox.savedUpTo(seq), seq);
     return this.head.revision;
@@ -197,22 +203,26 @@ export class Session implements Host, MirrorOwner {
       this.#outbox.refuse((seq) => seq === message.seq, CoslateError.from(message.error));
       this.#sayHello();
     } else if (!this.#hello && 'head' in message) {
-      this.head = message.head;
       if (message.type === 'commit') this.#commit(message);
-      else if (message.type === 'saved') this.#outbox.saved(message.seq);
-      else this.#outbox.answer(message.seq, message.answer);
-      if (message.type !== 'commit') this.#link.healthy();
+      else {
+        this.head = message.head;
+        if (message.type === 'saved') this.#outbox.saved(message.seq);
+        else this.#outbox.answer(message.seq, message.answer);
+        this.#link.healthy();
+      }
     }
     this.waiters.check();
   }
 
-  #commit({ access, parts }: Extract<ServerMessage, { type: 'commit' }>): void {
+  #commit({ head, access, parts }: Extract<ServerMessage, { type: 'commit' }>): void {
     if (!access) {
+      this.head = head;
       this.notifier.hold(() => this.mirrors.apply(parts));
     } else if (this.#refuseStranded(access)) {
       // The welcome will bring this commit too, and say whether the writes that it strands were stored first.
       this.#sayHello();
     } else {
+      this.head = head;
       this.member = freeze(access.member);
       this.notifier.hold(() => this.#announce(this.mirrors.follow(access, parts, this.#client)));
     }
@@ -284,8 +294,9 @@ export class Session implements Host, MirrorOwner {
       return;
     }
     this.#setStatus('offline');
-    // Losing the connection is an everyday thing. A server that cannot store or load is worth telling.
-    if (error.code !== 'unavailable' && error.code !== 'unauthorized') this.events.emit('error', error);
+    // A lost connection and an expired token are everyday things. A failing store or token function is worth telling.
+    const everyday = error.code === 'unavailable' || (error.code === 'unauthorized' && error.cause === undefined);
+    if (!everyday) this.events.emit('error', error);
     this.waiters.check();
   }
 
@@ -295,8 +306,9 @@ export class Session implements Host, MirrorOwner {
     this.#closing ??= reason;
     const error = this.#outbox.cutAll(reason);
     const heard = this.waiters.reject(error, 0);
+    if (reason.code !== 'closed' || error.unsaved.length > 0) this.#failure = error;
     this.#setStatus('closed');
-    if (reason.code !== 'closed' || error.unsaved.length > 0) this.#report(error, heard);
+    if (this.#failure) this.#report(error, heard);
   }
 
   #setStatus(status: Status): void {

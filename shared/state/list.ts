@@ -1,6 +1,6 @@
 import type * as Y from 'yjs';
 import { CoslateError } from '../protocol/errors.js';
-import { type Frozen, type Json, parseStored } from './json.js';
+import { type Frozen, type Json, parseStored, type Writable } from './json.js';
 import { decode, encode, type Schema } from './schema.js';
 import { type Source, subscribe, type Unsubscribe } from './source.js';
 
@@ -62,7 +62,7 @@ export class List<T = Json> {
     );
   }
 
-  push(...items: (T | Frozen<T>)[]): void {
+  push(...items: Writable<T>[]): void {
     const texts = items.map((item) => encode(item, `${this.#name}[]`, this.#schema, this.#source.host.limits));
     if (texts.length === 0) return;
     const content = texts.map((text): Json => JSON.parse(text));

@@ -1,6 +1,6 @@
 import type * as Y from 'yjs';
 import { checkKey } from '../protocol/names.js';
-import { compareText, type Frozen, formatPath, type Json } from './json.js';
+import { compareText, type Frozen, formatPath, type Json, type Writable } from './json.js';
 import { scanRegisters } from './register.js';
 import { decode, type Schema } from './schema.js';
 import { type Source, subscribe, type Unsubscribe } from './source.js';
@@ -32,7 +32,7 @@ export class ValueMap<T = Json> {
     return this.entry(key).author() !== undefined;
   }
 
-  set(key: string, value: T | Frozen<T>): void {
+  set(key: string, value: Writable<T>): void {
     this.entry(key).set(value);
   }
 

@@ -1,6 +1,6 @@
 import { CoslateError } from '../protocol/errors.js';
 import type { Limits } from '../protocol/limits.js';
-import { type Frozen, formatPath, freeze, type Json, toJsonText } from './json.js';
+import { type Frozen, formatPath, type Json, toJsonText } from './json.js';
 
 interface Issue {
   readonly message: string;
@@ -18,6 +18,9 @@ export type Checked<T> =
   { readonly ok: true; readonly value: T } | { readonly ok: false; readonly path: string; readonly reason: string };
 
 export function check<T>(schema: Schema<T>, value: unknown, name: string): Checked<T> {
+  if (typeof schema['~standard']?.validate !== 'function') {
+    throw new CoslateError('invalid_input', `The schema of ${name} is not a schema. Give one such as z.string().`);
+  }
   const outcome = schema['~standard'].validate(value);
   if (outcome instanceof Promise) {
     throw new CoslateError('invalid_input', `The schema of ${name} is asynchronous. Handles need a synchronous one.`);
@@ -40,13 +43,23 @@ export function encode<T>(value: unknown, name: string, schema: Schema<T> | unde
   return text;
 }
 
+/** Unlike `freeze`, it looks inside what is frozen already: zod's `readonly()` freezes one level of its copy. */
+function freezeOutput<T>(output: T): T {
+  const parts = new Set<unknown>([output]);
+  for (const part of parts) {
+    if (typeof part !== 'object' || part === null || ArrayBuffer.isView(part)) continue;
+    for (const child of Object.values(Object.freeze(part))) if (typeof child === 'object') parts.add(child);
+  }
+  return output;
+}
+
 /** Checks a stored value on its way to a reader. */
 export function decode<T>(value: Json, name: string, schema: Schema<T> | undefined, author: () => string): Frozen<T> {
   // Without a schema, T is the caller's own claim about what is stored.
   if (!schema) return value as Frozen<T>;
   const checked = check(schema, value, name);
   // Freezing makes a T a Frozen<T>.
-  if (checked.ok) return freeze(checked.value) as Frozen<T>;
+  if (checked.ok) return freezeOutput(checked.value) as Frozen<T>;
   throw new CoslateError(
     'invalid_data',
     `${checked.path}, written by "${author()}", does not fit the schema: ${checked.reason}. Write a value that fits, or read it without the schema.`,

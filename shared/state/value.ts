@@ -2,7 +2,7 @@ import type * as Y from 'yjs';
 import { CoslateError } from '../protocol/errors.js';
 import type { CallOptions } from '../protocol/operations/table.js';
 import { backoffMs, sleep } from '../protocol/runtime.js';
-import { type Frozen, formatPath, freeze, type Json } from './json.js';
+import { type Frozen, formatPath, freeze, type Json, type Writable } from './json.js';
 import { type Candidate, candidatesOf, losersOf, type Register, versionOf, writeRegister } from './register.js';
 import { decode, encode, type Schema } from './schema.js';
 import { type Source, subscribe, type Unsubscribe } from './source.js';
@@ -13,7 +13,7 @@ export interface Conflict<T> {
   readonly author: string;
 }
 
-export type Updater<T> = (old: Frozen<T> | undefined) => T | Frozen<T> | undefined | Promise<T | Frozen<T> | undefined>;
+export type Updater<T> = (old: Frozen<T> | undefined) => Writable<T> | undefined | Promise<Writable<T> | undefined>;
 
 /** An update makes several attempts, each with an id of its own. */
 export type UpdateOptions = Omit<CallOptions, 'id'>;
@@ -50,7 +50,7 @@ export class Value<T = Json> {
     return winner?.value === undefined ? undefined : this.#source.authorOf(winner.id.client);
   }
 
-  set(value: T | Frozen<T>): void {
+  set(value: Writable<T>): void {
     this.#write(this.#encode(value));
   }
 
@@ -75,8 +75,11 @@ export class Value<T = Json> {
   async update(updater: Updater<T>, options: UpdateOptions = {}): Promise<Frozen<T> | undefined> {
     const { host, name: partition } = this.#source;
     for (let attempt = 0; ; attempt++) {
+      const { doc } = this.#source;
       const version = versionOf(this.#register);
       const next = await updater(this.get());
+      // After a reset, a new write can have the version of one that was dropped.
+      if (doc !== this.#source.doc) continue;
       const value: Json | undefined = next === undefined ? undefined : freeze(JSON.parse(this.#encode(next)));
       try {
         await host.call('value.swap', { partition, ...this.#address, version, value }, options);
@@ -90,17 +93,17 @@ export class Value<T = Json> {
 
   /** Calls `listener` after each commit or local write that changed the value or its conflicts. */
   subscribe(listener: (value: Frozen<T> | undefined) => void): Unsubscribe {
-    let seen = versionOf(this.#register);
+    let seen = { doc: this.#source.doc, version: versionOf(this.#register) };
     const root = (doc: Y.Doc): Y.Map<unknown> => registerAt(doc, this.#address).map;
     return subscribe(
       this.#source,
       root,
-      () => versionOf(this.#register),
-      (version) => {
+      () => ({ doc: this.#source.doc, version: versionOf(this.#register) }),
+      (now) => {
         // A map's root also changes for its other keys.
-        if (version === seen && this.#address.key !== undefined) return;
-        seen = version;
-        listener(this.get());
+        if (now.doc === seen.doc && now.version === seen.version) return;
+        seen = now;
+        return listener(this.get());
       },
     );
   }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { checkName } from '../../protocol/names.js';
+import { checkName, nameSchema } from '../../protocol/names.js';
 import type { CallOptions } from '../../protocol/operations/table.js';
-import { assertJson, freeze } from '../../state/json.js';
+import { freeze, toJsonText } from '../../state/json.js';
 import type { Problem, Unsubscribe } from '../../state/source.js';
 import type { Text } from '../../state/text.js';
 import type { Transition } from '../machine.js';
@@ -9,7 +9,7 @@ import { printMarkdown } from '../markdown.js';
 import { type ArticleSources, IMPORTED, Layout, PREAMBLE, TOPIC } from './layout.js';
 import { type ArticleEvent, type ArticleStatus, articleMachine, humanApproval } from './machines.js';
 import { cleanTitle, noSuchSection, type Placement, place } from './outline.js';
-import { DEFAULT_LEVEL, type Moved, Section } from './section.js';
+import { DEFAULT_LEVEL, type Moved, Section, type SectionJson } from './section.js';
 import { sectionId } from './section-id.js';
 
 export interface NewSection extends Placement {
@@ -19,6 +19,11 @@ export interface NewSection extends Placement {
   readonly level?: number | undefined;
   readonly plan?: readonly string[] | undefined;
 }
+
+export type ArticleJson = Pick<Article, 'topic' | 'status'> & {
+  readonly preamble: string;
+  readonly sections: readonly SectionJson[];
+};
 
 const topicSchema = z.string();
 
@@ -72,7 +77,7 @@ export class Article {
   }
 
   has(id: string): boolean {
-    return this.#layout.exists(this.#layout.keyOf(id));
+    return nameSchema.safeParse(id).success && this.#layout.exists(this.#layout.keyOf(id));
   }
 
   /** Throws if there is no such section. */
@@ -88,7 +93,7 @@ export class Article {
     const key = layout.keyOf(options.id === undefined ? sectionId(clean) : checkName(options.id, 'section'));
     if (layout.exists(key)) return new Section(layout, key);
     const { level = DEFAULT_LEVEL, description, plan } = options;
-    assertJson({ description, plan }, 'section', 2);
+    toJsonText({ title: clean, description, plan }, 'section', layout.sources.shared.host.limits);
     layout.assertFits('levels', level);
     if (description !== undefined) layout.assertFits('descriptions', description);
     if (plan !== undefined) layout.assertFits('plans', plan);
@@ -127,7 +132,7 @@ export class Article {
     return printMarkdown({ preamble: '', sections: [{ title, level: 1, body: preamble }, ...sections] });
   }
 
-  toJSON(): object {
+  toJSON(): ArticleJson {
     const { topic, status } = this;
     return freeze({
       topic,

@@ -14,7 +14,7 @@ export function noSuchSection(layout: Layout, id: string): CoslateError {
     ids.length > 0
       ? `The sections are: ${ids.slice(0, 20).join(', ')}${ids.length > 20 ? ', …' : '.'}`
       : 'The outline is empty.';
-  return new CoslateError('not_found', `There is no section ${quote(id)}. ${remedy}`);
+  return new CoslateError('not_found', `There is no section ${quote(String(id))}. ${remedy}`);
 }
 
 export function cleanTitle(title: string): string {

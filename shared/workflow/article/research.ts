@@ -21,7 +21,7 @@ export function readSnippets(layout: Layout, key: string): readonly Snippet[] {
   const name = contentName(key, 'snippets');
   const map = layout.shared.map(name);
   const stored = map.keys().flatMap((id) => {
-    const snippet = id.length <= 64 ? layout.entry(name, id, storedSchema) : undefined;
+    const snippet = /^[\w-]{1,64}$/.test(id) ? layout.entry(name, id, storedSchema) : undefined;
     return snippet ? { ...snippet, id, author: map.entry(id).author() ?? '' } : [];
   });
   stored.sort((a, b) => a.rank - b.rank || a.time - b.time || compareText(a.id, b.id));
@@ -33,7 +33,9 @@ export function addSnippet(layout: Layout, key: string, snippet: { source: strin
   const { limits, runtime } = layout.sources.shared.host;
   const { source, content } = snippet;
   const id = fingerprint(encode({ source, content }, 'snippet', newSchema, limits), 24);
-  const map = layout.shared.map(contentName(key, 'snippets'));
-  if (!map.has(id)) map.set(id, { source, content, time: runtime.now(), rank: map.keys().length });
+  const name = contentName(key, 'snippets');
+  const map = layout.shared.map(name);
+  if (!layout.entry(name, id, storedSchema))
+    map.set(id, { source, content, time: runtime.now(), rank: map.keys().length });
   return id;
 }

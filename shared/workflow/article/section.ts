@@ -1,10 +1,10 @@
-import type { CallOptions } from '../../protocol/operations/table.js';
+import type { Call, CallOptions } from '../../protocol/operations/table.js';
 import { cleanText } from '../../state/characters.js';
 import { freeze } from '../../state/json.js';
 import type { Source } from '../../state/source.js';
 import type { Text } from '../../state/text.js';
 import type { Transition } from '../machine.js';
-import { Feedback } from './feedback.js';
+import { Feedback, type Thread } from './feedback.js';
 import { contentName, Layout, type SectionKey, versionsName } from './layout.js';
 import { type SectionEvent, type SectionStatus, sectionMachine } from './machines.js';
 import { cleanTitle, noSuchSection, type Placement, place } from './outline.js';
@@ -30,6 +30,11 @@ export interface Moved<S extends string> {
   readonly revision: number;
 }
 
+export type SectionJson = Pick<
+  Section,
+  'id' | 'title' | 'level' | 'description' | 'status' | 'plan' | 'snippets' | 'versions'
+> & { readonly draft: string; readonly feedback: readonly Thread[] };
+
 /** A live view of one section. Once the section is removed, writing through it throws. */
 export class Section {
   readonly #article: Layout;
@@ -40,9 +45,24 @@ export class Section {
     this.#article = article;
     this.#key = key;
     const { shared } = article.sources;
+    const { host } = shared;
+    // To the server a draft is a text like any other. Its answer comes after any removal that went before it.
+    const call: Call = async (name, input, options) => {
+      this.#assertExists();
+      const result = await host.call(name, input, options);
+      this.#assertExists();
+      return result;
+    };
     const guarded: Source = {
       name: shared.name,
-      host: shared.host,
+      host: {
+        get limits() {
+          return host.limits;
+        },
+        runtime: host.runtime,
+        call,
+        transact: (action) => host.transact(action),
+      },
       get doc() {
         return shared.doc;
       },
@@ -109,6 +129,7 @@ export class Section {
 
   /** The events that this member may send now. */
   get allowed(): readonly SectionEvent[] {
+    if (this.removed) return Object.freeze([]);
     return sectionMachine(this.#layout.ledger, this.#key).allowed(this.#layout.sources.member());
   }
 
@@ -159,7 +180,7 @@ export class Section {
     return this.#send('approve', read, options);
   }
 
-  toJSON(): object {
+  toJSON(): SectionJson {
     const { id, title, level, description, status, plan, snippets, versions } = this;
     return freeze({
       id,
@@ -180,7 +201,7 @@ export class Section {
     draft: string | undefined,
     options: CallOptions | undefined,
   ): Promise<Moved<SectionStatus>> {
-    const moved = await this.#layout.sources.shared.host.call(
+    const moved = await this.#article.sources.shared.host.call(
       'section.send',
       { section: this.id, key: this.#key.key, event, draft },
       options,
