@@ -1,0 +1,90 @@
+import { CoslateError, type Section, type SectionStatus } from '../index.js';
+import { type Agent, count, type Job, stepKey, type Turn } from './agent.js';
+import { REVIEWER } from './roster.js';
+import type { Fault } from './skills/index.js';
+import { occursOnce } from './skills/review.js';
+import { taskOf } from './task.js';
+import { unanswered } from './threads.js';
+
+/** A model can find fault for ever, so after this many rounds the reviewer asks for nothing more. */
+const MAX_ROUNDS = 3;
+const UNWRITTEN: readonly SectionStatus[] = ['pending_research', 'researching', 'drafting'];
+
+export const review: Job = {
+  states: ['awaiting_feedback', 'complete'],
+
+  when({ me }, section) {
+    if (section.status === 'complete') return unanswered(section).length > 0;
+    // Repetition is judged against the earlier sections, so they must be there.
+    const { sections } = me.article;
+    const earlier = sections.slice(0, indexOf(sections, section));
+    return earlier.every(({ status }) => !UNWRITTEN.includes(status));
+  },
+
+  async run(agent, section, turn) {
+    if (section.status === 'complete') {
+      await section.send('reopen', turn);
+      return agent.report(section, 'reopened it for a comment');
+    }
+    await agent.breathe(turn);
+    while (section.status === 'awaiting_feedback') await judge(agent, section, turn);
+  },
+};
+
+/** Returns with the section where it was only if somebody changed it meanwhile. */
+async function judge(agent: Agent, section: Section, turn: Turn): Promise<void> {
+  const draft = section.draft.get();
+  const isLastRound = rounds(section) >= MAX_ROUNDS;
+  const faults = isLastRound ? [] : await findFaults(agent, section, draft, turn);
+  agent.me.transact(() => {
+    for (const fault of faults) if (isNew(section, fault)) section.feedback.add(fault.comment, fault.quote);
+  });
+
+  const waiting = unanswered(section).length;
+  if (waiting > 0) {
+    await section.send('request_changes', turn);
+    return agent.report(section, `asked for changes in ${count(waiting, 'comment')}`);
+  }
+  if (!section.can('approve')) {
+    agent.report(section, 'left it for a person to approve');
+    await agent.me.waitFor(() => section.status !== 'awaiting_feedback' || unanswered(section).length > 0, turn);
+    return;
+  }
+  try {
+    await section.approve(draft, turn);
+    agent.report(section, isLastRound ? `approved it after ${MAX_ROUNDS} rounds, the most that it asks for` : 'approved it');
+  } catch (error) {
+    if (!(error instanceof CoslateError) || section.draft.get() === draft) throw error;
+    await agent.breathe(turn);
+  }
+}
+
+function findFaults(agent: Agent, section: Section, draft: string, turn: Turn): Promise<readonly Fault[]> {
+  return agent.step(stepKey('review', section, draft), turn, (options) => {
+    const { sections } = agent.me.article;
+    const own = indexOf(sections, section);
+    const others = sections.flatMap((other, i) =>
+      i === own ? [] : { title: other.title, draft: other.draft.get(), earlier: i < own },
+    );
+    return agent.skills.review({ ...taskOf(agent, section), draft, others }, options);
+  });
+}
+
+/** A fault is raised once. If the writer declined to mend it, its thread stays open for a person to see. */
+function isNew(section: Section, { quote, comment }: Fault): boolean {
+  const isRaised = section.feedback
+    .open()
+    .some((thread) => thread.quote === quote && thread.comments[0]?.text === comment);
+  return !isRaised && occursOnce(section.draft.get(), quote);
+}
+
+/** How often the reviewer has sent the section back since it was last approved. */
+function rounds({ transitions }: Section): number {
+  return transitions
+    .slice(transitions.findLastIndex(({ event }) => event === 'approve') + 1)
+    .filter(({ event, author }) => event === 'request_changes' && author === REVIEWER).length;
+}
+
+function indexOf(sections: readonly Section[], section: Section): number {
+  return sections.findIndex(({ id }) => id === section.id);
+}

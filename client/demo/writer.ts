@@ -1,0 +1,87 @@
+import type { Section } from '../index.js';
+import { type Agent, count, type Job, stepKey, type Turn } from './agent.js';
+import type { CallOptions, Reply } from './skills/index.js';
+import { words } from './skills/words.js';
+import { taskOf } from './task.js';
+import { unanswered } from './threads.js';
+
+/** `seen` is how many comments the thread had when it was answered. */
+type Answer = Reply & { thread: string; quote: string; seen: number };
+type Revised = { base: string; text: string; answers: Answer[] };
+
+const OVERTAKEN: Reply = {
+  text: 'Somebody changed this passage while I was revising it, so I left their version.',
+  addressed: false,
+};
+
+export const write: Job = {
+  states: ['drafting', 'revising'],
+
+  async run(agent, section, turn) {
+    const done = section.status === 'drafting' ? await draft(agent, section, turn) : await revise(agent, section, turn);
+    await section.send('submit', turn);
+    agent.report(section, done);
+  },
+};
+
+async function draft(agent: Agent, section: Section, turn: Turn): Promise<string> {
+  const size = await agent.step(stepKey('draft', section), turn, async (options) => {
+    await clearUnfinished(agent, section, turn);
+    const tokens = agent.paced(agent.skills.draft(taskOf(agent, section), options), turn);
+    const before = section.draft.get();
+    if (before.trim() !== '' && !before.endsWith('\n\n')) section.draft.append(before.endsWith('\n') ? '\n' : '\n\n');
+    return words(await section.draft.stream(tokens, turn)).length;
+  });
+  return `drafted ${count(size, 'word')}`;
+}
+
+/** Removes what an interrupted stream left. */
+async function clearUnfinished(agent: Agent, section: Section, turn: Turn): Promise<void> {
+  const start = agent.me.shared.map<string>('before-drafting').entry(stepKey('draft', section));
+  const before = start.get();
+  if (before === undefined) start.set(section.draft.get());
+  else await section.draft.rewrite(() => before, turn);
+}
+
+async function revise(agent: Agent, section: Section, turn: Turn): Promise<string> {
+  await agent.breathe(turn);
+  let answers: readonly Answer[] = [];
+  const { conflicts } = await section.draft.rewrite(async (read) => {
+    const think = (options: CallOptions): Promise<Revised> => propose(agent, section, read, options);
+    let revised = await agent.step(stepKey('revise', section), turn, think);
+    // A stored revision is of no use once somebody has edited the draft that it was made from.
+    if (read !== revised.base && read !== revised.text) {
+      revised = await agent.step(stepKey('revise', section, read), turn, think);
+    }
+    answers = revised.answers;
+    return revised.text;
+  }, turn);
+
+  const lengths = new Map(section.feedback.get().map(({ id, comments }) => [id, comments.length]));
+  let addressed = 0;
+  agent.me.transact(() => {
+    for (const answer of answers) {
+      const isLost = conflicts.some(({ base }) => base.includes(answer.quote) || answer.quote.includes(base.trim()));
+      const reply = answer.addressed && isLost ? OVERTAKEN : answer;
+      if (reply.addressed) addressed++;
+      // A thread that has grown holds this reply already, or a new comment for the next round.
+      if (lengths.get(answer.thread) !== answer.seen) continue;
+      section.feedback.reply(answer.thread, reply.text);
+      if (reply.addressed) section.feedback.resolve(answer.thread);
+    }
+  });
+  return `answered ${count(answers.length, 'comment')}, and made ${count(addressed, 'change')}`;
+}
+
+async function propose(agent: Agent, section: Section, base: string, options: CallOptions): Promise<Revised> {
+  const threads = unanswered(section).map(({ id, passage, quote, comments }) => ({
+    thread: id,
+    quote: passage?.text ?? quote ?? '',
+    comment: comments.at(-1)?.text ?? '',
+    seen: comments.length,
+  }));
+  if (threads.length === 0) return { base, text: base, answers: [] };
+  const { text, replies } = await agent.skills.revise({ ...taskOf(agent, section), draft: base, threads }, options);
+  const answers = threads.flatMap(({ thread, quote, seen }, i) => (replies[i] ? { ...replies[i], thread, quote, seen } : []));
+  return { base, text, answers };
+}
