@@ -11,6 +11,9 @@ export async function plan(agent: Agent, turn: Turn): Promise<void> {
   me.transact(() => {
     for (const { title, description, queries } of outline) article.add(title, { description, plan: queries });
   });
-  agent.report(undefined, `planned ${count(outline.length, 'section')}: ${outline.map(({ title }) => title).join('; ')}`);
+  agent.report(
+    undefined,
+    `planned ${count(outline.length, 'section')}: ${outline.map(({ title }) => title).join('; ')}`,
+  );
   await article.send('write', turn);
 }

@@ -22,6 +22,9 @@ export const research: Job = {
     });
     const files = [...new Set(snippets.map(({ source }) => source.replace(/#[^#]*$/, '')))];
     await section.send('draft', turn);
-    agent.report(section, files.length > 0 ? `found ${count(snippets.length, 'passage')} in ${files.join(', ')}` : 'found nothing');
+    agent.report(
+      section,
+      files.length > 0 ? `found ${count(snippets.length, 'passage')} in ${files.join(', ')}` : 'found nothing',
+    );
   },
 };

@@ -52,7 +52,10 @@ async function judge(agent: Agent, section: Section, turn: Turn): Promise<void> 
   }
   try {
     await section.approve(draft, turn);
-    agent.report(section, isLastRound ? `approved it after ${MAX_ROUNDS} rounds, the most that it asks for` : 'approved it');
+    agent.report(
+      section,
+      isLastRound ? `approved it after ${MAX_ROUNDS} rounds, the most that it asks for` : 'approved it',
+    );
   } catch (error) {
     if (!(error instanceof CoslateError) || section.draft.get() === draft) throw error;
     await agent.breathe(turn);

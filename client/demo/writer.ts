@@ -82,6 +82,8 @@ async function propose(agent: Agent, section: Section, base: string, options: Ca
   }));
   if (threads.length === 0) return { base, text: base, answers: [] };
   const { text, replies } = await agent.skills.revise({ ...taskOf(agent, section), draft: base, threads }, options);
-  const answers = threads.flatMap(({ thread, quote, seen }, i) => (replies[i] ? { ...replies[i], thread, quote, seen } : []));
+  const answers = threads.flatMap(({ thread, quote, seen }, i) =>
+    replies[i] ? { ...replies[i], thread, quote, seen } : [],
+  );
   return { base, text, answers };
 }

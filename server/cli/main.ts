@@ -2,6 +2,7 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { addAccessCommands } from './access.js';
+import { addDemoCommand } from './demo.js';
 import { fail, oneLine } from './output.js';
 import { addServeCommand } from './serve.js';
 
@@ -26,6 +27,7 @@ Example:
   coslate token guide writer`,
   );
 
+addDemoCommand(program);
 addServeCommand(program);
 addAccessCommands(program);
 

@@ -53,11 +53,15 @@ export async function readSources(folder: string, { warn, except }: SourceOption
 
   for (let path = direct.pop(); path !== undefined; path = direct.pop() ?? linked.pop()) {
     await visit(path).catch((error) => {
-      const cause = error instanceof CoslateError ? error.message : `Cannot read ${quote(path || folder, 300)}: ${causeOf(error)}.`;
+      const cause =
+        error instanceof CoslateError ? error.message : `Cannot read ${quote(path || folder, 300)}: ${causeOf(error)}.`;
       warn(`Skipped a source. ${cause}`);
     });
     if (bytes > MAX_TOTAL_BYTES) {
-      throw new CoslateError('too_large', `The sources in ${quote(folder, 300)} are over 32 MiB. Choose a smaller folder.`);
+      throw new CoslateError(
+        'too_large',
+        `The sources in ${quote(folder, 300)} are over 32 MiB. Choose a smaller folder.`,
+      );
     }
   }
   if (sources.length > 0) return sources;

@@ -10,6 +10,8 @@ const LONG_TEXT_WORDS = 1000;
 const SATURATION = 1.2;
 const LENGTH_NORMALISATION = 0.5;
 
+const parsed = new WeakMap<readonly Source[], Corpus>();
+
 /** The passages of all sources, ranked by BM25. A passage also counts the words of the headings above it. */
 export class Corpus {
   readonly chapters: readonly Chapter[];
@@ -17,8 +19,14 @@ export class Corpus {
   readonly #frequency = new Map<string, number>();
   readonly #averageLength: number;
 
-  /** The order of `sources` makes no difference. */
-  constructor(sources: readonly Source[]) {
+  /** Parses a list of sources once, however many skills use it. Their order makes no difference. */
+  static of(sources: readonly Source[]): Corpus {
+    const corpus = parsed.get(sources) ?? new Corpus(sources);
+    parsed.set(sources, corpus);
+    return corpus;
+  }
+
+  private constructor(sources: readonly Source[]) {
     const files = sources.toSorted((a, b) => (a.path < b.path ? -1 : 1)).map(readChapters);
     // Titles made from keywords are poor, so a text is cut up only when it is long or there is little else.
     const isScarce = files.flat().length < ENOUGH_CHAPTERS;

@@ -43,7 +43,7 @@ const revisionAnswer = z.object({ text: filled, replies: z.array(reply).catch([]
 /** Skills in which a model plans, writes and reviews. Research is retrieval, so a snippet is always a real passage. */
 export async function modelSkills(sources: readonly Source[], settings: ModelOptions): Promise<Skills> {
   const endpoint = await openEndpoint(settings);
-  const corpus = new Corpus(sources);
+  const corpus = Corpus.of(sources);
 
   async function ask<T>(prompt: Prompt, schema: z.ZodType<T>, options?: CallOptions): Promise<T> {
     const answer = await endpoint.complete(prompt, options);

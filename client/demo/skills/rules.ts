@@ -8,7 +8,7 @@ import type { Skills, Source } from './skills.js';
 
 /** Skills that select and edit the sources' own sentences. The same task always gives the same result. */
 export function ruleBasedSkills(sources: readonly Source[]): Skills {
-  const corpus = new Corpus(sources);
+  const corpus = Corpus.of(sources);
   return {
     label: 'rule-based, no model',
     async plan({ topic }, options) {

@@ -1,0 +1,59 @@
+import { type Admin, connect, type Replica } from '../index.js';
+import type { AgentOptions } from './agent.js';
+import { runAgent } from './roles.js';
+import { AGENTS } from './roster.js';
+import { unanswered } from './threads.js';
+
+export type TeamOptions = AgentOptions & { url: string; admin: Admin; workspace: string; signal: AbortSignal };
+
+export type Team = {
+  /** Resolves once the article is complete and differs from `previous`. Rejects if an agent fails or is stopped. */
+  finished(previous?: string): Promise<string>;
+  stop(): Promise<void>;
+};
+
+/** Starts every agent on a connection and a new token of its own. Their earlier tokens are revoked. */
+export async function startTeam({ url, admin, workspace, ...options }: TeamOptions): Promise<Team> {
+  const { tokens } = admin.workspace(workspace);
+  const stopping = new AbortController();
+  const signal = AbortSignal.any([options.signal, stopping.signal]);
+  const replicas: Replica[] = [];
+  const running: Promise<void>[] = [];
+  const stop = async (): Promise<void> => {
+    stopping.abort();
+    await Promise.all(running);
+    await Promise.all(replicas.map((me) => me.close()));
+  };
+
+  try {
+    for (const { id, member } of await tokens.list()) if (AGENTS.includes(member)) await tokens.revoke(id);
+    for (const name of AGENTS) {
+      replicas.push(await connect({ url, workspace, token: (await tokens.create(name)).token, timeoutMs: 30_000 }));
+    }
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  for (const me of replicas) {
+    me.on('error', (error) => stopping.abort(error));
+    running.push(runAgent(me, options, signal).catch((error) => stopping.abort(error)));
+  }
+
+  // The roster is not empty.
+  const me = replicas[0] as Replica;
+  const { article } = me;
+  const isDone = (): boolean =>
+    article.status === 'complete' && article.sections.every((section) => unanswered(section).length === 0);
+  return {
+    stop,
+    async finished(previous) {
+      try {
+        return await me.waitFor(() => isDone() && article.toMarkdown() !== previous && article.toMarkdown(), {
+          signal,
+        });
+      } catch (error) {
+        throw signal.aborted ? signal.reason : error;
+      }
+    },
+  };
+}

@@ -1,0 +1,125 @@
+import { existsSync } from 'node:fs';
+import { mkdir, readdir, rename, writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import {
+  type Assignment,
+  assign,
+  assignments,
+  chooseTopic,
+  modelSkills,
+  type Progress,
+  ruleBasedSkills,
+  type Skills,
+  type Source,
+  startTeam,
+} from '../../client/demo/index.js';
+import { type Admin, createAdmin } from '../../client/index.js';
+import { CoslateError } from '../../shared/protocol/errors.js';
+import type { DemoFlags } from './demo.js';
+import { counted, note, print } from './output.js';
+import { type RunningServer, startServer } from './serve.js';
+import { readSources } from './sources.js';
+
+/** This file runs from dist/server/cli, in a clone and in an installed package alike. */
+const OWN_DOCS = fileURLToPath(new URL('../../../docs', import.meta.url));
+const OWN_TOPIC = 'How agents share state safely in Coslate';
+const OPENAI_URL = 'https://api.openai.com/v1';
+const PACE_MS = 25;
+
+const articlesFolder = ({ data }: DemoFlags): string => resolve(data, 'articles');
+const articleFile = (flags: DemoFlags, workspace: string): string =>
+  join(articlesFolder(flags), workspace, 'article.md');
+
+export async function runDemo(flags: DemoFlags): Promise<void> {
+  const server = await startServer(flags);
+  try {
+    await writeArticle(server, flags);
+  } finally {
+    await server.close();
+  }
+}
+
+async function writeArticle(server: RunningServer, flags: DemoFlags): Promise<void> {
+  const { url, signal } = server;
+  const admin = createAdmin({ url, key: server.adminKey });
+  const { workspace, skills } = await prepare(url, admin, flags);
+  print(url);
+
+  const paceMs = flags.pace ?? (flags.once ? 0 : PACE_MS);
+  const team = await startTeam({ url, admin, workspace, skills, paceMs, signal, onProgress: showProgress });
+  let article: string | undefined;
+  try {
+    article = await team.finished();
+    note('The article is finished.');
+    for (const path of await publish(admin, flags, workspace, article)) print(path);
+    if (flags.once) return;
+    note('The agents stay on to answer comments and to write sections that you add. Press Ctrl-C to stop.');
+    for (;;) {
+      article = await team.finished(article);
+      await publish(admin, flags, workspace, article);
+    }
+  } catch (error) {
+    if (!signal.aborted) throw error;
+    if (article !== undefined) return;
+    note('Stopped before the article was finished. Run the demo again to resume it.');
+    if (flags.once) process.exitCode = 130;
+  } finally {
+    await team.stop();
+  }
+}
+
+/** Checks the sources, the topic and the model's settings before it stores anything. */
+async function prepare(url: string, admin: Admin, flags: DemoFlags): Promise<{ workspace: string; skills: Skills }> {
+  const unfinished = await findUnfinished(url, admin, flags);
+  const folder = unfinished?.sources ?? (flags.sources === undefined ? null : resolve(flags.sources));
+  const sources = await readSources(folder ?? OWN_DOCS, { warn: note, except: resolve(flags.data) });
+  const topic = unfinished?.topic ?? chooseTopic(sources, flags.topic ?? (folder === null ? OWN_TOPIC : undefined));
+  const skills = await openSkills(sources, flags);
+  // The folder of a deleted workspace keeps its article.
+  const taken = await readdir(articlesFolder(flags)).catch(() => []);
+  const { workspace } = unfinished ?? (await assign(admin, { topic, sources: folder }, taken));
+  note(`${unfinished ? 'Resuming' : 'Writing'} "${topic}" in the workspace ${workspace}.`);
+  note(`Sources: ${counted(sources.length, 'file')} in ${folder ?? OWN_DOCS}. Agents: ${skills.label}.`);
+  return { workspace, skills };
+}
+
+/** The newest article that is not finished and written out, among those that agree with the flags that were given. */
+async function findUnfinished(url: string, admin: Admin, flags: DemoFlags): Promise<Assignment | undefined> {
+  for await (const assignment of assignments(url, admin)) {
+    const { workspace, topic, sources, complete } = assignment;
+    if (complete && existsSync(articleFile(flags, workspace))) continue;
+    if (flags.topic !== undefined && flags.topic !== topic) continue;
+    if (flags.sources === undefined ? existsSync(sources ?? OWN_DOCS) : resolve(flags.sources) === sources) {
+      return assignment;
+    }
+  }
+  return undefined;
+}
+
+async function openSkills(sources: readonly Source[], { model, ...flags }: DemoFlags): Promise<Skills> {
+  if (model === undefined) {
+    if (flags.baseUrl === undefined) return ruleBasedSkills(sources);
+    throw new CoslateError('invalid_input', '--base-url is for a model. Name one with --model.');
+  }
+  const apiKey = process.env.OPENAI_API_KEY?.trim() || undefined;
+  const baseUrl = flags.baseUrl ?? (process.env.OPENAI_BASE_URL?.trim() || (apiKey && OPENAI_URL));
+  if (baseUrl !== undefined) return modelSkills(sources, { model, baseUrl, apiKey });
+  throw new CoslateError(
+    'invalid_input',
+    '--model needs an endpoint. Give --base-url, such as http://127.0.0.1:11434/v1, or set OPENAI_BASE_URL or OPENAI_API_KEY.',
+  );
+}
+
+function showProgress({ agent, section, text }: Progress): void {
+  note(`${agent.padEnd(13)} ${section === undefined ? '' : `[${section}] `}${text}`);
+}
+
+/** The article's file comes last and appears whole, so a run that left one left everything. */
+async function publish(_admin: Admin, flags: DemoFlags, workspace: string, article: string): Promise<string[]> {
+  const file = articleFile(flags, workspace);
+  await mkdir(join(file, '..'), { recursive: true });
+  await writeFile(`${file}.new`, article);
+  await rename(`${file}.new`, file);
+  return [file];
+}

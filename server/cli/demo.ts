@@ -1,0 +1,35 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { parsePath, wholeNumber } from './arguments.js';
+import { addServeFlags, type ServeFlags } from './serve.js';
+
+export interface DemoFlags extends ServeFlags {
+  readonly topic?: string | undefined;
+  readonly sources?: string | undefined;
+  readonly model?: string | undefined;
+  readonly baseUrl?: string | undefined;
+  readonly once?: boolean | undefined;
+  readonly pace?: number | undefined;
+}
+
+function parseWords(text: string): string {
+  const line = text.trim().replace(/\s+/g, ' ');
+  if (line) return line;
+  throw new InvalidArgumentError('It is empty.');
+}
+
+export function addDemoCommand(program: Command): void {
+  const command = program
+    .command('demo')
+    .description('Run the server and a team of agents that writes an article. Resumes an unfinished one.')
+    .option('--topic <words>', 'what to write about (default: what the sources are about)', parseWords)
+    .option('--sources <folder>', "Markdown and text files to write from (default: Coslate's docs)", parsePath)
+    .option('--model <name>', 'the model to use; without it the agents are rule-based', parseWords)
+    .option('--base-url <url>', "the model's OpenAI-compatible endpoint (default: OPENAI_BASE_URL)")
+    .option('--once', 'exit when the article is finished')
+    .option('--pace <ms>', 'the pause after each word of a draft (default: 25, or 0 with --once)', wholeNumber(0, 1000))
+    .addHelpText('after', '\nEnvironment:\n  OPENAI_BASE_URL, OPENAI_API_KEY  the endpoint and key for --model');
+  addServeFlags(command, { logLevel: 'warn' }).action(async (flags: DemoFlags) => {
+    const { runDemo } = await import('./demo-run.js');
+    await runDemo(flags);
+  });
+}
