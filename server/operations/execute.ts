@@ -12,6 +12,7 @@ import type { Registry } from '../workspace/registry.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { Context } from './context.js';
 import { HANDLERS, REGISTRY_HANDLERS } from './handlers.js';
+import { type Finish, Later } from './later.js';
 import { newReceipt, receiptId, replay } from './receipts.js';
 
 /** Levels that a request may wrap around a value. */
@@ -44,8 +45,25 @@ function parse(operation: Operation, { name, input = {} }: Request, { limits }: 
   });
 }
 
-/** Decides one request and seals its commit. Call it in the workspace's loop. */
-export async function execute(workspace: Workspace, credential: Credential, request: Request): Promise<Answer> {
+/** A request whose handler is working outside the loop. When `rest` resolves, run what it gives in the loop. */
+export interface Suspended {
+  readonly rest: Promise<() => Promise<Answer | Suspended>>;
+}
+
+/** Decides one request from outside the loop, and resolves once its outcome is stored. */
+export async function answerRequest(workspace: Workspace, credential: Credential, request: Request): Promise<Answer> {
+  let outcome = await workspace.run(() => execute(workspace, credential, request));
+  while ('rest' in outcome) outcome = await workspace.run(await outcome.rest);
+  return outcome;
+}
+
+/** Decides one request and seals its commit. Call it in the workspace's loop. `finish` stands in for the handler. */
+export async function execute(
+  workspace: Workspace,
+  credential: Credential,
+  request: Request,
+  finish?: Finish<object>,
+): Promise<Answer | Suspended> {
   const { contents, environment } = workspace;
   let keep: ((answer: Answer) => void) | undefined;
   try {
@@ -73,7 +91,10 @@ export async function execute(workspace: Workspace, credential: Credential, requ
 
     const { met, what } = NEEDS[operation.access];
     if (!met(caller)) throw new CoslateError('forbidden', `Only ${what} may run ${name}. Your role is ${caller.role}.`);
-    const result = await HANDLERS[name](context, input);
+    const result = await (finish ? finish(context) : HANDLERS[name](context, input));
+    if (result instanceof Later) {
+      return { rest: result.start(workspace).then((rest) => () => execute(workspace, credential, request, rest)) };
+    }
     context.assertRoom();
     workspace.seal(name);
     const answer = { output: { ...result, revision: contents.head.revision } };

@@ -3,10 +3,13 @@ import type { Receipt } from '../storage/store.js';
 import type { Registry } from '../workspace/registry.js';
 import type { Workspace } from '../workspace/workspace.js';
 import type { Context } from './context.js';
+import type { Later } from './later.js';
+
+type Outcome<N extends OperationName> = Result<N> | Later<Result<N>>;
 
 /** A handler runs in the loop, with its input checked and its caller allowed. If it throws, nothing changes. */
 export type Handlers<Names extends OperationName> = {
-  readonly [N in Names]: (context: Context<Workspace>, input: Parsed<N>) => Result<N> | Promise<Result<N>>;
+  readonly [N in Names]: (context: Context<Workspace>, input: Parsed<N>) => Outcome<N> | Promise<Outcome<N>>;
 };
 
 export interface RegistryContext {

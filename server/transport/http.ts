@@ -4,7 +4,7 @@ import { CoslateError, ERRORS, messageOf } from '../../shared/protocol/errors.js
 import { type Answer, type Request, requestSchema } from '../../shared/protocol/messages.js';
 import { ADMIN, checkName } from '../../shared/protocol/names.js';
 import { reportable } from '../failure.js';
-import { execute, executeOnRegistry } from '../operations/execute.js';
+import { answerRequest, executeOnRegistry } from '../operations/execute.js';
 import { authenticate, type Credential, credentialOf } from '../workspace/access.js';
 import type { Registry } from '../workspace/registry.js';
 import { sha256, workspaceOfToken } from '../workspace/tokens.js';
@@ -89,7 +89,7 @@ export function createHttpApp(registry: Registry, adminKey: string): Hono {
       }
       const request = await requestIn(http, credential);
       const workspace = await registry.get(name);
-      return respond(await workspace.run(() => execute(workspace, credential, request)));
+      return respond(await answerRequest(workspace, credential, request));
     })
     .notFound(() =>
       problem(new CoslateError('not_found', 'There is nothing here. Operations are served by POST under /v1.')),

@@ -1,6 +1,7 @@
 import { CoslateError } from '../../shared/protocol/errors.js';
 import {
   type Access,
+  type Answer,
   type Change,
   type ClientMessage,
   decodeClientFrame,
@@ -10,7 +11,7 @@ import {
   type ServerMessage,
 } from '../../shared/protocol/messages.js';
 import type { Member } from '../../shared/protocol/names.js';
-import { execute } from '../operations/execute.js';
+import { execute, type Suspended } from '../operations/execute.js';
 import { accessOf, type Caller } from '../workspace/access.js';
 import type { Push, Sender } from '../workspace/admission.js';
 import { endLoan, lend, loanOf } from '../workspace/client-ids.js';
@@ -90,12 +91,24 @@ export class ReplicaConnection extends Connection implements Sender {
     if (message.type === 'hello') return this.#welcome(message, caller);
     if (!this.#access || this.client === undefined) return;
     if (message.type === 'request') {
-      const answer = await execute(this.workspace, this.credential, message.request);
-      return this.#send({ type: 'reply', seq: message.seq, head: this.#head, answer });
+      return this.#reply(message.seq, await execute(this.workspace, this.credential, message.request));
     }
     endLoan(this.workspace.contents.directory, caller.name, this.client);
     this.client = undefined;
     this.close(new CoslateError('closed', 'The replica has closed.'));
+  }
+
+  #reply(seq: number, outcome: Answer | Suspended): void {
+    if (!('rest' in outcome)) {
+      this.#send({ type: 'reply', seq, head: this.#head, answer: outcome });
+      return;
+    }
+    void outcome.rest.then((rest) =>
+      this.inLoop(async () => {
+        // A replica that is being ignored sends the request again after its next welcome.
+        if (this.#access) this.#reply(seq, await rest());
+      }),
+    );
   }
 
   async #welcome({ session, known, parts }: Hello, caller: Caller): Promise<void> {
