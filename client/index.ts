@@ -18,9 +18,15 @@ export type { Comment, Feedback, Passage, Thread } from '../shared/workflow/arti
 export type { ArticleEvent, ArticleStatus, SectionEvent, SectionStatus } from '../shared/workflow/article/machines.js';
 export type { Snippet } from '../shared/workflow/article/research.js';
 export type { Moved, Section, SectionJson, Version } from '../shared/workflow/article/section.js';
+export type { Failure } from '../shared/workflow/article/work.js';
+export type { Holding } from '../shared/workflow/claims.js';
 export type { Transition } from '../shared/workflow/machine.js';
 export { type Admin, type AdminOptions, type AdminWorkspace, createAdmin } from './replica/admin.js';
 export { type ConnectOptions, connect } from './replica/connect.js';
 export type { Status } from './replica/events.js';
 export type { NewToken } from './replica/management.js';
 export type { Replica } from './replica/replica.js';
+export type { Claim } from './workflow/claim.js';
+export type { ClaimOptions } from './workflow/claims.js';
+export type { OnceOptions } from './workflow/once.js';
+export type { Job, Worker, WorkHandler, WorkOptions } from './workflow/worker.js';

@@ -6,6 +6,7 @@ import { CoslateError, messageOf } from '../shared/protocol/errors.js';
 import { type Limits, limitsWith } from '../shared/protocol/limits.js';
 import { checkAdminKey, ensureAdminKey } from './admin-key.js';
 import { followOutline } from './operations/article.js';
+import { followClaims } from './operations/claims.js';
 import { RECEIPT_TTL_MS } from './operations/receipts.js';
 import { type Environment, nodeRuntime } from './runtime.js';
 import { SqliteStore } from './storage/sqlite/store.js';
@@ -64,7 +65,13 @@ export async function serveStore(
   const adminKey = checkAdminKey(options.adminKey);
   const logger = options.logger ?? pino({ level: 'warn' }, process.stderr);
   const environment = { runtime, limits: limitsWith(options.limits), logger };
-  const registry = new Registry(store, environment, { react: followOutline, idleMs });
+  const registry = new Registry(store, environment, {
+    react(workspace) {
+      followOutline(workspace);
+      followClaims(workspace);
+    },
+    idleMs,
+  });
 
   // An embedded server must leave its host's Request and Response alone.
   const http = createHttpServer(

@@ -2,6 +2,7 @@ import { CoslateError, messageOf } from '../../shared/protocol/errors.js';
 import type { CallOptions } from '../../shared/protocol/operations/table.js';
 import { abortError, backoffMs, randomId, sleep } from '../../shared/protocol/runtime.js';
 import { assertJson, freeze } from '../../shared/state/json.js';
+import { fenceOf } from '../../shared/workflow/claims.js';
 import { systemRuntime } from '../runtime.js';
 import { serverAddress } from './address.js';
 
@@ -19,11 +20,12 @@ export function poster(url: string, secret: string): Post {
     throw new CoslateError('unauthorized', 'The admin key is missing, or has spaces or characters outside ASCII.');
   }
 
-  async function attempt<T>(path: string, body: string, id: string, signal: AbortSignal | undefined): Promise<T> {
+  async function attempt<T>(path: string, body: string, id: string, { signal, claim }: CallOptions): Promise<T> {
     const headers = {
       authorization: `Bearer ${secret.trim()}`,
       'content-type': 'application/json',
       'idempotency-key': encodeURIComponent(id),
+      ...(claim !== undefined && { 'coslate-claim': `${fenceOf(claim)}` }),
     };
     let response: Response;
     let text: string;
@@ -51,12 +53,12 @@ export function poster(url: string, secret: string): Post {
     );
   }
 
-  return async (path, input, { signal, id = randomId(systemRuntime) } = {}) => {
+  return async (path, input, { signal, claim, id = randomId(systemRuntime) } = {}) => {
     assertJson(input, 'input', MAX_DEPTH);
     const body = JSON.stringify(input);
     for (let failures = 0; ; failures++) {
       try {
-        return await attempt(path, body, id, signal);
+        return await attempt(path, body, id, { signal, claim });
       } catch (error) {
         if (!(error instanceof CoslateError && error.retryable) || failures + 1 === ATTEMPTS) throw error;
       }

@@ -1,9 +1,15 @@
 import { CoslateError } from '../../shared/protocol/errors.js';
 import { LEDGER, type Member, privatePartition, SHARED, teamPartition } from '../../shared/protocol/names.js';
 import { abortable } from '../../shared/protocol/runtime.js';
+import type { Frozen } from '../../shared/state/json.js';
 import { Partition } from '../../shared/state/partition.js';
 import type { Unsubscribe } from '../../shared/state/source.js';
 import { Article } from '../../shared/workflow/article/article.js';
+import type { SectionStatus } from '../../shared/workflow/article/machines.js';
+import type { Claim } from '../workflow/claim.js';
+import { type ClaimOptions, Claims } from '../workflow/claims.js';
+import { type OnceOptions, once, type Step } from '../workflow/once.js';
+import { Worker, type WorkHandler, type WorkOptions } from '../workflow/worker.js';
 import { isThenable, type ReplicaEvents, type Status } from './events.js';
 import { Management } from './management.js';
 import type { Session } from './session.js';
@@ -25,11 +31,13 @@ export class Replica extends Management {
   readonly temp: TempPartition;
   readonly article: Article;
   readonly #session: Session;
+  readonly #claims: Claims;
   #closed: Promise<void> | undefined;
 
   constructor(session: Session, workspace: string) {
     super(session.call);
     this.#session = session;
+    this.#claims = new Claims(session);
     this.workspace = workspace;
     this.shared = this.partition(SHARED);
     this.private = this.partition(privatePartition(session.member.name));
@@ -123,6 +131,26 @@ export class Replica extends Management {
     );
   }
 
+  /** Takes a claim, which is renewed until it is released. Gives null while any other call holds it. */
+  claim(name: string, options?: ClaimOptions): Promise<Claim | null> {
+    return this.#claims.take(name, options);
+  }
+
+  /** Runs `handler` for each section that has one of these statuses, under the section's claim. */
+  work(status: SectionStatus | readonly SectionStatus[], handler: WorkHandler, options?: WorkOptions): Worker {
+    return new Worker(
+      { session: this.#session, claims: this.#claims, article: this.article },
+      status,
+      handler,
+      options,
+    );
+  }
+
+  /** Gives the result stored under `key`. If there is none, one caller runs `step` while the others wait for it. */
+  once<T>(key: string, step: Step<T>, options?: OnceOptions<T>): Promise<Frozen<T>> {
+    return once(this.#session, this.#claims, key, step, options);
+  }
+
   /** Resolves with the revision once all writes made so far are on disk. Rejects if one is refused. */
   saved({ signal }: WaitOptions = {}): Promise<number> {
     return this.#session.saved(signal);
@@ -133,9 +161,10 @@ export class Replica extends Management {
     return (await this.#session.call('workspace.head', {}, { signal })).revision;
   }
 
-  /** Saves, then disconnects. After `timeoutMs` it gives up, and its error holds the unsaved writes. */
+  /** Saves, releases claims, then disconnects. After `timeoutMs` it gives up, and its error holds the unsaved writes. */
   close({ timeoutMs = 10_000 }: { readonly timeoutMs?: number } = {}): Promise<void> {
     if (this.#closed) return this.#closed.catch(() => {});
+    this.#claims.close();
     this.#closed = this.#session.close(timeoutMs);
     return this.#closed;
   }

@@ -12,6 +12,7 @@ import type { Call, CallOptions } from '../../shared/protocol/operations/table.j
 import { abortable, type Runtime, randomId } from '../../shared/protocol/runtime.js';
 import { freeze } from '../../shared/state/json.js';
 import type { Host } from '../../shared/state/source.js';
+import { fenceOf } from '../../shared/workflow/claims.js';
 import { Events, type Status } from './events.js';
 import { Link, type LinkOptions } from './link.js';
 import { describe, type LocalUpdate, type MirrorOwner } from './mirror.js';
@@ -113,13 +114,14 @@ export class Session implements Host, MirrorOwner {
     return this.notifier.hold(() => this.#outbox.group(action));
   }
 
-  readonly call: Call = async (name, input, { signal, id = randomId(this.runtime) }: CallOptions = {}) => {
+  readonly call: Call = async (name, input, { signal, claim, id = randomId(this.runtime) }: CallOptions = {}) => {
     this.assertOpen();
     if (typeof id !== 'string' || id.length < 1 || id.length > 255) {
       throw new CoslateError('invalid_input', "An operation's id must be a string of 1 to 255 characters.");
     }
+    const request = { id, name, input, claim: fenceOf(claim) };
     return abortable(signal, name, (resolve, reject) => {
-      const withdraw = this.#outbox.addRequest({ id, name, input }, this.limits.frameBytes, (outcome) => {
+      const withdraw = this.#outbox.addRequest(request, this.limits.frameBytes, (outcome) => {
         if (outcome instanceof CoslateError) reject(outcome);
         else if (outcome.error) reject(CoslateError.from(outcome.error));
         // The server answers each operation with the output that the table gives it.

@@ -10,6 +10,7 @@ import type { Environment } from '../runtime.js';
 import { authenticate, type Caller, type Credential, canRead } from '../workspace/access.js';
 import type { Registry } from '../workspace/registry.js';
 import type { Workspace } from '../workspace/workspace.js';
+import { assertHeld } from './claims.js';
 import { Context } from './context.js';
 import { HANDLERS, REGISTRY_HANDLERS } from './handlers.js';
 import { type Finish, Later } from './later.js';
@@ -91,6 +92,7 @@ export async function execute(
 
     const { met, what } = NEEDS[operation.access];
     if (!met(caller)) throw new CoslateError('forbidden', `Only ${what} may run ${name}. Your role is ${caller.role}.`);
+    if (request.claim !== undefined) assertHeld(context, request.claim);
     const result = await (finish ? finish(context) : HANDLERS[name](context, input));
     if (result instanceof Later) {
       return { rest: result.start(workspace).then((rest) => () => execute(workspace, credential, request, rest)) };
@@ -105,7 +107,8 @@ export async function execute(
     const error = reportable(thrown, environment.logger);
     const answer = { error: error.toJSON() };
     // A refusal is an answer too, and a retry gets it again. The server's own trouble is not.
-    if (ERRORS[error.code].status < 500) keep?.(answer);
+    // Nor is a lost claim, which leaves the id free for the claim's next holder.
+    if (ERRORS[error.code].status < 500 && error.code !== 'claim_lost') keep?.(answer);
     return answer;
   }
 }

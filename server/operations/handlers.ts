@@ -1,7 +1,10 @@
 import type { OperationName, RegistryOperationName } from '../../shared/protocol/operations/table.js';
 import { articleHandlers } from './article.js';
+import { claimHandlers } from './claims.js';
+import { failureHandlers } from './failures.js';
 import type { Handlers, RegistryHandlers } from './handler.js';
 import { memberHandlers } from './members.js';
+import { onceHandlers } from './once.js';
 import { registryHandlers } from './registry.js';
 import { stateHandlers } from './state.js';
 import { teamHandlers } from './teams.js';
@@ -15,6 +18,9 @@ export const HANDLERS: Handlers<OperationName> = {
   ...tokenHandlers,
   ...stateHandlers,
   ...articleHandlers,
+  ...claimHandlers,
+  ...onceHandlers,
+  ...failureHandlers,
 };
 
 export const REGISTRY_HANDLERS: RegistryHandlers<RegistryOperationName> = {

@@ -64,10 +64,14 @@ export function createHttpApp(registry: Registry, adminKey: string): Hono {
   async function requestIn(http: HttpContext, credential: Credential): Promise<Request> {
     const limit = credential === ADMIN ? 'adminBodyBytes' : 'frameBytes';
     const input = await readBody(http, limits[limit], limit);
+    const claim = http.req.header('coslate-claim');
+    if (claim !== undefined && !/^[1-9]\d{0,14}$/.test(claim))
+      throw new CoslateError('invalid_input', 'The Coslate-Claim header must be the fencing number of a claim.');
     const request = requestSchema.safeParse({
       name: http.req.param('operation'),
       id: http.req.header('idempotency-key'),
       input,
+      claim: claim && Number(claim),
     });
     if (request.success) return request.data;
     throw new CoslateError('invalid_input', 'The Idempotency-Key must have 1 to 255 characters.');

@@ -33,7 +33,7 @@ export interface WorkspaceOptions {
   readonly log: Log;
   readonly contents: Contents;
   /** Adds to each commit what the server must do about its changes. */
-  react(place: Place): void;
+  react(workspace: Workspace): void;
   /** How long it stays loaded with no connection and no work. */
   readonly idleMs: number;
 }

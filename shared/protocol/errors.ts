@@ -12,6 +12,7 @@ export const ERRORS = {
   no_match: { status: 409, retryable: false },
   ambiguous_match: { status: 409, retryable: false },
   invalid_transition: { status: 409, retryable: false },
+  claim_lost: { status: 409, retryable: false },
   stale: { status: 409, retryable: false },
   id_reused: { status: 422, retryable: false },
   invalid_data: { status: 422, retryable: false },

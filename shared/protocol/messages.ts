@@ -39,6 +39,8 @@ export const requestSchema = z.object({
   id: z.string().min(1).max(255).optional(),
   name: z.string(),
   input: z.unknown(),
+  /** The fencing number of a claim that the sender must hold. */
+  claim: z.int().positive().optional(),
 });
 export type Request = z.infer<typeof requestSchema>;
 

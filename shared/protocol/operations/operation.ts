@@ -6,8 +6,8 @@ export interface Operation {
   readonly summary: string;
   /** The least that a caller must be. The admin key passes every test; partitions add their own checks. */
   readonly access: 'member' | 'editor' | 'owner' | 'admin';
-  /** A write is done once per id. A read is simply answered again. */
-  readonly effect: 'read' | 'write';
+  /** A write is done once per id. A read is simply answered again, and so is a change that is harmless to repeat. */
+  readonly effect: 'read' | 'write' | 'repeatable';
   /** The output holds new tokens, in fields named `token`. A stored answer has null there. */
   readonly mintsTokens?: boolean;
   readonly input: z.ZodType;

@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { accessOperations } from './access.js';
 import { articleOperations } from './article.js';
+import { claimOperations } from './claims.js';
 import { stateOperations } from './state.js';
 import { registryOperations, workspaceOperations } from './workspace.js';
 
@@ -10,6 +11,7 @@ export const OPERATIONS = {
   ...accessOperations,
   ...stateOperations,
   ...articleOperations,
+  ...claimOperations,
 };
 
 /** Every operation on the server as a whole. */
@@ -38,6 +40,8 @@ export interface CallOptions {
   readonly signal?: AbortSignal | undefined;
   /** Calls with the same id take effect once and give the same answer, for a week. By default it is random. */
   readonly id?: string | undefined;
+  /** Fences the operation: it is refused unless the caller still holds this claim. */
+  readonly claim?: { readonly fence: number } | undefined;
 }
 
 export type Call = <N extends OperationName>(name: N, input: Input<N>, options?: CallOptions) => Promise<Output<N>>;

@@ -6,8 +6,15 @@ import type { SectionKey } from './layout.js';
 export type ArticleStatus = 'initialized' | 'planning_outline' | 'writing' | 'complete';
 export type ArticleEvent = 'plan' | 'write';
 
-export type SectionStatus =
-  'pending_research' | 'researching' | 'drafting' | 'awaiting_feedback' | 'revising' | 'complete';
+export const SECTION_STATUSES = [
+  'pending_research',
+  'researching',
+  'drafting',
+  'awaiting_feedback',
+  'revising',
+  'complete',
+] as const;
+export type SectionStatus = (typeof SECTION_STATUSES)[number];
 export type SectionEvent = 'research' | 'draft' | 'submit' | 'request_changes' | 'approve' | 'reopen';
 
 /** Nobody sends an event for `writing` ⇄ `complete`: the server makes those moves as the sections change. */

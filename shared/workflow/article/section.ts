@@ -3,12 +3,14 @@ import { cleanText } from '../../state/characters.js';
 import { freeze } from '../../state/json.js';
 import type { Source } from '../../state/source.js';
 import type { Text } from '../../state/text.js';
+import { type Holding, holdings } from '../claims.js';
 import type { Transition } from '../machine.js';
 import { Feedback, type Thread } from './feedback.js';
 import { contentName, Layout, type SectionKey, versionsName } from './layout.js';
 import { type SectionEvent, type SectionStatus, sectionMachine } from './machines.js';
 import { cleanTitle, noSuchSection, type Placement, place } from './outline.js';
 import { addSnippet, readSnippets, type Snippet } from './research.js';
+import { type Failure, failureOf, sectionClaim } from './work.js';
 
 export const DEFAULT_LEVEL = 2;
 
@@ -33,7 +35,12 @@ export interface Moved<S extends string> {
 export type SectionJson = Pick<
   Section,
   'id' | 'title' | 'level' | 'description' | 'status' | 'plan' | 'snippets' | 'versions'
-> & { readonly draft: string; readonly feedback: readonly Thread[] };
+> & {
+  readonly draft: string;
+  readonly feedback: readonly Thread[];
+  readonly holder?: Holding;
+  readonly failure?: Failure;
+};
 
 /** A live view of one section. Once the section is removed, writing through it throws. */
 export class Section {
@@ -133,6 +140,21 @@ export class Section {
     return sectionMachine(this.#layout.ledger, this.#key).allowed(this.#layout.sources.member());
   }
 
+  /** The name of the claim that workers take on this section. */
+  get claimName(): string {
+    return sectionClaim(this.#key);
+  }
+
+  /** Who holds that claim now. */
+  get holder(): Holding | undefined {
+    return holdings(this.#layout.ledger).get(this.claimName);
+  }
+
+  /** Why a worker gave up. It stands until `retry` or the section's next transition. */
+  get failure(): Failure | undefined {
+    return failureOf(this.#layout.ledger, this.#key);
+  }
+
   can(event: SectionEvent): boolean {
     return this.allowed.includes(event);
   }
@@ -180,6 +202,17 @@ export class Section {
     return this.#send('approve', read, options);
   }
 
+  /** Records, for every member to see, that work on the section in its present status was given up. */
+  async fail(message: string, { attempts, ...options }: CallOptions & { attempts?: number } = {}): Promise<void> {
+    const input = { section: this.id, key: this.#key.key, status: this.status, message, attempts };
+    await this.#layout.sources.shared.host.call('section.fail', input, options);
+  }
+
+  /** Clears the failure, so that workers take the section again. */
+  async retry(options?: CallOptions): Promise<void> {
+    await this.#layout.sources.shared.host.call('section.retry', { section: this.id, key: this.#key.key }, options);
+  }
+
   toJSON(): SectionJson {
     const { id, title, level, description, status, plan, snippets, versions } = this;
     return freeze({
@@ -193,6 +226,8 @@ export class Section {
       draft: this.draft.get(),
       feedback: this.feedback.get(),
       versions,
+      ...(this.holder && { holder: this.holder }),
+      ...(this.failure && { failure: this.failure }),
     });
   }
 

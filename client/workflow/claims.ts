@@ -1,0 +1,117 @@
+import { CoslateError, quote } from '../../shared/protocol/errors.js';
+import { checkKey, LEDGER } from '../../shared/protocol/names.js';
+import { DEFAULT_TTL_MS, ttlSchema } from '../../shared/protocol/operations/claims.js';
+import { abortable, abortError, randomId } from '../../shared/protocol/runtime.js';
+import type { ValueMap } from '../../shared/state/map.js';
+import { Partition } from '../../shared/state/partition.js';
+import { type Holding, holdings } from '../../shared/workflow/claims.js';
+import type { Session } from '../replica/session.js';
+import { type Claim, HeldClaim, Term, whileConnected } from './claim.js';
+import { checked } from './options.js';
+
+export interface ClaimOptions {
+  /** How long the claim outlives its holder. By default 30 seconds. */
+  readonly ttlMs?: number | undefined;
+  /** Stops the asking. It has no effect on a claim that was granted. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+/** Asks the server for a claim on these terms, and gives its fencing number if it is granted. */
+type Ask = (terms: { ttlMs: number; group: string }) => Promise<number | null>;
+
+/** The claims that one replica holds. */
+export class Claims {
+  readonly #session: Session;
+  readonly #shown: ValueMap<Holding>;
+  readonly #held = new Set<HeldClaim>();
+  readonly #group: string;
+  #asking = 0;
+  #closed = false;
+
+  constructor(session: Session) {
+    this.#session = session;
+    this.#shown = holdings(new Partition(session.mirrors.get(LEDGER)));
+    this.#group = randomId(session.runtime);
+    session.events.on('status', (status) => status === 'closed' && this.close());
+  }
+
+  async take(name: string, options: ClaimOptions = {}): Promise<Claim | null> {
+    checkKey(name, 'claim name');
+    const ask: Ask = async (terms) => (await this.#session.call('claim.take', { name, ...terms })).fence;
+    const claim = await this.acquire(`The claim ${quote(name)}`, ask, options);
+    if (!claim) return null;
+    const entry = this.#shown.entry(name);
+    const follow = (): void => {
+      if (entry.get()?.fence !== claim.fence) claim.lose('the server ended it');
+    };
+    claim.signal.addEventListener('abort', entry.subscribe(follow));
+    follow();
+    return claim;
+  }
+
+  /** Gives a claim that is being renewed, or null if `ask` was not granted one. */
+  async acquire(label: string, ask: Ask, { ttlMs = DEFAULT_TTL_MS, signal }: ClaimOptions): Promise<HeldClaim | null> {
+    checked(ttlSchema, ttlMs, 'ttlMs');
+    if (signal?.aborted) throw abortError(signal, 'the claim');
+    const asked = this.#ask(label, ask, ttlMs);
+    try {
+      return await abortable<HeldClaim | null>(signal, 'the claim', (resolve, reject) => {
+        asked.then(resolve, reject);
+        return () => {};
+      });
+    } catch (error) {
+      // The request goes on, since withdrawing one that was already sent would leave a claim that nobody holds.
+      asked.then((claim) => claim?.release()).catch(() => {});
+      throw error;
+    }
+  }
+
+  /** Aborts every claim, and releases them behind the writes made so far. Call it before the session closes. */
+  close(): void {
+    const session = this.#session;
+    const any = this.#held.size > 0 || this.#asking > 0;
+    this.#closed = true;
+    for (const claim of this.#held) claim.lose('the replica was closed');
+    if (any)
+      void whileConnected(session, (signal) => session.call('claim.releaseGroup', { group: this.#group }, { signal }));
+  }
+
+  async #ask(label: string, ask: Ask, ttlMs: number): Promise<HeldClaim | null> {
+    const session = this.#session;
+    let term = new Term(session, ttlMs);
+    this.#asking++;
+    try {
+      let fence = await ask({ ttlMs, group: this.#group });
+      // A slow answer, as after a time offline, does not tell how much of the claim is left. A renewal does.
+      while (fence !== null && term.over) {
+        term.cancel();
+        term = new Term(session, ttlMs);
+        if (!(await this.#renewed(fence))) fence = await ask({ ttlMs, group: this.#group });
+      }
+      if (this.#closed) session.assertOpen();
+      if (fence === null) {
+        term.cancel();
+        return null;
+      }
+      const claim = new HeldClaim(session, label, fence, ttlMs, term);
+      this.#held.add(claim);
+      claim.signal.addEventListener('abort', () => this.#held.delete(claim));
+      return claim;
+    } catch (error) {
+      term.cancel();
+      throw error;
+    } finally {
+      this.#asking--;
+    }
+  }
+
+  async #renewed(fence: number): Promise<boolean> {
+    try {
+      await this.#session.call('claim.renew', { fence });
+      return true;
+    } catch (error) {
+      if (error instanceof CoslateError && error.code === 'claim_lost') return false;
+      throw error;
+    }
+  }
+}

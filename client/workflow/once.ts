@@ -1,0 +1,94 @@
+import { CoslateError, quote } from '../../shared/protocol/errors.js';
+import { checkKey, SHARED } from '../../shared/protocol/names.js';
+import type { CallOptions } from '../../shared/protocol/operations/table.js';
+import { abortable, backoffMs } from '../../shared/protocol/runtime.js';
+import { type Frozen, formatPath, type Json } from '../../shared/state/json.js';
+import { Partition } from '../../shared/state/partition.js';
+import { decode, encode, type Schema } from '../../shared/state/schema.js';
+import { STEPS, storedStep } from '../../shared/workflow/step.js';
+import type { Session } from '../replica/session.js';
+import type { HeldClaim } from './claim.js';
+import type { ClaimOptions, Claims } from './claims.js';
+
+export interface OnceOptions<T> extends ClaimOptions, Pick<CallOptions, 'claim'> {
+  /** Where the result is stored, and so who shares it. By default `shared`. */
+  readonly partition?: Partition | string | undefined;
+  readonly schema?: Schema<T> | undefined;
+}
+
+/** `signal` aborts when the caller's does, or when another caller may be about to take the step over. */
+export type Step<T> = (step: { readonly signal: AbortSignal }) => T | Promise<T>;
+
+/** Runs `step` unless its result is stored, and gives the stored result. */
+export async function once<T>(
+  session: Session,
+  claims: Claims,
+  key: string,
+  step: Step<T>,
+  options: OnceOptions<T> = {},
+): Promise<Frozen<T>> {
+  const { partition: where = SHARED, schema, signal, claim: under } = options;
+  checkKey(key, 'step key');
+  if (typeof step !== 'function')
+    throw new CoslateError('invalid_input', 'once() takes a function, so that it can leave it uncalled.');
+  const partition = new Partition(session.mirrors.get(typeof where === 'string' ? where : where.name));
+  const address = { partition: partition.name, key };
+  const entry = partition.map(STEPS).entry(key);
+  const path = formatPath(STEPS, [key]);
+  // A step that gave nothing reads as undefined, which is then what T is.
+  const result = (value: Json | undefined): Frozen<T> =>
+    decode(value as Json, path, schema, () => entry.author() ?? '');
+
+  async function run(claim: HeldClaim): Promise<Frozen<T>> {
+    let value: Json | undefined;
+    try {
+      const given = await step({ signal: signal ? AbortSignal.any([signal, claim.signal]) : claim.signal });
+      value = given === undefined && !schema ? undefined : JSON.parse(encode(given, path, schema, session.limits));
+    } catch (error) {
+      await claim.release();
+      throw error;
+    }
+    // The result has been paid for, so it goes to the server even if the caller stops waiting.
+    const finished = session.call('once.finish', { ...address, value });
+    finished.then(
+      () => claim.lose('the step is finished'),
+      () => claim.release(),
+    );
+    return abortable<{ value?: Json | undefined }>(signal, 'the result to be stored', (resolve, reject) => {
+      finished.then(resolve, reject);
+      return () => {};
+    }).then((stored) => result(stored.value));
+  }
+
+  /** A result comes as a change to the partition. A step that was given up shows nowhere, so it is asked about. */
+  async function awaitOther(): Promise<void> {
+    for (let polls = 0; !storedStep(partition, key); polls++) {
+      await abortable<unknown>(signal, `the step ${quote(key)}`, (resolve) => {
+        const stops = [
+          entry.subscribe(resolve),
+          session.runtime.after(backoffMs(session.runtime, polls, 50, 1000), () => resolve(undefined)),
+        ];
+        return () => {
+          for (const stop of stops) stop();
+        };
+      });
+      if (storedStep(partition, key)) return;
+      if ((await session.call('once.read', address, { signal })).status !== 'running') return;
+    }
+  }
+
+  for (;;) {
+    const stored = storedStep(partition, key);
+    if (stored) return result(stored.value);
+    const claim = await claims.acquire(
+      `The claim on the step ${quote(key)}`,
+      async (terms) => {
+        const begun = await session.call('once.begin', { ...address, ...terms }, { claim: under });
+        return begun.status === 'yours' ? begun.fence : null;
+      },
+      options,
+    );
+    if (claim) return run(claim);
+    await awaitOther();
+  }
+}
