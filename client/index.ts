@@ -26,6 +26,7 @@ export { type ConnectOptions, connect } from './replica/connect.js';
 export type { Status } from './replica/events.js';
 export type { NewToken } from './replica/management.js';
 export type { Replica } from './replica/replica.js';
+export type { Snapshot, SnapshotOptions } from './replica/snapshot.js';
 export type { Claim } from './workflow/claim.js';
 export type { ClaimOptions } from './workflow/claims.js';
 export type { OnceOptions } from './workflow/once.js';

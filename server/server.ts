@@ -9,6 +9,7 @@ import { followOutline } from './operations/article.js';
 import { followClaims } from './operations/claims.js';
 import { RECEIPT_TTL_MS } from './operations/receipts.js';
 import { type Environment, nodeRuntime } from './runtime.js';
+import { prepareSchedule, type SnapshotSchedule, scheduleSnapshots } from './snapshots/schedule.js';
 import { SqliteStore } from './storage/sqlite/store.js';
 import type { Store } from './storage/store.js';
 import { createHttpApp } from './transport/http.js';
@@ -27,6 +28,8 @@ export interface ServerOptions {
   readonly limits?: Partial<Limits> | undefined;
   /** How long a workspace that nobody uses stays in memory. By default a minute. */
   readonly idleMs?: number | undefined;
+  /** Snapshots changed workspaces at intervals, and once more when the server closes. */
+  readonly snapshots?: SnapshotSchedule | undefined;
   /** A pino logger. By default, warnings and errors go to stderr. */
   readonly logger?: Logger | undefined;
 }
@@ -65,6 +68,7 @@ export async function serveStore(
   const adminKey = checkAdminKey(options.adminKey);
   const logger = options.logger ?? pino({ level: 'warn' }, process.stderr);
   const environment = { runtime, limits: limitsWith(options.limits), logger };
+  if (options.snapshots) await prepareSchedule(options.snapshots);
   const registry = new Registry(store, environment, {
     react(workspace) {
       followOutline(workspace);
@@ -80,10 +84,12 @@ export async function serveStore(
   const url = await listen(http, host, port);
   const closeSockets = serveWebSockets(http, registry);
   const stopSweeping = sweepReceipts(store, environment);
+  const finishSnapshots = options.snapshots && scheduleSnapshots(registry, options.snapshots);
 
   const shutDown = async (): Promise<void> => {
     stopSweeping();
     const drained = new Promise((resolve) => http.close(resolve));
+    await finishSnapshots?.();
     await registry.close();
     await closeSockets();
     const cancel = runtime.after(DRAIN_MS, () => http.closeAllConnections());

@@ -4,6 +4,7 @@ import type { WorkspaceInfo } from '../../shared/protocol/operations/workspace.j
 import type { PartitionState } from '../../shared/state/partition.js';
 import { type Post, poster } from './http.js';
 import { Management, shownOnce } from './management.js';
+import { filesFromWire, filesToWire, type Snapshot, type SnapshotOptions } from './snapshot.js';
 
 export interface AdminOptions {
   /** The server's address, such as `http://127.0.0.1:4455`. */
@@ -54,6 +55,11 @@ export class AdminWorkspace extends Management {
   async exportMarkdown(options?: CallOptions): Promise<string> {
     return (await this.call('article.export', {}, options)).markdown;
   }
+
+  async snapshot({ private: withPrivate, history, ...options }: SnapshotOptions = {}): Promise<Snapshot> {
+    const { at, files } = await this.call('workspace.snapshot', { private: withPrivate, history }, options);
+    return Object.freeze({ revision: at, files: filesFromWire(files) });
+  }
 }
 
 /** The operator's client. It works over HTTP and holds no replica. */
@@ -79,6 +85,15 @@ export class Admin {
       string
     >;
     return Object.freeze({ created, epoch, tokens: Object.freeze(byMember) });
+  }
+
+  /** Makes a new workspace of a snapshot, once the server has checked all of it. Its members have no tokens yet. */
+  async load(
+    { files }: Pick<Snapshot, 'files'>,
+    { as, ...options }: CallOptions & { as?: string | undefined } = {},
+  ): Promise<Result<'workspace.load'>> {
+    const name = as === undefined ? undefined : checkName(as, 'workspace');
+    return this.#post('workspace.load', { files: filesToWire(files), name }, options);
   }
 
   async listWorkspaces(options?: CallOptions): Promise<readonly WorkspaceInfo[]> {

@@ -2,9 +2,12 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { addAccessCommands } from './access.js';
+import { addArticleCommands } from './article.js';
 import { addDemoCommand } from './demo.js';
 import { fail, oneLine } from './output.js';
 import { addServeCommand } from './serve.js';
+import { addSnapshotCommands } from './snapshot.js';
+import { addWorkspaceCommands } from './workspaces.js';
 
 // Command files load the server, Yjs and zod only inside their actions, so that each command pays for what it uses.
 
@@ -29,6 +32,9 @@ Example:
 
 addDemoCommand(program);
 addServeCommand(program);
+addArticleCommands(program);
+addSnapshotCommands(program);
+addWorkspaceCommands(program);
 addAccessCommands(program);
 
 // A reader such as `head` may leave early, which is no failure, and must not end a server.

@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { messageOf } from '../../shared/protocol/errors.js';
+import { CoslateError, messageOf } from '../../shared/protocol/errors.js';
 import { DEFAULT_LIMITS, type Limits, limitsWith } from '../../shared/protocol/limits.js';
-import type { Server } from '../server.js';
+import type { Server, ServerOptions } from '../server.js';
 import { recordAddress } from './address.js';
-import { DEFAULT_DATA, parsePath, wholeNumber } from './arguments.js';
+import { DEFAULT_DATA, parseDuration, parsePath, wholeNumber } from './arguments.js';
 import { print } from './output.js';
 
 export interface ServeFlags {
@@ -12,6 +12,9 @@ export interface ServeFlags {
   readonly data: string;
   readonly limit?: Partial<Limits> | undefined;
   readonly logLevel: string;
+  readonly snapshotDir?: string | undefined;
+  readonly snapshotEvery?: number | undefined;
+  readonly snapshotKeep?: number | undefined;
 }
 
 export interface RunningServer extends Server {
@@ -44,6 +47,9 @@ export function addServeFlags(command: Command, { logLevel = 'info' } = {}): Com
     .option('--host <host>', 'the address to listen on', '127.0.0.1')
     .option('--port <port>', 'the port to listen on; 0 picks a free one', wholeNumber(0, 65535), 4455)
     .option('--data <folder>', 'the data folder, made if it is missing', parsePath, DEFAULT_DATA)
+    .option('--snapshot-dir <folder>', 'snapshot changed workspaces into this folder', parsePath)
+    .option('--snapshot-every <duration>', 'the time between those snapshots (default: 5m)', parseDuration)
+    .option('--snapshot-keep <count>', 'how many to keep of each workspace (default: 5)', wholeNumber(1))
     .option('--limit <name=value>', `change a limit; repeatable (${Object.keys(DEFAULT_LIMITS).join(', ')})`, addLimit)
     .addOption(
       new Option('--log-level <level>', 'what to log to stderr')
@@ -68,14 +74,22 @@ function watchSignals(): Pick<RunningServer, 'signal' | 'interrupted'> {
   return { signal: controller.signal, interrupted };
 }
 
+function scheduleIn(flags: ServeFlags): ServerOptions['snapshots'] {
+  const { snapshotDir: folder, snapshotEvery: everyMs, snapshotKeep: keep } = flags;
+  if (folder !== undefined) return { folder, everyMs, keep };
+  if (everyMs === undefined && keep === undefined) return undefined;
+  throw new CoslateError('invalid_input', '--snapshot-every and --snapshot-keep need --snapshot-dir.');
+}
+
 /** Starts a server that other commands can find through its data folder. It prints nothing to stdout. */
 export async function startServer(flags: ServeFlags): Promise<RunningServer> {
+  const snapshots = scheduleIn(flags);
   const signals = watchSignals();
   const [{ pino }, { createServer }] = await Promise.all([import('pino'), import('../server.js')]);
   const { host, port, data } = flags;
   const logger = pino({ level: flags.logLevel }, process.stderr);
   const adminKey = process.env.COSLATE_ADMIN_KEY?.trim() || undefined;
-  const server = await createServer({ host, port, data, adminKey, logger, limits: flags.limit });
+  const server = await createServer({ host, port, data, adminKey, logger, snapshots, limits: flags.limit });
   let forgetAddress: () => void;
   try {
     forgetAddress = recordAddress(data, server.url);

@@ -6,6 +6,7 @@ import type { Handlers, RegistryHandlers } from './handler.js';
 import { memberHandlers } from './members.js';
 import { onceHandlers } from './once.js';
 import { registryHandlers } from './registry.js';
+import { loadHandlers, snapshotHandlers } from './snapshot.js';
 import { stateHandlers } from './state.js';
 import { teamHandlers } from './teams.js';
 import { tokenHandlers } from './tokens.js';
@@ -18,6 +19,7 @@ export const HANDLERS: Handlers<OperationName> = {
   ...tokenHandlers,
   ...stateHandlers,
   ...articleHandlers,
+  ...snapshotHandlers,
   ...claimHandlers,
   ...onceHandlers,
   ...failureHandlers,
@@ -25,4 +27,5 @@ export const HANDLERS: Handlers<OperationName> = {
 
 export const REGISTRY_HANDLERS: RegistryHandlers<RegistryOperationName> = {
   ...registryHandlers,
+  ...loadHandlers,
 };

@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import { accessOperations } from './access.js';
 import { articleOperations } from './article.js';
 import { claimOperations } from './claims.js';
+import { loadOperations, snapshotOperations } from './snapshot.js';
 import { stateOperations } from './state.js';
 import { registryOperations, workspaceOperations } from './workspace.js';
 
@@ -11,12 +12,14 @@ export const OPERATIONS = {
   ...accessOperations,
   ...stateOperations,
   ...articleOperations,
+  ...snapshotOperations,
   ...claimOperations,
 };
 
 /** Every operation on the server as a whole. */
 export const REGISTRY_OPERATIONS = {
   ...registryOperations,
+  ...loadOperations,
 };
 
 type Table = typeof OPERATIONS & typeof REGISTRY_OPERATIONS;

@@ -1,0 +1,59 @@
+import { z } from 'zod';
+import { kindSchema, LEDGER, nameSchema, partitionSchema, roleSchema, SHARED } from '../../shared/protocol/names.js';
+import { conforming, damagedSnapshot, parseJson } from '../storage/snapshot/manifest.js';
+
+// A snapshot takes only the directory's tables that are named here. So it never has tokens, or loans of client ids.
+
+export type Row = readonly [table: string, key: string, value: unknown];
+
+const AUTHORS = 'authors/';
+const revision = z.int().positive();
+
+const TABLES = {
+  members: { key: nameSchema, value: z.strictObject({ role: roleSchema, kind: kindSchema, since: revision }) },
+  partitions: {
+    key: partitionSchema,
+    value: z.strictObject({ generation: revision, roster: z.array(nameSchema).optional() }),
+  },
+  authors: {
+    key: z.string().regex(/^\d+$/),
+    value: z.strictObject({ member: z.string().nullable(), retired: z.literal(true).optional() }),
+  },
+};
+
+function schemasOf(table: string): { key: z.ZodType; value: z.ZodType } | undefined {
+  if (table === 'members' || table === 'partitions') return TABLES[table];
+  return table.startsWith(AUTHORS) ? TABLES.authors : undefined;
+}
+
+export const isPublic = (partition: string): boolean => partition === SHARED || partition === LEDGER;
+
+/** The rows of a directory's stored entry or state that go into a snapshot. */
+export function keptRows(bytes: Uint8Array, withPrivate: boolean): Row[] {
+  const rows: Row[] = JSON.parse(new TextDecoder().decode(bytes));
+  return rows.filter(([table, key]) => {
+    if (!schemasOf(table)) return false;
+    if (withPrivate || table === 'members') return true;
+    return isPublic(table === 'partitions' ? key : table.slice(AUTHORS.length));
+  });
+}
+
+export const encodeRows = (rows: readonly Row[]): Uint8Array => Buffer.from(JSON.stringify(rows));
+
+/** The same, a row to a line, for people to read. */
+export const formatRows = (rows: readonly Row[]): Uint8Array =>
+  Buffer.from(`[\n${rows.map((row) => `  ${JSON.stringify(row)}`).join(',\n')}\n]\n`);
+
+const rowsSchema = z.array(z.tuple([z.string(), z.string(), z.unknown()]));
+
+/** Reads rows out of a snapshot. */
+export function parseRows(bytes: Uint8Array, where: string): Row[] {
+  const rows = conforming(rowsSchema, parseJson(bytes, where), where);
+  for (const [table, key, value] of rows) {
+    const schemas = schemasOf(table);
+    if (!schemas) throw damagedSnapshot(`${where} has a table that no snapshot holds`);
+    conforming(schemas.key, key, `the keys of ${where}`);
+    if (value !== null) conforming(schemas.value, value, `the rows of ${where}`);
+  }
+  return rows;
+}

@@ -1,0 +1,39 @@
+import { z } from 'zod';
+import { nameSchema } from '../names.js';
+import type { Operation } from './operation.js';
+
+/** The files of a snapshot folder, each by its path inside the folder. */
+const filesSchema = z.array(z.strictObject({ path: z.string(), base64: z.string() }));
+
+export const snapshotOperations = {
+  'workspace.snapshot': {
+    summary: 'Give the whole workspace at one revision, without tokens, as the files of a snapshot folder.',
+    access: 'admin',
+    effect: 'read',
+    input: z.strictObject({
+      /** With false, private and team partitions are left out, with their rosters and authorship. */
+      private: z.boolean().default(true),
+      /** Adds the log. */
+      history: z.boolean().default(false),
+    }),
+    output: z.object({
+      /** The revision that it holds. */
+      at: z.number(),
+      files: filesSchema,
+    }),
+  },
+} as const satisfies Record<string, Operation>;
+
+export const loadOperations = {
+  'workspace.load': {
+    summary: 'Check a snapshot and make a new workspace of it, with its members and no tokens.',
+    access: 'admin',
+    effect: 'write',
+    input: z.strictObject({
+      files: filesSchema,
+      /** By default, the name that the workspace had. */
+      name: nameSchema.optional(),
+    }),
+    output: z.object({ name: nameSchema, epoch: z.string(), revision: z.number() }),
+  },
+} as const satisfies Record<string, Operation>;
