@@ -1,6 +1,9 @@
+export { memoryWorkspace, nameFor } from '../shared/context/memory-name.js';
+export type { Note, NoteOptions, NoteSelector } from '../shared/context/notes.js';
 export { CoslateError, type ErrorCode, type UnsavedWrite } from '../shared/protocol/errors.js';
 export type { Member, MemberKind, Role } from '../shared/protocol/names.js';
 export type { TokenInfo } from '../shared/protocol/operations/access.js';
+export type { Hit } from '../shared/protocol/operations/memory.js';
 export type { CallOptions } from '../shared/protocol/operations/table.js';
 export type { WorkspaceInfo } from '../shared/protocol/operations/workspace.js';
 export type { Counter } from '../shared/state/counter.js';
@@ -25,6 +28,7 @@ export { type Admin, type AdminOptions, type AdminWorkspace, createAdmin } from 
 export { type ConnectOptions, connect } from './replica/connect.js';
 export type { Status } from './replica/events.js';
 export type { NewToken } from './replica/management.js';
+export type { Recalled, RecallOptions } from './replica/recall.js';
 export type { Replica } from './replica/replica.js';
 export type { Snapshot, SnapshotOptions } from './replica/snapshot.js';
 export type { Claim } from './workflow/claim.js';

@@ -5,6 +5,8 @@ import { type Logger, pino } from 'pino';
 import { CoslateError, messageOf } from '../shared/protocol/errors.js';
 import { type Limits, limitsWith } from '../shared/protocol/limits.js';
 import { checkAdminKey, ensureAdminKey } from './admin-key.js';
+import type { EmbeddingOptions } from './memory/embedders/embedder.js';
+import { type MemorySetup, openMemory } from './memory/open.js';
 import { followOutline } from './operations/article.js';
 import { followClaims } from './operations/claims.js';
 import { RECEIPT_TTL_MS } from './operations/receipts.js';
@@ -30,6 +32,8 @@ export interface ServerOptions {
   readonly idleMs?: number | undefined;
   /** Snapshots changed workspaces at intervals, and once more when the server closes. */
   readonly snapshots?: SnapshotSchedule | undefined;
+  /** Makes `recall` search by meaning too. With `true`, by a local `Xenova/all-MiniLM-L6-v2`. */
+  readonly embeddings?: boolean | EmbeddingOptions | undefined;
   /** A pino logger. By default, warnings and errors go to stderr. */
   readonly logger?: Logger | undefined;
 }
@@ -51,7 +55,7 @@ export async function createServer(options: ServerOptions = {}): Promise<Server>
   const { data = '.coslate' } = options;
   const store = new SqliteStore(data);
   try {
-    return await serveStore(store, { ...options, adminKey: options.adminKey ?? ensureAdminKey(data) });
+    return await serveStore(store, { ...options, data, adminKey: options.adminKey ?? ensureAdminKey(data) });
   } catch (error) {
     await store.close();
     throw error;
@@ -61,7 +65,7 @@ export async function createServer(options: ServerOptions = {}): Promise<Server>
 /** Serves any store, and closes it when the server closes. */
 export async function serveStore(
   store: Store,
-  options: ServerOptions & { adminKey: string },
+  options: ServerOptions & MemorySetup & { adminKey: string },
   runtime = nodeRuntime,
 ): Promise<Server> {
   const { host = '127.0.0.1', port = 4455, idleMs = 60_000 } = options;
@@ -69,11 +73,13 @@ export async function serveStore(
   const logger = options.logger ?? pino({ level: 'warn' }, process.stderr);
   const environment = { runtime, limits: limitsWith(options.limits), logger };
   if (options.snapshots) await prepareSchedule(options.snapshots);
+  const memory = openMemory(options, environment);
   const registry = new Registry(store, environment, {
     react(workspace) {
       followOutline(workspace);
       followClaims(workspace);
     },
+    memory,
     idleMs,
   });
 
@@ -83,6 +89,7 @@ export async function serveStore(
   );
   const url = await listen(http, host, port);
   const closeSockets = serveWebSockets(http, registry);
+  await memory.start(store);
   const stopSweeping = sweepReceipts(store, environment);
   const finishSnapshots = options.snapshots && scheduleSnapshots(registry, options.snapshots);
 
@@ -91,6 +98,7 @@ export async function serveStore(
     const drained = new Promise((resolve) => http.close(resolve));
     await finishSnapshots?.();
     await registry.close();
+    await memory.close();
     await closeSockets();
     const cancel = runtime.after(DRAIN_MS, () => http.closeAllConnections());
     http.closeIdleConnections();

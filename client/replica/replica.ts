@@ -12,6 +12,7 @@ import { type OnceOptions, once, type Step } from '../workflow/once.js';
 import { Worker, type WorkHandler, type WorkOptions } from '../workflow/worker.js';
 import { isThenable, type ReplicaEvents, type Status } from './events.js';
 import { Management } from './management.js';
+import { type Recalled, type RecallOptions, recall } from './recall.js';
 import type { Session } from './session.js';
 import { TempPartition } from './temp.js';
 
@@ -159,6 +160,11 @@ export class Replica extends Management {
   /** Resolves with the revision once this replica holds every commit made before the call. */
   async refresh({ signal }: WaitOptions = {}): Promise<number> {
     return (await this.#session.call('workspace.head', {}, { signal })).revision;
+  }
+
+  /** Searches the notes, research and drafts that this member may read, its own latest writes included. */
+  recall(query: string, options?: RecallOptions): Promise<Recalled> {
+    return recall(this.#session.call, query, options);
   }
 
   /** Saves, releases claims, then disconnects. After `timeoutMs` it gives up, and its error holds the unsaved writes. */

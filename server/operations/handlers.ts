@@ -4,6 +4,7 @@ import { claimHandlers } from './claims.js';
 import { failureHandlers } from './failures.js';
 import type { Handlers, RegistryHandlers } from './handler.js';
 import { memberHandlers } from './members.js';
+import { memoryHandlers } from './memory.js';
 import { onceHandlers } from './once.js';
 import { registryHandlers } from './registry.js';
 import { loadHandlers, snapshotHandlers } from './snapshot.js';
@@ -19,6 +20,7 @@ export const HANDLERS: Handlers<OperationName> = {
   ...tokenHandlers,
   ...stateHandlers,
   ...articleHandlers,
+  ...memoryHandlers,
   ...snapshotHandlers,
   ...claimHandlers,
   ...onceHandlers,

@@ -12,12 +12,12 @@ export function noSuchWorkspace(name: string): CoslateError {
 export class Registry {
   readonly store: Store;
   readonly environment: Environment;
-  readonly #options: Pick<WorkspaceOptions, 'react' | 'idleMs'>;
+  readonly #options: Pick<WorkspaceOptions, 'react' | 'memory' | 'idleMs'>;
   readonly #loaded = new Map<string, Promise<Workspace>>();
   #turn: Promise<unknown> = Promise.resolve();
   #closed = false;
 
-  constructor(store: Store, environment: Environment, options: Pick<WorkspaceOptions, 'react' | 'idleMs'>) {
+  constructor(store: Store, environment: Environment, options: Pick<WorkspaceOptions, 'react' | 'memory' | 'idleMs'>) {
     this.store = store;
     this.environment = environment;
     this.#options = options;
@@ -45,6 +45,7 @@ export class Registry {
     if (epoch === undefined) throw noSuchWorkspace(name);
     const workspace = await this.#loaded.get(name)?.catch(() => undefined);
     if (workspace?.epoch === epoch) workspace.abort(noSuchWorkspace(name));
+    await this.#options.memory.deleted(epoch);
   }
 
   /** Lets every workspace finish its work. */

@@ -1,5 +1,6 @@
 import { CoslateError } from '../../shared/protocol/errors.js';
 import { reportable } from '../failure.js';
+import type { Memory } from '../memory/memory.js';
 import type { Environment } from '../runtime.js';
 import type { Commit, Log, Receipt } from '../storage/store.js';
 import { type Push, takePushes } from './admission.js';
@@ -34,6 +35,7 @@ export interface WorkspaceOptions {
   readonly contents: Contents;
   /** Adds to each commit what the server must do about its changes. */
   react(workspace: Workspace): void;
+  readonly memory: Memory;
   /** How long it stays loaded with no connection and no work. */
   readonly idleMs: number;
 }
@@ -59,6 +61,7 @@ export class Workspace implements Place {
   readonly environment: Environment;
   readonly log: Log;
   readonly awareness: Awareness;
+  readonly memory: Memory;
   /** Resolves once the workspace has let go of the store, so that it may be loaded again. */
   readonly ended: Promise<void>;
   readonly #options: WorkspaceOptions;
@@ -77,6 +80,7 @@ export class Workspace implements Place {
     this.environment = options.environment;
     this.contents = options.contents;
     this.log = options.log;
+    this.memory = options.memory;
     this.name = options.log.workspace.name;
     this.epoch = options.log.workspace.epoch;
     this.awareness = new Awareness(options.environment.limits);
@@ -220,6 +224,7 @@ export class Workspace implements Place {
       }
       for (const work of asides) work();
       const batch = { commits: this.#commits.splice(0), receipts: this.#receipts.splice(0), states: [] };
+      if (batch.commits.length > 0) await this.memory.storing(this, batch.commits);
       if (batch.commits.length > 0 || batch.receipts.length > 0) await this.log.append(batch);
       for (const peer of this.#peers) peer.flush();
       for (const settle of outcomes) settle();

@@ -1,4 +1,5 @@
 import type * as Y from 'yjs';
+import { forget, type Note, type NoteOptions, type NoteSelector, readNotes, remember } from '../context/notes.js';
 import { checkKey } from '../protocol/names.js';
 import { Counter, scanCounter } from './counter.js';
 import { compareText, freeze, type Json } from './json.js';
@@ -68,6 +69,21 @@ export class Partition {
 
   text(name: string): Text {
     return new Text(this.#source, checkKey(name, 'text name'));
+  }
+
+  /** Keeps a note for `recall`, and gives its id. It is a merging write. */
+  remember(text: string, options?: NoteOptions): string {
+    return remember(this.#source, text, options);
+  }
+
+  /** Removes notes, and gives how many. */
+  forget(which: NoteSelector): number {
+    return forget(this.#source, which);
+  }
+
+  /** All its notes, oldest first. */
+  notes(): readonly Note[] {
+    return readNotes(this.#source);
   }
 
   /** Leaves out what is empty: a name that was only read, or cleared, is the same as one never used. */

@@ -28,7 +28,7 @@ export async function startWorld({ wrapStore = (store) => store, ...options }: W
   const logs: string[] = [];
   const logger = pino({ level: 'debug' }, { write: (line: string) => void logs.push(line) });
   const serve = (port: number) =>
-    serveStore(wrapStore(new SqliteStore(data)), { logger, ...options, port, adminKey: ADMIN_KEY });
+    serveStore(wrapStore(new SqliteStore(data)), { logger, ...options, data, port, adminKey: ADMIN_KEY });
   let server = await serve(0);
   onTestFinished(() => server.close());
   const { url } = server;

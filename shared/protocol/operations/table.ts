@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import { accessOperations } from './access.js';
 import { articleOperations } from './article.js';
 import { claimOperations } from './claims.js';
+import { memoryOperations } from './memory.js';
 import { loadOperations, snapshotOperations } from './snapshot.js';
 import { stateOperations } from './state.js';
 import { registryOperations, workspaceOperations } from './workspace.js';
@@ -12,6 +13,7 @@ export const OPERATIONS = {
   ...accessOperations,
   ...stateOperations,
   ...articleOperations,
+  ...memoryOperations,
   ...snapshotOperations,
   ...claimOperations,
 };

@@ -1,0 +1,236 @@
+import { CoslateError } from '../../shared/protocol/errors.js';
+import { abortable, backoffMs } from '../../shared/protocol/runtime.js';
+import type { Environment } from '../runtime.js';
+import type { Embedder } from './embedders/embedder.js';
+import type { PassageText, PassageVector, SearchIndex } from './search-index.js';
+
+const BATCH = 32;
+/** Long enough for a first call that downloads the model. */
+const BATCH_TIMEOUT_MS = 120_000;
+const REPORT_EVERY_MS = 5000;
+/** Embedded to learn a model's size, and to tell a refused text from a model that refuses everything. */
+const PROBE = 'probe';
+
+interface Embedded {
+  /** The embedder's name and the vectors' size. */
+  readonly model: string;
+  readonly vectors: readonly Float32Array[];
+}
+
+const isRefusal = (error: unknown): boolean => error instanceof CoslateError && error.code === 'invalid_input';
+
+/** Gives every passage a vector, in the background. What is left to do is read from the index, so a crash loses none. */
+export class Vectors {
+  readonly #index: SearchIndex;
+  readonly #embedder: Embedder;
+  readonly #environment: Environment;
+  readonly #closed = new AbortController();
+  /** Shelves take turns, a batch each. Those that a recall waits for go first. */
+  readonly #due = new Set<string>();
+  readonly #awaited = new Set<{ readonly shelves: readonly string[]; check(): void }>();
+  #model: string | undefined;
+  /** The model for which every shelf has been put in line. */
+  #surveyed: string | undefined;
+  #trouble: { readonly error: CoslateError; readonly failures: number; readonly until: number } | undefined;
+  #progress = { done: 0, total: 0, reportedAt: 0 };
+  #working: Promise<void> | undefined;
+  #cancelRetry: (() => void) | undefined;
+
+  constructor(index: SearchIndex, embedder: Embedder, environment: Environment) {
+    this.#index = index;
+    this.#embedder = embedder;
+    this.#environment = environment;
+  }
+
+  /** Starts the work that is due, with a shelf that has new passages if one is given. */
+  wake(shelf?: string): void {
+    if (shelf !== undefined) this.#due.add(shelf);
+    if (this.#working || this.#cancelRetry || this.#closed.signal.aborted) return;
+    this.#working = this.#work()
+      .catch((error) => {
+        const { runtime } = this.#environment;
+        if (this.#closed.signal.aborted) return;
+        this.#cancelRetry = runtime.after(this.#note(error) - runtime.now(), () => this.#retry());
+      })
+      .then(() => {
+        this.#working = undefined;
+        for (const waiter of this.#awaited) waiter.check();
+        if (this.#due.size > 0) this.wake();
+      });
+  }
+
+  /** Fails at once for a while after a failure, so that a dead service does not make every recall wait. */
+  async embedQuery(query: string, timeoutMs: number): Promise<{ model: string; vector: Float32Array }> {
+    if (this.#trouble && this.#environment.runtime.now() < this.#trouble.until) throw this.#trouble.error;
+    try {
+      const { model, vectors } = await this.#embed([query], timeoutMs);
+      this.#retry();
+      return { model, vector: vectors[0] ?? new Float32Array() };
+    } catch (error) {
+      if (!isRefusal(error)) this.#note(error);
+      throw error;
+    }
+  }
+
+  /** Waits, for at most a time, until these shelves have all their vectors. */
+  async finish(shelves: readonly string[], timeoutMs: number): Promise<void> {
+    for (const shelf of shelves) this.wake(shelf);
+    if (!this.#working) return;
+    await new Promise<void>((resolve) => {
+      const stop = (): void => {
+        this.#awaited.delete(waiter);
+        cancel();
+        resolve();
+      };
+      const check = (): void => {
+        if (this.#cancelRetry || this.#closed.signal.aborted || !shelves.some((shelf) => this.#due.has(shelf))) stop();
+      };
+      const waiter = { shelves, check };
+      const cancel = this.#environment.runtime.after(timeoutMs, stop);
+      this.#awaited.add(waiter);
+    });
+  }
+
+  async close(): Promise<void> {
+    this.#closed.abort();
+    this.#cancelRetry?.();
+    await this.#working;
+    await this.#embedder.close?.();
+  }
+
+  #retry(): void {
+    this.#cancelRetry?.();
+    this.#cancelRetry = undefined;
+    this.wake();
+  }
+
+  async #work(): Promise<void> {
+    while (!this.#closed.signal.aborted) {
+      const model = this.#model ?? (await this.#embed([PROBE], BATCH_TIMEOUT_MS)).model;
+      if (this.#surveyed !== model) await this.#survey(model);
+      const awaited = [...this.#awaited].flatMap(({ shelves }) => shelves).find((shelf) => this.#due.has(shelf));
+      const [shelf] = awaited ? [awaited] : this.#due;
+      if (shelf === undefined) return this.#report(0, true);
+      // Taken out before the look, so that passages added during it put the shelf back.
+      this.#due.delete(shelf);
+      const { passages } = await this.#unembedded(shelf, model, BATCH);
+      if (passages.length > 0) {
+        this.#due.add(shelf);
+        await this.#fill(shelf, passages);
+        this.#report(passages.length, false);
+      }
+      for (const waiter of this.#awaited) waiter.check();
+      await this.#pause();
+    }
+  }
+
+  async #survey(model: string): Promise<void> {
+    let total = 0;
+    for (const shelf of await this.#index.shelves('')) {
+      if (this.#closed.signal.aborted) return;
+      const { count } = await this.#unembedded(shelf, model, 0);
+      if (count > 0) this.#due.add(shelf);
+      total += count;
+      await this.#pause();
+    }
+    this.#surveyed = model;
+    this.#progress = { done: 0, total, reportedAt: 0 };
+    this.#report(0, false);
+  }
+
+  /** One unreadable shelf must not hold up the others. */
+  #unembedded(shelf: string, model: string, limit: number): ReturnType<SearchIndex['unembedded']> {
+    return this.#index.unembedded(shelf, model, limit).catch((err) => {
+      this.#environment.logger.warn({ err }, 'could not read the search index');
+      return { count: 0, passages: [] };
+    });
+  }
+
+  /** A text that the model refuses is found by halving the batch, and is left to keyword search. */
+  async #fill(shelf: string, passages: readonly PassageText[]): Promise<void> {
+    let embedded: Embedded;
+    try {
+      embedded = await this.#embed(
+        passages.map(({ text }) => text),
+        BATCH_TIMEOUT_MS,
+      );
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      const half = passages.length >> 1;
+      if (half > 0) {
+        await this.#fill(shelf, passages.slice(0, half));
+        return this.#fill(shelf, passages.slice(half));
+      }
+      embedded = { ...(await this.#embed([PROBE], BATCH_TIMEOUT_MS)), vectors: [] };
+      this.#environment.logger.warn('the embedding model refused a passage, which only its words will find');
+    }
+    const made = passages.map(({ id, hash }, at): PassageVector => ({ id, hash, vector: embedded.vectors[at] }));
+    await this.#index.putVectors(shelf, embedded.model, made);
+  }
+
+  async #embed(texts: readonly string[], timeoutMs: number): Promise<Embedded> {
+    const { runtime, logger } = this.#environment;
+    const stop = new AbortController();
+    const answer = await abortable<readonly ArrayLike<number>[]>(
+      this.#closed.signal,
+      'the model',
+      (resolve, reject) => {
+        const failed = (error: unknown): void =>
+          reject(
+            error instanceof CoslateError ? error : new CoslateError('unavailable', 'The embedding model failed.'),
+          );
+        (async () => this.#embedder.embed(texts, stop.signal))().then(resolve, failed);
+        const cancel = runtime.after(timeoutMs, () =>
+          reject(new CoslateError('unavailable', `The embedding model did not answer within ${timeoutMs} ms.`)),
+        );
+        return () => {
+          cancel();
+          stop.abort();
+        };
+      },
+    );
+    const vectors = answer.map((vector) => Float32Array.from(vector));
+    const size = vectors[0]?.length;
+    const sound = (vector: Float32Array): boolean => vector.length === size && vector.every(Number.isFinite);
+    if (!size || vectors.length !== texts.length || !vectors.every(sound)) {
+      throw new CoslateError('unavailable', 'The embedding model did not give one vector of one size for each text.');
+    }
+    const model = `${this.#embedder.name}#${size}`;
+    if (this.#model !== undefined && this.#model !== model) {
+      logger.warn({ was: this.#model, now: model }, 'the embedding model changed its dimensions');
+    }
+    if (this.#trouble) logger.info('embeddings work again');
+    this.#model = model;
+    this.#trouble = undefined;
+    return { model, vectors };
+  }
+
+  /** Gives the time of the next attempt. */
+  #note(thrown: unknown): number {
+    const { runtime, logger } = this.#environment;
+    const error = thrown instanceof CoslateError ? thrown : new CoslateError('internal', 'Embedding failed.');
+    const failures = this.#trouble?.failures ?? 0;
+    if (error.message !== this.#trouble?.error.message) {
+      logger.warn({ reason: error.message }, 'embeddings are out of order; recall uses keywords meanwhile');
+    }
+    const until = runtime.now() + backoffMs(runtime, failures, 500, 30_000);
+    this.#trouble = { error, failures: failures + 1, until };
+    return until;
+  }
+
+  #report(more: number, finished: boolean): void {
+    const { runtime, logger } = this.#environment;
+    const progress = this.#progress;
+    if (progress.total === 0) return;
+    progress.done = Math.min(progress.total, progress.done + more);
+    if (!finished && runtime.now() - progress.reportedAt < REPORT_EVERY_MS) return;
+    const { done, total } = progress;
+    logger.info({ model: this.#model, done, total }, finished ? 'vectors are up to date' : 'making vectors');
+    progress.reportedAt = runtime.now();
+    if (finished) progress.total = 0;
+  }
+
+  #pause(): Promise<void> {
+    return new Promise((resolve) => this.#environment.runtime.soon(resolve));
+  }
+}

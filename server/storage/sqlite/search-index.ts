@@ -1,0 +1,165 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type {
+  Filter,
+  HeldPassage,
+  Passage,
+  PassageText,
+  PassageVector,
+  Postings,
+  Scored,
+  SearchIndex,
+  ShelfChange,
+  Stamp,
+  Summary,
+  Unembedded,
+} from '../../memory/search-index.js';
+import { type ShelfFile, ShelfFiles } from './shelf-files.js';
+
+const ITEMS_PER_PAGE = 2000;
+/** SQLite runs on the thread that commits, so a scan of vectors stops this often to let other work in. */
+const VECTORS_PER_STEP = 2048;
+
+const PASSES_FILTER = `(@kinds IS NULL OR kind IN (SELECT value FROM json_each(@kinds)))
+  AND (@tags IS NULL OR NOT EXISTS (SELECT value FROM json_each(@tags) EXCEPT SELECT value FROM json_each(tags)))`;
+/** Two ranges, since `<>` cannot use the index. */
+const OTHER_MODEL = '(model < @model OR model > @model)';
+
+const parametersOf = ({ kinds, tags }: Filter): Record<keyof Filter, string | null> => ({
+  kinds: kinds ? JSON.stringify(kinds) : null,
+  tags: tags?.length ? JSON.stringify(tags) : null,
+});
+
+const bytesOf = ({ buffer, byteOffset, byteLength }: Float32Array): Buffer =>
+  Buffer.from(buffer, byteOffset, byteLength);
+const summaryOf = (file: ShelfFile): Summary | undefined => file.sql<Summary>('SELECT * FROM summary').get();
+
+/** Terms in FTS5, and vectors compared by sqlite-vec. */
+export class SqliteIndex implements SearchIndex {
+  readonly #files: ShelfFiles;
+
+  /** With no folder, the index is kept in memory. */
+  constructor(folder?: string) {
+    this.#files = new ShelfFiles(folder);
+  }
+
+  async shelves(prefix: string): Promise<string[]> {
+    return this.#files.list(prefix);
+  }
+
+  async drop(shelves: readonly string[]): Promise<void> {
+    for (const shelf of shelves) this.#files.drop(shelf);
+  }
+
+  async summary(shelf: string): Promise<Summary | undefined> {
+    return this.#files.use(shelf, summaryOf);
+  }
+
+  async items(shelf: string, after: string): Promise<string[]> {
+    const query = `SELECT DISTINCT item FROM passages WHERE item > ? ORDER BY item LIMIT ${ITEMS_PER_PAGE}`;
+    return this.#files.use(shelf, (file) => file.sql<string>(query).pluck().all(after)) ?? [];
+  }
+
+  async held(shelf: string, items: readonly string[]): Promise<HeldPassage[]> {
+    const query = 'SELECT id, item, hash FROM passages WHERE item IN (SELECT value FROM json_each(?))';
+    return this.#files.use(shelf, (file) => file.sql<HeldPassage>(query).all(JSON.stringify(items))) ?? [];
+  }
+
+  async update(shelf: string, seen: Stamp | undefined, { add, remove }: ShelfChange): Promise<Stamp | undefined> {
+    const now = this.#files.use(shelf, summaryOf);
+    if (now?.birth !== seen?.birth || now?.updates !== seen?.updates) return undefined;
+    const change = (file: ShelfFile): Stamp | undefined => {
+      let passages = add.length;
+      let total = 0;
+      for (const id of remove) {
+        const gone = file.sql<{ length: number }>('DELETE FROM passages WHERE id = ? RETURNING length').get(id);
+        if (!gone) continue;
+        for (const table of ['bodies', 'vectors', 'words']) file.sql(`DELETE FROM ${table} WHERE rowid = ?`).run(id);
+        passages--;
+        total -= gone.length;
+      }
+      for (const { item, hash, passage, terms } of add) {
+        const { lastInsertRowid } = file
+          .sql('INSERT INTO passages (length, kind, tags, item, hash) VALUES (?, ?, ?, ?, ?)')
+          .run(terms.length, passage.kind, JSON.stringify(passage.tags), item, hash);
+        const id = BigInt(lastInsertRowid);
+        file.sql('INSERT INTO bodies VALUES (?, ?)').run(id, JSON.stringify(passage));
+        file.sql('INSERT INTO words (rowid, terms) VALUES (?, ?)').run(id, terms.join(' '));
+        total += terms.length;
+      }
+      return file
+        .sql<Stamp>(
+          'UPDATE summary SET updates = updates + 1, passages = passages + ?, terms = terms + ? RETURNING birth, updates',
+        )
+        .get(passages, total);
+    };
+    return this.#files.use(shelf, change, true);
+  }
+
+  async postings(shelf: string, term: string, filter: Filter): Promise<Postings> {
+    // One JSON text crosses into JavaScript several times faster than a row for each passage.
+    const query = `
+      SELECT count(*) AS passages,
+        json_group_array(json_array(id, frequency, length)) FILTER (WHERE ${PASSES_FILTER}) AS matches
+      FROM (SELECT doc, count(*) AS frequency FROM occurrences WHERE term = @term GROUP BY doc)
+      CROSS JOIN passages ON id = doc`;
+    const row = this.#files.use(shelf, (file) =>
+      file.sql<{ passages: number; matches: string }>(query).get({ term, ...parametersOf(filter) }),
+    );
+    return { passages: row?.passages ?? 0, matches: JSON.parse(row?.matches ?? '[]') };
+  }
+
+  async read(shelf: string, ids: readonly number[]): Promise<Map<number, Passage>> {
+    const query = 'SELECT id, json FROM bodies WHERE id IN (SELECT value FROM json_each(?))';
+    const rows = this.#files.use(shelf, (file) =>
+      file.sql<{ id: number; json: string }>(query).all(JSON.stringify(ids)),
+    );
+    return new Map(rows?.map(({ id, json }) => [id, JSON.parse(json)]));
+  }
+
+  async unembedded(shelf: string, model: string, limit: number): Promise<Unembedded> {
+    const newest = `
+      SELECT id, hash, json ->> 'text' AS text
+      FROM (SELECT id FROM passages WHERE ${OTHER_MODEL} ORDER BY +id DESC LIMIT @limit)
+      CROSS JOIN passages USING (id) CROSS JOIN bodies USING (id) ORDER BY id DESC`;
+    const found = this.#files.use(shelf, (file) => ({
+      count: file.sql<number>(`SELECT count(*) FROM passages WHERE ${OTHER_MODEL}`).pluck().get({ model }) ?? 0,
+      passages: limit > 0 ? file.sql<PassageText>(newest).all({ model, limit }) : [],
+    }));
+    return found ?? { count: 0, passages: [] };
+  }
+
+  async putVectors(shelf: string, model: string, vectors: readonly PassageVector[]): Promise<void> {
+    this.#files.use(shelf, (file) => {
+      for (const { id, hash, vector } of vectors) {
+        if (!file.sql('UPDATE passages SET model = ? WHERE id = ? AND hash = ?').run(model, id, hash).changes) continue;
+        if (vector) file.sql('INSERT OR REPLACE INTO vectors VALUES (?, ?)').run(id, bytesOf(vector));
+        else file.sql('DELETE FROM vectors WHERE id = ?').run(id);
+      }
+    });
+  }
+
+  async nearest(shelf: string, model: string, vector: Float32Array, filter: Filter, limit: number): Promise<Scored[]> {
+    const stepEnd = `SELECT max(id) FROM (SELECT id FROM passages WHERE id > ? ORDER BY id LIMIT ${VECTORS_PER_STEP})`;
+    const query = `
+      SELECT id, 1 - vec_distance_cosine(vector, @vector) AS score FROM passages CROSS JOIN vectors USING (id)
+      WHERE passages.id > @after AND passages.id <= @last AND model = @model AND ${PASSES_FILTER}
+      ORDER BY score DESC, id DESC LIMIT @limit`;
+    const parameters = { ...parametersOf(filter), model, limit, vector: bytesOf(vector) };
+    const found: Scored[] = [];
+    for (let after = 0; ; await nextTurn()) {
+      const step = this.#files.use(shelf, (file) => {
+        const last = file.sql<number | null>(stepEnd).pluck().get(after);
+        if (!last) return undefined;
+        file.needVectorFunctions();
+        return { last, rows: file.sql<Scored>(query).all({ ...parameters, after, last }) };
+      });
+      if (!step) return found.sort((a, b) => b.score - a.score || b.id - a.id).slice(0, limit);
+      found.push(...step.rows);
+      after = step.last;
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#files.close();
+  }
+}

@@ -1,0 +1,154 @@
+import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import Sqlite from 'better-sqlite3';
+import { load as loadVectorFunctions } from 'sqlite-vec';
+import { CoslateError, messageOf, quote } from '../../../shared/protocol/errors.js';
+
+/** Kept in `PRAGMA user_version`. Raise it when the schema, the passages or their terms change: shelves are rebuilt. */
+const FORMAT_VERSION = 1;
+const MAX_OPEN_FILES = 64;
+const SHELF = /^[\w-]+\/[\w-]+$/;
+
+const SCHEMA = `
+  CREATE TABLE summary (birth TEXT NOT NULL, updates INTEGER NOT NULL, passages INTEGER NOT NULL, terms INTEGER NOT NULL);
+  INSERT INTO summary VALUES (hex(randomblob(8)), 0, 0, 0);
+  CREATE TABLE passages (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    length INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    tags TEXT NOT NULL,
+    model TEXT NOT NULL DEFAULT '',
+    item TEXT NOT NULL,
+    hash TEXT NOT NULL
+  );
+  CREATE INDEX passages_by_item ON passages (item);
+  CREATE INDEX passages_by_model ON passages (model);
+  CREATE TABLE bodies (id INTEGER PRIMARY KEY, json TEXT NOT NULL);
+  CREATE TABLE vectors (id INTEGER PRIMARY KEY, vector BLOB NOT NULL);
+  CREATE VIRTUAL TABLE words USING fts5 (terms, content = '', contentless_delete = 1, tokenize = "ascii tokenchars '+#'");
+  CREATE VIRTUAL TABLE occurrences USING fts5vocab (words, instance);
+  PRAGMA user_version = ${FORMAT_VERSION};
+`;
+
+export class ShelfFile {
+  readonly sqlite: Sqlite.Database;
+  readonly #statements = new Map<string, Sqlite.Statement>();
+  #hasVectorFunctions = false;
+
+  constructor(path: string) {
+    this.sqlite = new Sqlite(path, { timeout: 0 });
+  }
+
+  /** The caller names the row type of its own query. */
+  sql<Row = never>(text: string): Sqlite.Statement<unknown[], Row> {
+    const statement = this.#statements.get(text) ?? this.sqlite.prepare(text);
+    this.#statements.set(text, statement);
+    return statement as Sqlite.Statement<unknown[], Row>;
+  }
+
+  /** Keyword search works on a platform that sqlite-vec has no build for. */
+  needVectorFunctions(): void {
+    if (!this.#hasVectorFunctions) loadVectorFunctions(this.sqlite);
+    this.#hasVectorFunctions = true;
+  }
+}
+
+const isDamage = (error: unknown): boolean =>
+  error instanceof Sqlite.SqliteError && (error.code.startsWith('SQLITE_CORRUPT') || error.code === 'SQLITE_NOTADB');
+
+/**
+ * One SQLite file for each shelf. So erasing a partition is deleting its files, which leaves nothing behind in a free
+ * page, an FTS5 segment or a write-ahead log, and takes no longer for a large one.
+ */
+export class ShelfFiles {
+  readonly #folder: string | undefined;
+  /** The least recently used comes first. */
+  readonly #open = new Map<string, ShelfFile>();
+  #closed = false;
+
+  /** With no folder, shelves are kept in memory. */
+  constructor(folder: string | undefined) {
+    this.#folder = folder;
+  }
+
+  list(prefix: string): string[] {
+    const folder = this.#folder;
+    const namesIn = (path: string): string[] => (existsSync(path) ? readdirSync(path) : []);
+    const onDisk = (root: string): string[] =>
+      (prefix.includes('/') ? prefix.split('/', 1) : namesIn(root).filter((name) => /^[\w-]+$/.test(name))).flatMap(
+        (epoch) => namesIn(join(root, epoch)).map((file) => `${epoch}/${file.replace(/\.db(-wal|-journal)?$/, '')}`),
+      );
+    const all = folder === undefined ? this.#open.keys() : onDisk(folder);
+    return [...new Set(all)].filter((shelf) => SHELF.test(shelf) && shelf.startsWith(prefix));
+  }
+
+  /** Runs `work` as one transaction. Gives undefined for a missing shelf, unless it is to be made. */
+  use<T>(shelf: string, work: (file: ShelfFile) => T, make = false): T | undefined {
+    if (this.#closed) throw new CoslateError('unavailable', 'The server is shutting down. Try again in a moment.');
+    try {
+      const file = this.#file(shelf, make);
+      return file?.sqlite.transaction(work)(file);
+    } catch (cause) {
+      if (cause instanceof CoslateError) throw cause;
+      if (isDamage(cause)) this.drop(shelf);
+      throw new CoslateError('storage_failed', `The search index failed: ${messageOf(cause)}. No note is lost.`, {
+        cause,
+      });
+    }
+  }
+
+  drop(shelf: string): void {
+    this.#close(shelf);
+    const path = this.#path(shelf);
+    if (path === undefined) return;
+    for (const suffix of ['-wal', '-journal', '']) rmSync(path + suffix, { force: true });
+    if (existsSync(dirname(path)) && readdirSync(dirname(path)).length === 0) rmdirSync(dirname(path));
+  }
+
+  close(): void {
+    this.#closed = true;
+    for (const shelf of [...this.#open.keys()]) this.#close(shelf);
+  }
+
+  #path(shelf: string): string | undefined {
+    if (!SHELF.test(shelf)) throw new CoslateError('internal', `${quote(shelf)} is not the name of a shelf.`);
+    return this.#folder && join(this.#folder, `${shelf}.db`);
+  }
+
+  #close(shelf: string): void {
+    this.#open.get(shelf)?.sqlite.close();
+    this.#open.delete(shelf);
+  }
+
+  #file(shelf: string, make: boolean): ShelfFile | undefined {
+    const open = this.#open.get(shelf);
+    if (open) {
+      this.#open.delete(shelf);
+      this.#open.set(shelf, open);
+      return open;
+    }
+    const path = this.#path(shelf);
+    const exists = path !== undefined && existsSync(path);
+    if (!exists && !make) return undefined;
+    if (path !== undefined) {
+      mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+      const [oldest] = this.#open.keys();
+      if (oldest && this.#open.size >= MAX_OPEN_FILES) this.#close(oldest);
+    }
+    const file = new ShelfFile(path ?? ':memory:');
+    const { sqlite } = file;
+    this.#open.set(shelf, file);
+    try {
+      // Derived data may lose its last transactions in a power cut. Temporary files would hold text outside the folder.
+      sqlite.exec('PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY');
+      sqlite.exec('PRAGMA journal_mode = WAL; PRAGMA cache_size = -4000');
+      if (!exists) sqlite.transaction(() => sqlite.exec(SCHEMA))();
+      if (sqlite.pragma('user_version', { simple: true }) === FORMAT_VERSION) return file;
+    } catch (error) {
+      this.#close(shelf);
+      if (!exists || !isDamage(error)) throw error;
+    }
+    this.drop(shelf);
+    return this.#file(shelf, make);
+  }
+}

@@ -1,0 +1,87 @@
+import { z } from 'zod';
+import { partitionSchema } from '../names.js';
+import type { Operation } from './operation.js';
+
+const label = (max: number): z.ZodString =>
+  z
+    .string()
+    .min(1)
+    .max(max)
+    .refine((text) => text.isWellFormed(), 'it holds half a character');
+
+export const noteIdSchema = label(256);
+export const tagsSchema = z.array(label(128)).max(64).readonly();
+
+export const newNoteSchema = z.strictObject({
+  text: z.string().regex(/\S/, 'a note needs some text'),
+  tags: tagsSchema.optional(),
+  source: z.string().max(4096).optional(),
+  id: noteIdSchema.optional(),
+});
+
+const kindSchema = z.enum(['note', 'snippet', 'draft']);
+const modeSchema = z.enum(['keyword', 'hybrid']);
+
+const hitSchema = z.object({
+  text: z.string(),
+  partition: z.string(),
+  author: z.string(),
+  /** Higher is better. It orders the results of one query and means nothing across queries. */
+  score: z.number(),
+  /** Whether the query's words found it, its meaning, or both. */
+  match: z.enum(['keyword', 'meaning', 'both']),
+  /** The cosine of its vector and the query's, if its meaning found it. */
+  similarity: z.number().optional(),
+  kind: kindSchema,
+  /** Of the note or the snippet; for a draft, of its section. */
+  id: z.string(),
+  section: z.string().optional(),
+  tags: z.array(z.string()).readonly(),
+  source: z.string().optional(),
+  time: z.number().optional(),
+  /** Set when `text` is one passage of something longer. */
+  excerpt: z.literal(true).optional(),
+});
+
+export type Hit = Readonly<z.infer<typeof hitSchema>>;
+
+/** By default the caller's private partition. */
+const home = partitionSchema.optional();
+
+export const memoryOperations = {
+  'memory.remember': {
+    summary: 'Keep a note for later recall, by default in your private partition. A given id replaces that note.',
+    access: 'member',
+    effect: 'write',
+    input: newNoteSchema.extend({ partition: home }),
+    output: z.object({ id: z.string(), partition: z.string() }),
+  },
+  'memory.forget': {
+    summary: 'Remove the note with an id, or the notes that have all of some tags.',
+    access: 'member',
+    effect: 'write',
+    input: z
+      .strictObject({ partition: home, id: noteIdSchema.optional(), tags: tagsSchema.optional() })
+      .refine(({ id, tags }) => (id === undefined) !== (tags === undefined), 'give either an id or tags'),
+    output: z.object({ forgotten: z.int() }),
+  },
+  'memory.recall': {
+    summary: 'Search the notes, research snippets and drafts that you may read. The best results come first.',
+    access: 'member',
+    effect: 'read',
+    input: z.strictObject({
+      query: z.string(),
+      limit: z.int().min(1).max(100).default(10),
+      partitions: z.array(partitionSchema).readonly().optional(),
+      tags: tagsSchema.optional(),
+      kinds: z.array(kindSchema).readonly().optional(),
+      mode: modeSchema.optional(),
+    }),
+    output: z.object({
+      results: z.array(hitSchema).readonly(),
+      mode: modeSchema,
+      /** Why a server with embeddings could not search everything by meaning. */
+      warning: z.string().optional(),
+    }),
+  },
+} as const satisfies Record<string, Operation>;
