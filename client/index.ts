@@ -1,5 +1,11 @@
+export type { ChatContent, ChatMessage, Conversation, ToolCall } from '../shared/context/conversation.js';
+export type { Goal, GoalStatus, Goals, Step } from '../shared/context/goals.js';
+export type { Message, MessageFilter } from '../shared/context/mailbox.js';
 export { memoryWorkspace, nameFor } from '../shared/context/memory-name.js';
 export type { Note, NoteOptions, NoteSelector } from '../shared/context/notes.js';
+export type { Observation, Observations } from '../shared/context/observations.js';
+export type { Activity, Present } from '../shared/context/presence.js';
+export type { Spending, UsageReport } from '../shared/context/usage.js';
 export { CoslateError, type ErrorCode, type UnsavedWrite } from '../shared/protocol/errors.js';
 export type { Member, MemberKind, Role } from '../shared/protocol/names.js';
 export type { TokenInfo } from '../shared/protocol/operations/access.js';
@@ -24,6 +30,11 @@ export type { Moved, Section, SectionJson, Version } from '../shared/workflow/ar
 export type { Failure } from '../shared/workflow/article/work.js';
 export type { Holding } from '../shared/workflow/claims.js';
 export type { Transition } from '../shared/workflow/machine.js';
+export type { Inbox } from './context/inbox.js';
+export type { NewMessage } from './context/participant.js';
+export type { Presence } from './context/presence.js';
+export type { MemberAwareness } from './context/rooms.js';
+export type { Usage } from './context/usage.js';
 export { type Admin, type AdminOptions, type AdminWorkspace, createAdmin } from './replica/admin.js';
 export { type ConnectOptions, connect } from './replica/connect.js';
 export type { Status } from './replica/events.js';

@@ -6,12 +6,12 @@ import { Partition } from '../../shared/state/partition.js';
 import type { Unsubscribe } from '../../shared/state/source.js';
 import { Article } from '../../shared/workflow/article/article.js';
 import type { SectionStatus } from '../../shared/workflow/article/machines.js';
+import { Participant } from '../context/participant.js';
 import type { Claim } from '../workflow/claim.js';
 import { type ClaimOptions, Claims } from '../workflow/claims.js';
 import { type OnceOptions, once, type Step } from '../workflow/once.js';
 import { Worker, type WorkHandler, type WorkOptions } from '../workflow/worker.js';
 import { isThenable, type ReplicaEvents, type Status } from './events.js';
-import { Management } from './management.js';
 import { type Recalled, type RecallOptions, recall } from './recall.js';
 import type { Session } from './session.js';
 import { TempPartition } from './temp.js';
@@ -23,7 +23,7 @@ export interface WaitOptions {
 type Truthy<T> = Exclude<T, false | 0 | '' | null | undefined>;
 
 /** A member's live copy of all the partitions that it may read. */
-export class Replica extends Management {
+export class Replica extends Participant {
   readonly workspace: string;
   readonly shared: Partition;
   readonly private: Partition;
@@ -36,7 +36,7 @@ export class Replica extends Management {
   #closed: Promise<void> | undefined;
 
   constructor(session: Session, workspace: string) {
-    super(session.call);
+    super(session);
     this.#session = session;
     this.#claims = new Claims(session);
     this.workspace = workspace;

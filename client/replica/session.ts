@@ -2,6 +2,7 @@ import { CoslateError } from '../../shared/protocol/errors.js';
 import { DEFAULT_LIMITS, type Limits } from '../../shared/protocol/limits.js';
 import {
   type Access,
+  type ClientMessage,
   encodeMessage,
   type Head,
   type ServerMessage,
@@ -13,6 +14,7 @@ import { abortable, type Runtime, randomId } from '../../shared/protocol/runtime
 import { freeze } from '../../shared/state/json.js';
 import type { Host } from '../../shared/state/source.js';
 import { fenceOf } from '../../shared/workflow/claims.js';
+import { Rooms } from '../context/rooms.js';
 import { Events, type Status } from './events.js';
 import { Link, type LinkOptions } from './link.js';
 import { describe, type LocalUpdate, type MirrorOwner } from './mirror.js';
@@ -32,6 +34,8 @@ export class Session implements Host, MirrorOwner {
   readonly events = new Events();
   readonly notifier = new Notifier((error) => this.events.emit('error', error) || console.error('coslate:', error));
   readonly mirrors = new Mirrors(this);
+  readonly rooms: Rooms = new Rooms(this);
+  readonly showCursor: Host['showCursor'] = (partition, position) => this.rooms.showCursor(partition, position);
   readonly waiters = new Waiters();
   limits: Limits = DEFAULT_LIMITS;
   status: Status = 'offline';
@@ -108,6 +112,10 @@ export class Session implements Host, MirrorOwner {
         `This Y.Doc no longer belongs to "${update.partition}". After "reset", bind to the new .doc.`,
       );
     this.#report(CoslateError.from(reason, describe(update)), false);
+  }
+
+  signal(message: ClientMessage): void {
+    if (this.status === 'connected' && !this.#hello) this.#link.send(encodeMessage(message));
   }
 
   transact<T>(action: () => T): T {
@@ -201,6 +209,8 @@ export class Session implements Host, MirrorOwner {
 
   #receive(message: ServerMessage): void {
     if (message.type === 'welcome') this.#welcome(message);
+    else if (message.type === 'ping') this.rooms.renew();
+    else if (message.type === 'awareness') this.rooms.receive(message.partition, message.entries);
     else if (message.type === 'refused') {
       this.#outbox.refuse((seq) => seq === message.seq, CoslateError.from(message.error));
       this.#sayHello();
@@ -226,7 +236,10 @@ export class Session implements Host, MirrorOwner {
     } else {
       this.head = head;
       this.member = freeze(access.member);
-      this.notifier.hold(() => this.#announce(this.mirrors.follow(access, parts, this.#client)));
+      this.notifier.hold(() => {
+        this.#announce(this.mirrors.follow(access, parts, this.#client));
+        this.rooms.follow(access);
+      });
     }
   }
 
@@ -269,6 +282,7 @@ export class Session implements Host, MirrorOwner {
         cut && { partitions: cut.partitions, unsent: this.#outbox.updates() },
       );
       if (cut) this.#report(cut.error, this.waiters.reject(cut.error, cut.seq));
+      this.rooms.welcomed(access);
       this.#announce(reset);
       this.#setStatus('connected');
     });
@@ -316,6 +330,7 @@ export class Session implements Host, MirrorOwner {
   #setStatus(status: Status): void {
     if (status === this.status || this.status === 'closed') return;
     this.status = status;
+    if (status !== 'connected') this.rooms.lost();
     this.events.emit('status', status);
     this.notifier.hold(() => this.notifier.changed());
   }

@@ -5,7 +5,9 @@ import { failureHandlers } from './failures.js';
 import type { Handlers, RegistryHandlers } from './handler.js';
 import { memberHandlers } from './members.js';
 import { memoryHandlers } from './memory.js';
+import { messageHandlers } from './messages.js';
 import { onceHandlers } from './once.js';
+import { ownContextHandlers } from './own-context.js';
 import { registryHandlers } from './registry.js';
 import { loadHandlers, snapshotHandlers } from './snapshot.js';
 import { stateHandlers } from './state.js';
@@ -20,6 +22,8 @@ export const HANDLERS: Handlers<OperationName> = {
   ...tokenHandlers,
   ...stateHandlers,
   ...articleHandlers,
+  ...messageHandlers,
+  ...ownContextHandlers,
   ...memoryHandlers,
   ...snapshotHandlers,
   ...claimHandlers,

@@ -1,3 +1,4 @@
+import { retireUsage } from '../../shared/context/usage.js';
 import { CoslateError } from '../../shared/protocol/errors.js';
 import { type Member, privatePartition } from '../../shared/protocol/names.js';
 import type { Parsed, Result } from '../../shared/protocol/operations/table.js';
@@ -52,6 +53,7 @@ export const memberHandlers: Handlers<'member.add' | 'member.update' | 'member.r
     const { directory } = context;
     existingMember(context, name);
     context.ledger.map('members').delete(name);
+    retireUsage(context.ledger, name);
     directory.members.delete(name);
     deleteTokens(context, (token) => token.member === name);
     for (const [partition, team] of directory.partitions.entries()) {

@@ -18,6 +18,7 @@ import { endLoan, lend, loanOf } from '../workspace/client-ids.js';
 import type { Sealed } from '../workspace/contents.js';
 import { checkStateVector } from '../workspace/inspection.js';
 import { Connection } from './connection.js';
+import { ReplicaRooms } from './replica-rooms.js';
 
 type Hello = Extract<ClientMessage, { type: 'hello' }>;
 
@@ -41,6 +42,7 @@ export class ReplicaConnection extends Connection implements Sender {
   #access: Access | undefined;
   #accepted: number | undefined;
   #messages: Uint8Array[] = [];
+  readonly #rooms = new ReplicaRooms(this.workspace.awareness, (message) => this.#messages.push(message));
 
   get writer(): Member | undefined {
     return this.#access && this.caller;
@@ -53,17 +55,23 @@ export class ReplicaConnection extends Connection implements Sender {
   }
 
   refused({ seq }: Push, error: CoslateError): void {
-    this.#access = undefined;
+    this.#ignore();
     this.#send({ type: 'refused', seq, error: error.toJSON() });
   }
 
   protected begin(): void {}
 
-  protected leave(): void {}
+  protected leave(): void {
+    this.#rooms.follow(undefined);
+  }
 
   protected read(frame: Uint8Array): void {
     for (const message of decodeClientFrame(frame)) {
       if (message.type === 'push') this.workspace.push({ sender: this, seq: message.seq, parts: message.parts });
+      else if (message.type === 'awareness')
+        this.aside((caller) =>
+          this.workspace.awareness.update(message.partition, this.#rooms, caller, message.entries),
+        );
       else this.inLoop((caller) => this.#handle(message, caller));
     }
   }
@@ -87,7 +95,7 @@ export class ReplicaConnection extends Connection implements Sender {
     return { revision, id };
   }
 
-  async #handle(message: Exclude<ClientMessage, { type: 'push' }>, caller: Caller): Promise<void> {
+  async #handle(message: Exclude<ClientMessage, { type: 'push' | 'awareness' }>, caller: Caller): Promise<void> {
     if (message.type === 'hello') return this.#welcome(message, caller);
     if (!this.#access || this.client === undefined) return;
     if (message.type === 'request') {
@@ -113,7 +121,7 @@ export class ReplicaConnection extends Connection implements Sender {
 
   async #welcome({ session, known, parts }: Hello, caller: Caller): Promise<void> {
     const { contents, environment, epoch, peers } = this.workspace;
-    this.#access = undefined;
+    this.#ignore();
     if (known) await this.#assertSameHistory(known);
     const held = loanOf(contents.directory, caller.name, session);
     if (known && !held) throw stale('The token is not for the member that this replica connected as.');
@@ -142,6 +150,13 @@ export class ReplicaConnection extends Connection implements Sender {
       access,
       parts: missing,
     });
+    this.#rooms.follow(access);
+  }
+
+  /** An ignored replica is not told of changes in access, so it may not stay in any room. */
+  #ignore(): void {
+    this.#access = undefined;
+    this.#rooms.follow(undefined);
   }
 
   async #assertSameHistory({ epoch, head }: NonNullable<Hello['known']>): Promise<void> {
@@ -174,6 +189,7 @@ export class ReplicaConnection extends Connection implements Sender {
     );
     this.#access = access;
     this.#send({ type: 'commit', head: this.#head, access, parts });
+    this.#rooms.follow(access);
   }
 
   #send(message: ServerMessage): void {

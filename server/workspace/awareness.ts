@@ -16,6 +16,8 @@ export interface AwarenessEntry {
 /** An entry, and the member whose connection sent it. */
 export interface HeldEntry extends AwarenessEntry {
   readonly member: Member;
+  /** It only repeats the state before it. */
+  readonly renewal?: boolean;
 }
 
 export interface Occupant {
@@ -104,9 +106,14 @@ export class Awareness {
       this.#assertFits(room, holder, entry, known === undefined);
       if (entry.state === GONE) room.entries.delete(entry.client);
       else room.entries.set(entry.client, { ...entry, member, holder });
-      taken.push({ ...entry, member });
+      taken.push({ ...entry, member, renewal: known?.state === entry.state });
     }
     this.#show(partition, room, taken, holder);
+  }
+
+  /** It checks no permission. */
+  entries(partition: string): HeldEntry[] {
+    return [...(this.#rooms.get(partition)?.entries.values() ?? [])];
   }
 
   heldByAnother(partition: string, client: number, member: string): boolean {

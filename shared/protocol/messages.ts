@@ -46,6 +46,17 @@ export type Request = z.infer<typeof requestSchema>;
 
 export type Answer = { readonly output: object; readonly error?: undefined } | { readonly error: ErrorJson };
 
+/** One client's awareness state as JSON text, which is `null` for a client that has left. */
+const awarenessSchema = z.object({
+  client: count,
+  clock: count,
+  // Text that is not JSON would throw in every client that it reached. Here it makes the frame malformed.
+  state: z.string().transform((state) => (JSON.parse(state) === null ? 'null' : state)),
+});
+
+/** A state, and the member whose connection sent it. */
+export type StampedAwareness = z.infer<typeof awarenessSchema> & { readonly member: Member };
+
 const controlSchema = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('hello'),
@@ -57,6 +68,7 @@ const controlSchema = z.discriminatedUnion('type', [
     parts: z.array(z.object({ partition: z.string(), generation: count, bytes })),
   }),
   z.object({ type: z.literal('request'), seq: count, request: requestSchema }),
+  z.object({ type: z.literal('awareness'), partition: z.string(), entries: z.array(awarenessSchema) }),
   z.object({ type: z.literal('close') }),
 ]);
 
@@ -102,6 +114,7 @@ export type ServerMessage =
   | { type: 'refused'; seq: number; error: ErrorJson }
   /** Why the connection is about to close. */
   | { type: 'error'; error: ErrorJson }
+  | { type: 'awareness'; partition: string; entries: readonly StampedAwareness[] }
   | { type: 'ping' };
 
 /** JSON text, followed by the `bytes` of each of its `parts`. */

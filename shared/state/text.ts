@@ -1,4 +1,4 @@
-import type * as Y from 'yjs';
+import * as Y from 'yjs';
 import { CoslateError } from '../protocol/errors.js';
 import type { CallOptions } from '../protocol/operations/table.js';
 import { abortable, abortError } from '../protocol/runtime.js';
@@ -99,6 +99,7 @@ export class Text {
   ): Promise<string> {
     let anchor: { doc: Y.Doc; id: Y.ID } | undefined;
     let written = '';
+    let hideCursor: (() => void) | undefined;
     const write = (piece: string): void => {
       const content = cleanText(piece, this.name);
       if (!content) return;
@@ -119,6 +120,12 @@ export class Text {
           id: anchor ? continueRun(transaction, root, anchor.id, content) : startRun(transaction, root, content),
         };
       });
+      if (anchor && !written) {
+        // The deleted character that closes the run stays just behind it, so a cursor there follows by itself.
+        const item = { client: anchor.id.client, clock: anchor.id.clock + 1 };
+        const position = Y.createRelativePositionFromJSON({ tname: `text:${this.name}`, item });
+        hideCursor = this.#source.host.showCursor?.(this.#source.name, position);
+      }
       written += content;
     };
     const consume = async (): Promise<string> => {
@@ -137,7 +144,7 @@ export class Text {
     };
     return abortable(signal, 'tokens', (resolve, reject) => {
       consume().then(resolve, reject);
-      return () => {};
+      return () => hideCursor?.();
     });
   }
 

@@ -3,6 +3,8 @@ import { accessOperations } from './access.js';
 import { articleOperations } from './article.js';
 import { claimOperations } from './claims.js';
 import { memoryOperations } from './memory.js';
+import { messageOperations } from './messages.js';
+import { ownContextOperations } from './own-context.js';
 import { loadOperations, snapshotOperations } from './snapshot.js';
 import { stateOperations } from './state.js';
 import { registryOperations, workspaceOperations } from './workspace.js';
@@ -13,6 +15,8 @@ export const OPERATIONS = {
   ...accessOperations,
   ...stateOperations,
   ...articleOperations,
+  ...messageOperations,
+  ...ownContextOperations,
   ...memoryOperations,
   ...snapshotOperations,
   ...claimOperations,

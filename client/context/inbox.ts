@@ -1,0 +1,100 @@
+import {
+  Mailbox,
+  type Message,
+  type MessageFilter,
+  marksRoot,
+  messagePartitions,
+  messagesRoot,
+} from '../../shared/context/mailbox.js';
+import { type MemberView, ownSource } from '../../shared/context/view.js';
+import { CoslateError } from '../../shared/protocol/errors.js';
+import { abortable } from '../../shared/protocol/runtime.js';
+import type { Unsubscribe } from '../../shared/state/source.js';
+import type { Session } from '../replica/session.js';
+
+export type NextOptions = Pick<MessageFilter, 'thread' | 'from' | 'replyTo'> & {
+  readonly signal?: AbortSignal | undefined;
+};
+
+/** The messages that have reached a member: those to it, to its teams and to everyone. */
+export class Inbox extends Mailbox {
+  readonly #view: MemberView;
+  readonly #session: Session;
+
+  constructor(view: MemberView, session: Session) {
+    super(view);
+    this.#view = view;
+    this.#session = session;
+  }
+
+  /** Waits for the oldest unread message that fits, and marks it as read. No two calls on a replica get the same one. */
+  async next({ signal, ...filter }: NextOptions = {}): Promise<Message> {
+    const session = this.#session;
+    const take = (): Message | undefined => {
+      session.assertOpen();
+      const [message] = this.get({ ...filter, unread: true });
+      if (message) this.markRead(message);
+      return message && Object.freeze({ ...message, read: true });
+    };
+    return (
+      (signal?.aborted ? undefined : take()) ??
+      abortable(signal, 'a message', (resolve, reject) => {
+        const attempt = (): void => {
+          try {
+            const message = take();
+            if (message) resolve(message);
+          } catch (error) {
+            reject(error);
+          }
+        };
+        const stopWatching = this.#watch(attempt);
+        const stopListening = session.events.on('status', (status) => status === 'closed' && attempt());
+        return () => {
+          stopWatching();
+          stopListening();
+        };
+      })
+    );
+  }
+
+  /** Gives each unread message as `next` does, until the replica is closed. */
+  async *[Symbol.asyncIterator](): AsyncGenerator<Message> {
+    try {
+      for (;;) yield await this.next();
+    } catch (error) {
+      if (!(error instanceof CoslateError && error.code === 'closed')) throw error;
+    }
+  }
+
+  /** Calls `listener` when a message comes or goes, or is marked. */
+  subscribe(listener: (messages: readonly Message[]) => void): Unsubscribe {
+    return this.#watch(() => listener(this.get()));
+  }
+
+  /** Watches only the roots that hold messages, so that other writes cost nothing here. */
+  #watch(listener: () => void): Unsubscribe {
+    const view = this.#view;
+    const { notifier } = this.#session;
+    let watched = '';
+    let stops: Unsubscribe[] = [];
+    const unwatch = (): void => {
+      for (const stop of stops.splice(0)) stop();
+    };
+    const rewatch = (): void => {
+      unwatch();
+      watched = messagePartitions(view).join();
+      stops = messagePartitions(view).map((name) => view.source(name).watch(messagesRoot, listener));
+      stops.push(ownSource(view).watch(marksRoot, listener));
+    };
+    rewatch();
+    const stopFollowing = notifier.watchAll(() => {
+      if (watched === messagePartitions(view).join()) return;
+      rewatch();
+      notifier.changed([listener]);
+    });
+    return () => {
+      stopFollowing();
+      unwatch();
+    };
+  }
+}

@@ -1,0 +1,91 @@
+import { Conversation, threadsOf } from '../../shared/context/conversation.js';
+import { Goals } from '../../shared/context/goals.js';
+import type { Message } from '../../shared/context/mailbox.js';
+import { Observations } from '../../shared/context/observations.js';
+import { MAIN_THREAD } from '../../shared/context/thread.js';
+import { type MemberView, ownSource } from '../../shared/context/view.js';
+import { LEDGER } from '../../shared/protocol/names.js';
+import type { CallOptions, Input, Output } from '../../shared/protocol/operations/table.js';
+import { assertJson, compareText, type Json } from '../../shared/state/json.js';
+import { Management } from '../replica/management.js';
+import type { Session } from '../replica/session.js';
+import { Inbox } from './inbox.js';
+import { Presence } from './presence.js';
+import { Usage } from './usage.js';
+
+export type NewMessage = (
+  | { readonly to: string | readonly string[] }
+  | { readonly team: string }
+  | { readonly everyone: true }
+) & {
+  readonly content: Json;
+  readonly thread?: string | undefined;
+  /** The id of the message that this answers. */
+  readonly replyTo?: string | undefined;
+};
+
+/** The part of a replica that is about its member: messages, presence, usage and its own context. */
+export class Participant extends Management {
+  readonly inbox: Inbox;
+  readonly presence: Presence;
+  readonly usage: Usage;
+  readonly goals: Goals;
+  readonly observations: Observations;
+  readonly #session: Session;
+  readonly #view: MemberView;
+
+  constructor(session: Session) {
+    super(session.call);
+    const { mirrors } = session;
+    const view: MemberView = {
+      member: () => session.member,
+      partitions: () =>
+        mirrors
+          .held()
+          .map(({ name }) => name)
+          .sort(compareText),
+      source: (name) => mirrors.get(name),
+    };
+    this.#session = session;
+    this.#view = view;
+    this.inbox = new Inbox(view, session);
+    this.presence = new Presence(session);
+    this.usage = new Usage(view.source(LEDGER));
+    this.goals = new Goals(ownSource(view));
+    this.observations = new Observations(ownSource(view));
+  }
+
+  /** One thread of this member's exchange with its model. */
+  conversation(thread: string = MAIN_THREAD): Conversation {
+    return new Conversation(ownSource(this.#view), thread);
+  }
+
+  /** The threads in which this member has a conversation. */
+  get threads(): readonly string[] {
+    return threadsOf(ownSource(this.#view));
+  }
+
+  /** Resolves once the message is stored for every recipient, online or not. */
+  async send(message: NewMessage, options?: CallOptions): Promise<Output<'message.send'>> {
+    assertJson(message, 'message', this.#session.limits.valueDepth);
+    return this.#session.call('message.send', message, options);
+  }
+
+  /** Answers the sender of a message, and nobody else, in its thread. */
+  reply(message: Message, content: Json, options?: CallOptions): Promise<Output<'message.send'>> {
+    return this.send({ to: message.from, thread: message.thread, replyTo: message.id, content }, options);
+  }
+
+  /**
+   * Clears one thread's conversation and messages. With no thread, it erases the whole private partition and empties
+   * the inbox. Await it: a private write made before it has resolved is refused.
+   */
+  reset({ thread, ...options }: CallOptions & { thread?: string } = {}): Promise<Output<'context.reset'>> {
+    return this.#session.call('context.reset', { thread }, options);
+  }
+
+  /** Copies something private to `shared` or to a team, and gives its name there. */
+  share(what: Input<'context.share'>, options?: CallOptions): Promise<Output<'context.share'>> {
+    return this.#session.call('context.share', what, options);
+  }
+}
