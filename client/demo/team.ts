@@ -48,9 +48,12 @@ export async function startTeam({ url, admin, workspace, ...options }: TeamOptio
     stop,
     async finished(previous) {
       try {
-        return await me.waitFor(() => isDone() && article.toMarkdown() !== previous && article.toMarkdown(), {
+        const markdown = await me.waitFor(() => isDone() && article.toMarkdown() !== previous && article.toMarkdown(), {
           signal,
         });
+        // Those who made the last moves get to report them first.
+        await Promise.all(replicas.map((replica) => replica.refresh({ signal })));
+        return markdown;
       } catch (error) {
         throw signal.aborted ? signal.reason : error;
       }

@@ -5,7 +5,7 @@ import { NOTHING_FOUND } from './draft.js';
 import { type ModelOptions, openEndpoint, type Prompt } from './endpoint.js';
 import { planOutline, rankChapters } from './outline.js';
 import { draftPrompt, planPrompt, repairPrompt, reviewPrompt, revisePrompt } from './prompts.js';
-import { research } from './research.js';
+import { lookUp, research } from './research.js';
 import { occursOnce } from './review.js';
 import { type CallOptions, SkillError, type Skills, type Source } from './skills.js';
 import { excerpt } from './words.js';
@@ -68,6 +68,10 @@ export async function modelSkills(sources: readonly Source[], settings: ModelOpt
     async research(task, options) {
       options?.signal?.throwIfAborted();
       return research(corpus, task);
+    },
+    async lookUp(task, options) {
+      options?.signal?.throwIfAborted();
+      return lookUp(corpus, task);
     },
     async *draft(task, options) {
       options?.signal?.throwIfAborted();

@@ -2,7 +2,7 @@ import type { Chapter } from './chapters.js';
 import type { Corpus } from './corpus.js';
 import { sizeOf } from './passages.js';
 import type { SectionPlan } from './skills.js';
-import { coverage, excerpt, queryTerms, sentences, terms, words } from './words.js';
+import { coverage, excerpt, queryTerms, sentences, subjectTerms, terms, words } from './words.js';
 
 export type Ranked = { chapter: Chapter; score: number };
 
@@ -23,6 +23,7 @@ export function rankChapters(corpus: Corpus, topic: string): Ranked[] {
   const wanted = [...queryTerms(topic)];
   const weight = (found: ReadonlySet<string>): number =>
     wanted.reduce((sum, [term, share]) => sum + (found.has(term) ? share * corpus.rarity(term) : 0), 0);
+  const covered = subjectCoverage(corpus, topic);
   const matched = corpus.chapters.map((chapter) => {
     const [best = 0, second = 0, third = 0] = chapter.passages
       .map((passage) => scores.get(passage) ?? 0)
@@ -31,7 +32,7 @@ export function rankChapters(corpus: Corpus, topic: string): Ranked[] {
     const headed = weight(inHeadings);
     // With no word of the topic in any heading above it, a match is likely a passing mention.
     const match = (best + second / 3 + third / 6 + headed) * (headed > 0 ? 1 : 0.6);
-    return { chapter, score: match * substance(chapter) };
+    return { chapter, score: match * substance(chapter) * covered(chapter) };
   });
   // A chapter in a file that is about the topic beats a stray mention in another.
   const files = fileScores(matched);
@@ -74,6 +75,19 @@ export function planOutline(corpus: Corpus, topic: string): SectionPlan[] {
       queries: [...places, corpus.keywords(chapter.passages, 5).join(' ')].filter(Boolean),
     };
   });
+}
+
+/** From 0 to 1. One rare word of the topic, however often it is said, counts for less than all of them together. */
+function subjectCoverage(corpus: Corpus, topic: string): (chapter: Chapter) => number {
+  const subject = [...subjectTerms(topic)].filter((term) => corpus.rarity(term) > 0);
+  const found = new Map<Chapter | string, Set<string>>();
+  for (const { chapter, counts } of corpus.entries) {
+    for (const term of subject.filter((wanted) => counts.has(wanted))) {
+      for (const place of [chapter, chapter.path]) found.set(place, (found.get(place) ?? new Set()).add(term));
+    }
+  }
+  const share = (place: Chapter | string): number => (1 + (found.get(place)?.size ?? 0)) / (1 + subject.length);
+  return (chapter) => share(chapter) * share(chapter.path);
 }
 
 /** From 0 to 1. A stub or a bare reference table makes a poor section, however well it matches. */
@@ -142,5 +156,5 @@ function titleOf(corpus: Corpus, chapter: Chapter, intro: Chapter): string {
   const parent = isForeign ? undefined : headings.findLast((above) => !/^(api|usage|examples?)$/i.test(above));
   const owner = parent ?? fileTitle.split(/: | [-–—] /)[0] ?? fileTitle;
   const namesOwner = coverage(new Set(terms(owner)), new Set(terms(heading))) === 1;
-  return namesOwner ? heading : `${owner}: ${heading}`;
+  return namesOwner ? heading : `${owner}${/[?!]$/.test(owner) ? '' : ':'} ${heading}`;
 }

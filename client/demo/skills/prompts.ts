@@ -39,8 +39,8 @@ export function planPrompt(topic: string, chapters: readonly Chapter[]): Prompt 
 export function draftPrompt(task: DraftTask): Prompt {
   return prompt(
     'writer',
-    `Write this section in 100 to 300 words. ${WRITING_RULES} Answer with its text alone.`,
-    brief(task),
+    `Write this section in 100 to 300 words. ${WRITING_RULES} Heed any "lessons", which are comments on earlier articles. Answer with its text alone.`,
+    { ...brief(task), lessons: task.lessons },
   );
 }
 

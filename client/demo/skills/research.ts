@@ -1,7 +1,7 @@
 import type { Corpus, Entry } from './corpus.js';
 import { sizeOf } from './passages.js';
 import { type ResearchTask, type SectionPlan, SkillError, type Snippet } from './skills.js';
-import { coverage, terms } from './words.js';
+import { coverage, subjectTerms, terms } from './words.js';
 
 const SECTION_WORDS = 300;
 const THIN_SECTION_WORDS = 50;
@@ -56,6 +56,22 @@ export function research(corpus: Corpus, { topic, outline, title }: ResearchTask
       .filter((entry) => group.includes(entry))
       .map(({ chapter, passage }) => ({ source: chapter.source, content: passage.markdown })),
   );
+}
+
+/** The passage that best answers a question, if one speaks of most of it and is not in `known` already. */
+export function lookUp(corpus: Corpus, { question, known }: { question: string; known: string }): Snippet[] {
+  const scores = corpus.scores(question);
+  const wanted = subjectTerms(question);
+  const present = new Set(terms(known));
+  const score = ({ passage }: Entry): number =>
+    (scores.get(passage) ?? 0) * (passage.narrative && !passage.leans ? 1 : 0.6);
+  return corpus.entries
+    .filter(({ passage }) => passage.size > 0 && scores.has(passage))
+    .filter(({ counts }) => coverage(wanted, new Set(counts.keys())) >= 0.5)
+    .filter(({ passage }) => coverage(new Set(terms(passage.prose)), present) < 0.8)
+    .sort((a, b) => score(b) - score(a))
+    .slice(0, 1)
+    .map(({ chapter, passage }) => ({ source: chapter.source, content: passage.markdown }));
 }
 
 /** True for the opening of another chapter that speaks of the whole subject in its own words. */

@@ -2,6 +2,7 @@ import type { Corpus } from './corpus.js';
 import {
   CITATION_NEEDED,
   citation,
+  NOTHING_FOUND,
   type Part,
   type Piece,
   parseDraft,
@@ -10,9 +11,10 @@ import {
   textOf,
   wordCount,
 } from './draft.js';
+import { lookUp } from './research.js';
 import { introduces, occursOnce, VERDICTS, wordLimit } from './review.js';
 import type { Fault, Reply, ReviseTask, Revision } from './skills.js';
-import { coverage, terms } from './words.js';
+import { terms } from './words.js';
 
 /** A person's comment changes text only when it opens with a request, so "don't remove this" removes nothing. */
 const REQUESTS = {
@@ -20,9 +22,20 @@ const REQUESTS = {
   remove: /^(please )?(remove|delete|drop|cut)( (this|it|that)( \w+)?)?(, please)?([.!,:;]|$)/i,
   shorten: /^(please |this is )?(shorten|trim|condense|too (long|wordy)|make (this|it) shorter)\b/i,
   cite: /^(please )?(cite|add a (citation|source)|citation needed|(which |what )?source\?)/i,
-  expand: /^(?:please )?(?:add|explain|expand(?: on)?|mention|(?:say )?more (?:about|on)|what about)\b(.*)/is,
+  expand:
+    /^(?:(?:can|could|would) you )?(?:please )?(?:add|explain|expand(?: on)?|mention|(?:say )?more (?:about|on)|what about)\b(.*)/is,
 };
 const HOW_TO_ASK = 'Ask me to remove, shorten or cite it, to replace it with "your words", or to explain a subject.';
+
+const CANNOT_ACT = `I follow rules and cannot act on this comment. ${HOW_TO_ASK}`;
+
+/** What a comment wants to know more of, if it is such a request or a question. */
+export function subjectAskedAbout({ quote, comment }: Fault): string | undefined {
+  if (REQUESTS.cite.test(comment)) return undefined;
+  const asked = REQUESTS.expand.exec(comment.trim())?.[1] ?? (/[?？]\s*$/.test(comment) ? comment : undefined);
+  const subject = asked?.replace(/\b(please|details?|something|anything|means?|bit|little|tell)\b/gi, '');
+  return subject === undefined || terms(subject).length > 0 ? subject : quote;
+}
 
 const done = (text: string): Reply => ({ text, addressed: true });
 const declined = (text: string): Reply => ({ text, addressed: false });
@@ -52,7 +65,8 @@ class Editor {
     const quote = thread.quote.trim();
     const comment = thread.comment.trim();
     const isRemoval = comment.startsWith(VERDICTS.repeated) || comment.startsWith(VERDICTS.dangling);
-    if (quote === '' || !draft.includes(quote)) return declined('That passage is no longer in the draft.');
+    if (quote === '') return this.#answerOnWhole(comment);
+    if (!draft.includes(quote)) return declined('That passage is no longer in the draft.');
     if (!occursOnce(draft, quote)) return declined('Those words occur more than once. Quote a longer passage.');
     const start = draft.indexOf(quote);
     const end = start + quote.length;
@@ -65,9 +79,16 @@ class Editor {
     if (REQUESTS.remove.test(comment)) return this.#replace(start, end, '');
     const replacement = REQUESTS.replace.exec(comment)?.[1];
     if (replacement !== undefined) return this.#replace(start, end, replacement);
-    const subject = REQUESTS.expand.exec(comment)?.[1];
-    if (subject !== undefined) return this.#expand(part, terms(subject).length > 0 ? subject : quote);
-    return declined(`I follow rules and cannot act on this comment. ${HOW_TO_ASK}`);
+    const subject = subjectAskedAbout(thread);
+    return subject === undefined ? declined(CANNOT_ACT) : this.#expand(part, subject);
+  }
+
+  #answerOnWhole(comment: string): Reply {
+    const longest = this.parts.filter(({ kind }) => kind !== 'code').sort((a, b) => wordCount(b) - wordCount(a))[0];
+    if (longest && REQUESTS.shorten.test(comment)) return this.#shorten(longest, false);
+    const subject = subjectAskedAbout({ quote: this.#task.title, comment });
+    if (subject !== undefined) return this.#expand(this.parts.at(-1), subject);
+    return declined(`I follow rules and cannot act on this comment. Select a passage to comment on. ${HOW_TO_ASK}`);
   }
 
   #remove(isTarget: (piece: Piece) => boolean): Reply {
@@ -122,19 +143,15 @@ class Editor {
     return done(`Cited ${source}.`);
   }
 
-  #expand(part: Part, subject: string): Reply {
-    const scores = this.#corpus.scores(subject);
-    const wanted = new Set(terms(subject));
-    const present = new Set(terms(renderDraft(this.parts)));
-    const [best] = this.#corpus.entries
-      .filter(({ passage }) => scores.has(passage) && coverage(new Set(terms(passage.prose)), present) < 0.8)
-      .filter(({ passage, counts }) => passage.size > 0 && coverage(wanted, new Set(counts.keys())) >= 0.5)
-      .sort((a, b) => (scores.get(b.passage) ?? 0) - (scores.get(a.passage) ?? 0));
+  #expand(part: Part | undefined, subject: string): Reply {
+    const [best] = lookUp(this.#corpus, { question: subject, known: renderDraft(this.parts) });
     if (!best) return declined('The sources have nothing more on that.');
-    const cited = this.parts.findIndex((other, i) => i >= this.parts.indexOf(part) && other.kind === 'citation');
-    const addition = `${best.passage.markdown}\n\n${citation(best.chapter.source)}`;
+    const from = part ? this.parts.indexOf(part) : 0;
+    const cited = this.parts.findIndex((other, i) => i >= from && other.kind === 'citation');
+    const addition = `${best.content}\n\n${citation(best.source)}`;
     this.#insert(cited < 0 ? this.parts.length : cited + 1, addition);
-    return done(`Added a passage from ${best.chapter.source}.`);
+    this.#remove((piece) => piece.text.trim() === NOTHING_FOUND);
+    return done(`Added a passage from ${best.source}.`);
   }
 
   /** A citation must not come between a lead-in and what it introduces. */

@@ -1,7 +1,7 @@
 import { Corpus } from './corpus.js';
 import { compose } from './draft.js';
 import { planOutline } from './outline.js';
-import { research } from './research.js';
+import { lookUp, research } from './research.js';
 import { review } from './review.js';
 import { revise } from './revise.js';
 import type { Skills, Source } from './skills.js';
@@ -19,8 +19,13 @@ export function ruleBasedSkills(sources: readonly Source[]): Skills {
       options?.signal?.throwIfAborted();
       return research(corpus, task);
     },
-    async *draft({ snippets }, options) {
-      for (const [token] of compose(snippets).matchAll(/\s*\S{1,16}|\s+/gu)) {
+    async lookUp(task, options) {
+      options?.signal?.throwIfAborted();
+      return lookUp(corpus, task);
+    },
+    async *draft(task, options) {
+      const { text } = revise(corpus, { ...task, draft: compose(task.snippets), threads: task.lessons ?? [] });
+      for (const [token] of text.matchAll(/\s*\S{1,16}|\s+/gu)) {
         options?.signal?.throwIfAborted();
         yield token;
       }

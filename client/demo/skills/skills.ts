@@ -7,7 +7,7 @@ export type SectionPlan = { title: string; description: string; queries: string[
 /** `source` is `path` or `path#heading`. `content` is Markdown that reads the same outside its file. */
 export type Snippet = { source: string; content: string };
 
-/** A comment on a passage. In what `review` gives, `quote` occurs exactly once in the draft. */
+/** A comment on a passage. In what `review` gives, `quote` occurs once in the draft. Empty, it means all of it. */
 export type Fault = { quote: string; comment: string };
 
 /** `addressed` is false when the writer left the passage alone, so the thread should stay open. */
@@ -31,7 +31,14 @@ export type CallOptions = {
 
 /** `outline` is the whole outline, and `title` names one of its sections. */
 export type ResearchTask = { topic: string; outline: readonly SectionPlan[]; title: string };
-export type DraftTask = { topic: string; title: string; description: string; snippets: readonly Snippet[] };
+export type DraftTask = {
+  topic: string;
+  title: string;
+  description: string;
+  snippets: readonly Snippet[];
+  /** Comments that were acted on in earlier articles. A draft that heeds them need not be sent back for them. */
+  lessons?: readonly Fault[];
+};
 export type ReviewTask = DraftTask & { draft: string; others: readonly OtherDraft[] };
 export type ReviseTask = DraftTask & { draft: string; threads: readonly Fault[] };
 
@@ -46,6 +53,8 @@ export interface Skills {
   plan(task: { topic: string }, options?: CallOptions): Promise<SectionPlan[]>;
   /** Sections of one outline never get the same passage. A section that the sources do not cover gets none. */
   research(task: ResearchTask, options?: CallOptions): Promise<Snippet[]>;
+  /** The passages that best answer a question, apart from what the text `known` says already. */
+  lookUp(task: { question: string; known: string }, options?: CallOptions): Promise<Snippet[]>;
   /** Yields the section's Markdown, without its heading, in small tokens. */
   draft(task: DraftTask, options?: CallOptions): AsyncIterable<string>;
   /** No faults means that the draft can be approved. */

@@ -61,11 +61,19 @@ const RELATED = new Map(
   }).map(([word, related]) => [stem(word), terms(related)]),
 );
 
-/** A query's terms with their weights: its own count fully, related ones half. */
+/** What a query is about: its terms without the qualities, which any text may claim, unless there is nothing else. */
+export function subjectTerms(query: string): Set<string> {
+  const own = terms(query);
+  const subject = own.filter((term) => !RELATED.has(term));
+  return new Set(subject.length > 0 ? subject : own);
+}
+
+/** A query's terms with their weights: its subject counts fully, qualities and what is related to them half. */
 export function queryTerms(query: string): Map<string, number> {
   const own = terms(query);
   const related = own.flatMap((term) => RELATED.get(term) ?? []);
-  return new Map([...related, ...own].map((term) => [term, own.includes(term) ? 1 : 0.5]));
+  const subject = subjectTerms(query);
+  return new Map([...related, ...own].map((term) => [term, subject.has(term) ? 1 : 0.5]));
 }
 
 /** The share of the first set that is also in the second, from 0 to 1. */

@@ -1,0 +1,147 @@
+import { once } from 'node:events';
+import { expect, test } from 'vitest';
+import { ruleBasedSkills } from '../../../client/demo/index.js';
+import type { Replica, Section } from '../../../client/index.js';
+import { tideArticle } from '../../support/demo.js';
+import { tideSources } from '../../support/tide-sources.js';
+import { startWorld } from '../../support/world.js';
+
+const rules = ruleBasedSkills(tideSources);
+const CAUSES = 'what-causes-tides';
+
+async function finishedArticle() {
+  const world = await startWorld();
+  const job = await tideArticle(world);
+  const team = await job.start();
+  await team.finished();
+  await job.person.refresh();
+  return { ...job, world, team };
+}
+
+/** Comments, and gives the thread once it is answered and the section is complete again. */
+async function comment(person: Replica, section: Section, text: string, quote?: string) {
+  const id = section.feedback.add(text, quote);
+  const thread = () => section.feedback.get().find((other) => other.id === id);
+  return person.waitFor(() => thread()?.comments.length === 2 && section.status === 'complete' && thread());
+}
+
+test('each step of a section is taken by the agent whose job it is', async () => {
+  const { person } = await finishedArticle();
+  const section = person.article.section(CAUSES);
+
+  expect(section.transitions.map(({ event, author }) => `${author.replace(/-\d$/, '')}: ${event}`)).toEqual([
+    'researcher: research',
+    'researcher: draft',
+    'writer: submit',
+    'reviewer: approve',
+  ]);
+  expect(section.draft.get()).toMatch(/^The Moon pulls hardest.*\*Source: `README.md#1-what-causes-tides`\*$/s);
+});
+
+test("a person's comment on a complete section is acted on, answered and resolved", async () => {
+  const { person } = await finishedArticle();
+  const section = person.article.section(CAUSES);
+
+  const thread = await comment(person, section, 'Replace with "every 12.4 hours"', 'about every twelve hours');
+
+  expect(thread.resolved).toBe(true);
+  expect(section.draft.get()).toContain('a tide returns every 12.4 hours.');
+});
+
+test('a question about the whole draft is answered from the sources', async () => {
+  const { person } = await finishedArticle();
+  const section = person.article.section(CAUSES);
+
+  await comment(person, section, 'What is a bore?');
+
+  expect(section.draft.get()).toMatch(/called a bore.*docs\/notes\.txt/s);
+});
+
+test('a comment that the writer cannot act on gets one reply and stays open', async () => {
+  const { person } = await finishedArticle();
+  const section = person.article.section(CAUSES);
+  const before = section.draft.get();
+
+  const thread = await comment(person, section, 'Make it rhyme.', 'The Moon pulls');
+
+  expect(thread).toMatchObject({ resolved: false, comments: [{}, { text: expect.stringContaining('cannot act') }] });
+  expect(section.draft.get()).toBe(before);
+});
+
+test('a section that a person adds is researched and drafted below what they typed', async () => {
+  const { person } = await finishedArticle();
+  const section = person.transact(() => {
+    const added = person.article.add('Kneading dough');
+    added.draft.append('My own start.');
+    return added;
+  });
+
+  await person.waitFor(() => section.status === 'complete');
+
+  expect(section.draft.get()).toMatch(/^My own start\.\n\nKnead the dough for ten minutes/);
+});
+
+test('a reviewer that always finds fault approves after three rounds', async () => {
+  const job = await tideArticle(await startWorld());
+  let faults = 0;
+  const team = await job.start({ review: async ({ draft }) => [{ quote: draft, comment: `Fault ${++faults}.` }] });
+
+  await team.finished();
+  await job.person.refresh();
+
+  expect(job.person.article.section(CAUSES).versions).toHaveLength(4);
+});
+
+test('a half-streamed draft is written once, whole, by the next run', async () => {
+  const { person, start } = await tideArticle(await startWorld());
+  const first = await start({
+    async *draft(_task, options) {
+      yield 'Half a sent';
+      if (options?.signal) await once(options.signal, 'abort');
+    },
+  });
+  const section = await person.waitFor(() => person.article.sections.find(({ draft }) => draft.get() !== ''));
+  await first.stop();
+
+  const article = await (await start()).finished();
+
+  expect(article).not.toContain('Half a sent');
+  await person.refresh();
+  expect(section.draft.get()).toMatch(/^[A-Z].*\*Source: `[^`]+`\*$/s);
+});
+
+test('a section that is removed while it is being drafted does not stop the rest', async () => {
+  const { person, start } = await tideArticle(await startWorld());
+  const team = await start({
+    async *draft(task, options) {
+      if (task.title === 'What causes tides') {
+        await person.refresh();
+        person.article.section(CAUSES).remove();
+        await person.saved();
+      }
+      yield* rules.draft(task, options);
+    },
+  });
+
+  const article = await team.finished();
+
+  expect(article).toContain('## Spring and neap tides');
+  expect(article).not.toContain('What causes tides');
+});
+
+test('where only people may approve, the reviewer leaves that to them', async () => {
+  const world = await startWorld();
+  const { workspace, person, progress, start } = await tideArticle(world);
+  await world.admin.workspace(workspace).configure({ humanApproval: true });
+  const team = await start();
+
+  await person.waitFor(() => person.article.status === 'writing');
+  const { sections } = person.article;
+  await expect
+    .poll(() => progress.filter(({ text }) => text.includes('for a person to approve')), { timeout: 20_000 })
+    .toHaveLength(sections.length);
+  await person.refresh();
+  for (const section of sections) await section.approve(section.draft.get());
+
+  expect(await team.finished()).toContain('The Moon pulls hardest');
+});

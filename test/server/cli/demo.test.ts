@@ -1,0 +1,102 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { spawnCli } from '../../support/cli.js';
+import { sourcesFolder } from '../../support/demo.js';
+import { startMockModel, UNSUPPORTED_CLAIM } from '../../support/mock-model.js';
+import { TIDE_TOPIC } from '../../support/tide-sources.js';
+import { scratchFolder } from '../../support/world.js';
+
+vi.setConfig({ testTimeout: 60_000 });
+
+/** Runs the demo again and again in one folder. A developer's own model settings never reach it. */
+function demoIn(cwd = scratchFolder()) {
+  return (args: string[], env: Record<string, string> = {}) =>
+    spawnCli(['demo', '--port', '0', ...args], { cwd, env: { OPENAI_BASE_URL: '', OPENAI_API_KEY: '', ...env } });
+}
+
+const tides = () => ['--sources', sourcesFolder(), '--topic', TIDE_TOPIC];
+const articleOf = ({ stdout }: { stdout: string }) => readFileSync(/^.*article\.md$/m.exec(stdout)?.[0] ?? '', 'utf8');
+
+async function mockModel() {
+  const mock = await startMockModel();
+  onTestFinished(mock.close);
+  return { ...mock, env: { OPENAI_BASE_URL: mock.baseUrl, OPENAI_API_KEY: mock.apiKey } };
+}
+
+test('the demo prints its address, the article and a snapshot, and a second run starts another', async () => {
+  const demo = demoIn();
+  const first = await demo(['--once', ...tides()]).exited;
+
+  expect(first).toMatchObject({ code: 0, stderr: expect.stringContaining('rule-based') });
+  const [url, article, snapshot = ''] = first.stdout.trimEnd().split('\n');
+  expect(url).toMatch(/^http:\/\/127\.0\.0\.1:\d+$/);
+  expect(article).toMatch(/demo-1.article\.md$/);
+  expect(articleOf(first)).toMatch(/^# How tides work\n.*## What causes tides\n\nThe Moon pulls hardest/s);
+  expect(readFileSync(join(snapshot, 'article.md'), 'utf8')).toBe(articleOf(first));
+  expect(readFileSync(join(snapshot, 'manifest.json'), 'utf8')).not.toContain('private/');
+
+  const second = await demo(['--once', '--sources', sourcesFolder()]).exited;
+  expect(second.stderr).toContain('Writing "Tides" in the workspace demo-2');
+});
+
+test("with no flags it writes from the package's own docs, wherever it is run", async () => {
+  const result = await demoIn()(['--once']).exited;
+
+  expect(result.code).toBe(0);
+  expect(articleOf(result).match(/^## /gm)?.length).toBeGreaterThanOrEqual(4);
+});
+
+test('a run that is interrupted is resumed with its own topic and sources', async () => {
+  const demo = demoIn();
+  const first = demo(['--pace', '50', ...tides()]);
+  await first.printed(/found \d+ passage/, 'stderr');
+  expect(await first.stop('SIGINT')).toMatchObject({ code: 0, stderr: expect.stringContaining('again to resume') });
+
+  const second = await demo(['--once']).exited;
+
+  expect(second.stderr).toContain(`Resuming "${TIDE_TOPIC}" in the workspace demo-1`);
+  expect(articleOf(second).match(/The Moon pulls hardest/g)).toHaveLength(1);
+});
+
+test('without --once the server stays up after the article is finished', async () => {
+  const run = demoIn()(['--pace', '0', ...tides()]);
+  await run.printed(/agents stay on/, 'stderr');
+
+  const listed = await spawnCli(['export', 'demo-1'], { cwd: run.cwd }).exited;
+
+  expect(listed.stdout).toBe(articleOf(run.output));
+  expect((await run.stop()).code).toBe(0);
+});
+
+test('a model that fails ends the run with one line, and a later run goes on with it', async () => {
+  const mock = await mockModel();
+  const demo = demoIn();
+  const flags = ['--once', '--model', mock.model];
+
+  const failed = await demo([...flags, ...tides()], { ...mock.env, OPENAI_API_KEY: 'wrong' }).exited;
+  expect(failed.code).toBe(1);
+  expect(failed.stderr).toMatch(/\nerror: The model endpoint \S+ refused the API key \(401\)\. Check the key\.\n$/);
+
+  const resumed = await demo([...flags, '--base-url', mock.baseUrl], { OPENAI_API_KEY: mock.apiKey }).exited;
+  expect(resumed).toMatchObject({ code: 0, stderr: expect.stringContaining('Resuming') });
+  expect(new Set(mock.requests.map(({ role }) => role))).toEqual(new Set(['planner', 'writer', 'reviewer', 'reviser']));
+  expect(articleOf(resumed)).toContain('The Moon pulls hardest');
+  expect(articleOf(resumed)).not.toContain(UNSUPPORTED_CLAIM);
+});
+
+test.each([
+  [['--topic', 'quantum chess'], /Nothing in the sources matches/],
+  [['--model', 'any'], /--model needs an endpoint/],
+])('%s is refused in one line before anything is written', async (args, message) => {
+  const run = demoIn()(['--once', '--sources', sourcesFolder(), ...args]);
+
+  const { code, stdout, stderr } = await run.exited;
+
+  expect({ code, stdout, lines: stderr.trimEnd().split('\n') }).toEqual({
+    code: 1,
+    stdout: '',
+    lines: [expect.stringMatching(message)],
+  });
+  expect(existsSync(join(run.cwd, '.coslate/articles'))).toBe(false);
+});
