@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
-import type { Json, Replica, Section, SectionStatus } from '../index.js';
+import type { Claim, Frozen, Replica, Section, SectionStatus } from '../index.js';
 import type { CallOptions, Skills } from './skills/index.js';
 
 /** One line of progress. `text` may hold words from the sources, a model or a person. */
@@ -10,6 +10,8 @@ export type AgentOptions = {
   skills: Skills;
   /** The pause after each token of a draft. Other steps pause in proportion. By default none. */
   paceMs?: number | undefined;
+  /** How long the work of an agent that has died waits before another takes it. By default 5 seconds. */
+  ttlMs?: number | undefined;
   onProgress?: ((progress: Progress) => void) | undefined;
 };
 
@@ -21,20 +23,23 @@ export type Job = {
   run(agent: Agent, section: Section, turn: Turn): Promise<void>;
 };
 
-/** Passed to every operation of a job. */
-export type Turn = { signal: AbortSignal };
+/** An agent's hold on a piece of work. */
+export type Turn = { signal: AbortSignal; claim?: Claim };
 
 const TOKENS_PER_BREATH = 40;
+const TTL_MS = 5000;
 
 /** A member of the team: its replica, its skills, and the habits that all roles share. */
 export class Agent {
   readonly me: Replica;
   readonly skills: Skills;
+  readonly ttlMs: number;
   readonly #options: AgentOptions;
 
   constructor(me: Replica, options: AgentOptions) {
     this.me = me;
     this.skills = options.skills;
+    this.ttlMs = options.ttlMs ?? TTL_MS;
     this.#options = options;
   }
 
@@ -53,12 +58,8 @@ export class Agent {
   }
 
   /** Uses a skill, unless the result of this step is stored already. */
-  async step<T extends Json>(key: string, turn: Turn, think: (options: CallOptions) => Promise<T>): Promise<T> {
-    const stored = this.me.shared.map<Json>('steps');
-    if (stored.has(key)) return stored.get(key) as T;
-    const result = await think({ signal: turn.signal });
-    stored.set(key, result);
-    return result;
+  step<T>(key: string, { signal, claim }: Turn, think: (options: CallOptions & Turn) => Promise<T>): Promise<Frozen<T>> {
+    return this.me.once(key, think, { signal, claim, ttlMs: this.ttlMs });
   }
 
   /** Leaves a person time to see the last change. */
@@ -68,6 +69,8 @@ export class Agent {
 
   async *paced(tokens: AsyncIterable<string>, { signal }: Turn): AsyncIterable<string> {
     for await (const token of tokens) {
+      // Tokens written offline would arrive after the section may have gone to another writer.
+      await this.me.waitFor(() => this.me.status === 'connected', { signal });
       yield token;
       await this.#pause(1, signal);
     }

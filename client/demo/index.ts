@@ -2,3 +2,4 @@ export type { Progress } from './agent.js';
 export { type Assignment, assign, assignments } from './assignments.js';
 export { chooseTopic, modelSkills, ruleBasedSkills, type Skills, type Source } from './skills/index.js';
 export { startTeam, type Team } from './team.js';
+export { runAgent } from './roles.js';

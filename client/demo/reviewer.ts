@@ -11,28 +11,33 @@ const MAX_ROUNDS = 3;
 const UNWRITTEN: readonly SectionStatus[] = ['pending_research', 'researching', 'drafting'];
 
 export const review: Job = {
-  states: ['awaiting_feedback', 'complete'],
+  states: ['awaiting_feedback'],
 
+  /** Repetition is judged against the earlier sections, so they must be there. */
   when({ me }, section) {
-    if (section.status === 'complete') return unanswered(section).length > 0;
-    // Repetition is judged against the earlier sections, so they must be there.
     const { sections } = me.article;
-    const earlier = sections.slice(0, indexOf(sections, section));
-    return earlier.every(({ status }) => !UNWRITTEN.includes(status));
+    return sections.slice(0, indexOf(sections, section)).every(({ status }) => !UNWRITTEN.includes(status));
   },
 
   async run(agent, section, turn) {
-    if (section.status === 'complete') {
-      await section.send('reopen', turn);
-      return agent.report(section, 'reopened it for a comment');
-    }
-    await agent.breathe(turn);
-    while (section.status === 'awaiting_feedback') await judge(agent, section, turn);
+    do await agent.breathe(turn);
+    while (section.status === 'awaiting_feedback' && !(await judge(agent, section, turn)));
   },
 };
 
-/** Returns with the section where it was only if somebody changed it meanwhile. */
-async function judge(agent: Agent, section: Section, turn: Turn): Promise<void> {
+/** Sends a section back to the writers when somebody has commented on it. */
+export const forward: Job = {
+  states: ['awaiting_feedback', 'complete'],
+  when: (_agent, section) => unanswered(section).length > 0,
+
+  async run(agent, section, turn) {
+    await section.send(section.status === 'complete' ? 'reopen' : 'request_changes', turn);
+    agent.report(section, 'sent it back for a comment');
+  },
+};
+
+/** Gives false if the draft was edited during the review, which then counts for nothing. */
+async function judge(agent: Agent, section: Section, turn: Turn): Promise<boolean> {
   const draft = section.draft.get();
   const isLastRound = rounds(section) >= MAX_ROUNDS;
   const faults = isLastRound ? [] : await findFaults(agent, section, draft, turn);
@@ -43,23 +48,19 @@ async function judge(agent: Agent, section: Section, turn: Turn): Promise<void> 
   const waiting = unanswered(section).length;
   if (waiting > 0) {
     await section.send('request_changes', turn);
-    return agent.report(section, `asked for changes in ${count(waiting, 'comment')}`);
-  }
-  if (!section.can('approve')) {
+    agent.report(section, `asked for changes in ${count(waiting, 'comment')}`);
+  } else if (!section.can('approve')) {
     agent.report(section, 'left it for a person to approve');
-    await agent.me.waitFor(() => section.status !== 'awaiting_feedback' || unanswered(section).length > 0, turn);
-    return;
+  } else {
+    try {
+      await section.approve(draft, turn);
+    } catch (error) {
+      if (error instanceof CoslateError && error.code === 'conflict') return false;
+      throw error;
+    }
+    agent.report(section, isLastRound ? `approved it after ${MAX_ROUNDS} rounds, its limit` : 'approved it');
   }
-  try {
-    await section.approve(draft, turn);
-    agent.report(
-      section,
-      isLastRound ? `approved it after ${MAX_ROUNDS} rounds, the most that it asks for` : 'approved it',
-    );
-  } catch (error) {
-    if (!(error instanceof CoslateError) || section.draft.get() === draft) throw error;
-    await agent.breathe(turn);
-  }
+  return true;
 }
 
 function findFaults(agent: Agent, section: Section, draft: string, turn: Turn): Promise<readonly Fault[]> {

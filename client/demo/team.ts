@@ -30,6 +30,8 @@ export async function startTeam({ url, admin, workspace, ...options }: TeamOptio
     for (const name of AGENTS) {
       replicas.push(await connect({ url, workspace, token: (await tokens.create(name)).token, timeoutMs: 30_000 }));
     }
+    for (const section of replicas[0]?.article.sections ?? []) if (section.failure) await section.retry();
+    for (const me of replicas) await me.refresh();
   } catch (error) {
     await stop();
     throw error;
@@ -42,6 +44,10 @@ export async function startTeam({ url, admin, workspace, ...options }: TeamOptio
   // The roster is not empty.
   const me = replicas[0] as Replica;
   const { article } = me;
+  article.subscribe(() => {
+    const failure = article.sections.find((section) => section.failure)?.failure;
+    if (failure) stopping.abort(new Error(failure.message));
+  });
   const isDone = (): boolean =>
     article.status === 'complete' && article.sections.every((section) => unanswered(section).length === 0);
   return {

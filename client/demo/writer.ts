@@ -26,11 +26,11 @@ export const write: Job = {
 
 async function draft(agent: Agent, section: Section, turn: Turn): Promise<string> {
   const size = await agent.step(stepKey('draft', section), turn, async (options) => {
-    await clearUnfinished(agent, section, turn);
-    const tokens = agent.paced(agent.skills.draft(taskOf(agent, section), options), turn);
+    await clearUnfinished(agent, section, options);
+    const tokens = agent.paced(agent.skills.draft(taskOf(agent, section), options), options);
     const before = section.draft.get();
     if (before.trim() !== '' && !before.endsWith('\n\n')) section.draft.append(before.endsWith('\n') ? '\n' : '\n\n');
-    return words(await section.draft.stream(tokens, turn)).length;
+    return words(await section.draft.stream(tokens, options)).length;
   });
   return `drafted ${count(size, 'word')}`;
 }

@@ -1,0 +1,95 @@
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import * as prng from 'lib0/prng';
+import { expect, onTestFinished, test } from 'vitest';
+import { assign, ruleBasedSkills } from '../../../client/demo/index.js';
+import { AGENTS } from '../../../client/demo/roster.js';
+import { connect, createAdmin } from '../../../client/index.js';
+import { STEPS } from '../../../shared/workflow/step.js';
+import { serveCli } from '../../support/cli.js';
+import { tideArticle } from '../../support/demo.js';
+import { TIDE_TOPIC, tideSources } from '../../support/tide-sources.js';
+import { ADMIN_KEY, scratchFolder, startWorld } from '../../support/world.js';
+
+const SEEDS = (process.env.DEMO_SEEDS ?? '1').split(',').map(Number);
+
+/** Each chapter ends in a sentence that the reviewer objects to, so every section is revised. */
+const sources = tideSources.map(({ path, text }) => ({
+  path,
+  text: text.replace(/(twelve hours\.|they fade\.|both record\.)/g, '$1 See the next section.'),
+}));
+
+async function undisturbedArticle() {
+  const { start } = await tideArticle(await startWorld());
+  return (await start(ruleBasedSkills(sources))).finished();
+}
+
+test.each(SEEDS)(
+  'the article completes, and no finished step is done again, when the server and every agent are killed (seed %i)',
+  { timeout: 180_000 },
+  async (seed) => {
+    const random = prng.create(seed);
+    const options = { cwd: scratchFolder(), env: { COSLATE_ADMIN_KEY: ADMIN_KEY } };
+    let server = await serveCli([], options);
+    const { url } = server;
+    const admin = createAdmin({ url, key: ADMIN_KEY });
+    const { workspace } = await assign(admin, { topic: TIDE_TOPIC, sources: null });
+    const { tokens, members } = admin.workspace(workspace);
+    const watcher = await connect({ url, workspace, token: (await members.add('watcher')).token, timeoutMs: 30_000 });
+    onTestFinished(() => watcher.close());
+    const { article } = watcher;
+    const completed = watcher.waitFor(() => article.status === 'complete');
+
+    const log = join(options.cwd, 'steps.log');
+    const begun = () => readFileSync(log, { encoding: 'utf8', flag: 'a+' }).split('\n').slice(0, -1);
+    /** For each finished step, how many had been begun when it was first seen to be finished. */
+    const finishedAt = new Map<string, number>();
+    watcher.shared.map(STEPS).subscribe(() => {
+      for (const key of watcher.shared.map(STEPS).keys()) {
+        const step = key.split('/').slice(0, 3).join('/');
+        if (!finishedAt.has(step)) finishedAt.set(step, begun().length);
+      }
+    });
+
+    function start(token: string) {
+      const DEMO_AGENT = JSON.stringify({ url, workspace, token, sources, log });
+      const child = fork(new URL('../../support/demo-agent.mjs', import.meta.url), { env: { DEMO_AGENT }, execArgv: [] });
+      onTestFinished(() => void child.kill('SIGKILL'));
+      return child;
+    }
+
+    /** The delay is the random point of the kill, counted from the start of the agent's first step. */
+    async function killAgent(token: string, delayMs: number) {
+      const child = start(token);
+      await Promise.race([once(child, 'message'), completed]);
+      await setTimeout(delayMs);
+      expect(child.kill('SIGKILL')).toBe(true);
+      await once(child, 'exit');
+      start(token);
+    }
+
+    async function killServer(afterSteps: number, delayMs: number) {
+      await Promise.race([watcher.waitFor(() => finishedAt.size >= afterSteps), completed]);
+      await setTimeout(delayMs);
+      await server.stop('SIGKILL');
+      server = await serveCli(['--port', new URL(url).port], options);
+    }
+
+    const minted = await Promise.all(AGENTS.map((name) => tokens.create(name)));
+    const agentKills = minted.map(({ token, member }) =>
+      killAgent(token, prng.int32(random, 0, member.startsWith('writer') ? 150 : 15)),
+    );
+    await killServer(prng.int32(random, 1, 6), prng.int32(random, 0, 100));
+    await killServer(finishedAt.size + prng.int32(random, 1, 5), prng.int32(random, 0, 100));
+    await Promise.all([...agentKills, completed]);
+
+    expect(article.toMarkdown()).toBe(await undisturbedArticle());
+    expect([...finishedAt.keys()].sort()).toEqual([...new Set(begun())].sort());
+    expect(begun().filter((step, i) => i >= (finishedAt.get(step) ?? 0))).toEqual([]);
+    const threads = article.sections.flatMap(({ feedback }) => feedback.get());
+    expect(threads.map(({ comments }) => comments.length)).toEqual([2, 2, 2]);
+  },
+);
