@@ -58,7 +58,11 @@ export class Agent {
   }
 
   /** Uses a skill, unless the result of this step is stored already. */
-  step<T>(key: string, { signal, claim }: Turn, think: (options: CallOptions & Turn) => Promise<T>): Promise<Frozen<T>> {
+  step<T>(
+    key: string,
+    { signal, claim }: Turn,
+    think: (options: CallOptions & Turn) => Promise<T>,
+  ): Promise<Frozen<T>> {
     return this.me.once(key, think, { signal, claim, ttlMs: this.ttlMs });
   }
 

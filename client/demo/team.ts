@@ -38,7 +38,8 @@ export async function startTeam({ url, admin, workspace, ...options }: TeamOptio
   }
   for (const me of replicas) {
     me.on('error', (error) => stopping.abort(error));
-    running.push(runAgent(me, options, signal).catch((error) => stopping.abort(error)));
+    // A signal each, since Node warns of a leak when one has many listeners.
+    running.push(runAgent(me, options, AbortSignal.any([signal])).catch((error) => stopping.abort(error)));
   }
 
   // The roster is not empty.

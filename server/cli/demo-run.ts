@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { mkdir, readdir, rename, writeFile } from 'node:fs/promises';
+import { readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import {
@@ -19,6 +19,7 @@ import { CoslateError } from '../../shared/protocol/errors.js';
 import type { DemoFlags } from './demo.js';
 import { counted, note, print } from './output.js';
 import { type RunningServer, startServer } from './serve.js';
+import { writeSnapshot } from './snapshot.js';
 import { readSources } from './sources.js';
 
 /** This file runs from dist/server/cli, in a clone and in an installed package alike. */
@@ -115,11 +116,16 @@ function showProgress({ agent, section, text }: Progress): void {
   note(`${agent.padEnd(13)} ${section === undefined ? '' : `[${section}] `}${text}`);
 }
 
-/** The article's file comes last and appears whole, so a run that left one left everything. */
-async function publish(_admin: Admin, flags: DemoFlags, workspace: string, article: string): Promise<string[]> {
+/** Replaces the last output. The article's file comes last and appears whole, so a run that left one left both. */
+async function publish(admin: Admin, flags: DemoFlags, workspace: string, article: string): Promise<string[]> {
   const file = articleFile(flags, workspace);
-  await mkdir(join(file, '..'), { recursive: true });
-  await writeFile(`${file}.new`, article);
+  const snapshot = join(file, '..', 'snapshot');
+  const next = `${snapshot}.new`;
+  await rm(next, { recursive: true, force: true });
+  await writeSnapshot(admin.workspace(workspace), next, { private: false });
+  await rm(snapshot, { recursive: true, force: true });
+  await rename(next, snapshot);
+  await writeFile(`${file}.new`, article, { flush: true });
   await rename(`${file}.new`, file);
-  return [file];
+  return [file, snapshot];
 }

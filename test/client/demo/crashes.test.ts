@@ -16,7 +16,7 @@ import { ADMIN_KEY, scratchFolder, startWorld } from '../../support/world.js';
 
 const SEEDS = (process.env.DEMO_SEEDS ?? '1').split(',').map(Number);
 
-/** Each chapter ends in a sentence that the reviewer objects to, so every section is revised. */
+/** With these, four sections end in a sentence that the reviewer objects to. */
 const sources = tideSources.map(({ path, text }) => ({
   path,
   text: text.replace(/(twelve hours\.|they fade\.|both record\.)/g, '$1 See the next section.'),
@@ -56,7 +56,10 @@ test.each(SEEDS)(
 
     function start(token: string) {
       const DEMO_AGENT = JSON.stringify({ url, workspace, token, sources, log });
-      const child = fork(new URL('../../support/demo-agent.mjs', import.meta.url), { env: { DEMO_AGENT }, execArgv: [] });
+      const child = fork(new URL('../../support/demo-agent.mjs', import.meta.url), {
+        env: { DEMO_AGENT },
+        execArgv: [],
+      });
       onTestFinished(() => void child.kill('SIGKILL'));
       return child;
     }
@@ -90,6 +93,6 @@ test.each(SEEDS)(
     expect([...finishedAt.keys()].sort()).toEqual([...new Set(begun())].sort());
     expect(begun().filter((step, i) => i >= (finishedAt.get(step) ?? 0))).toEqual([]);
     const threads = article.sections.flatMap(({ feedback }) => feedback.get());
-    expect(threads.map(({ comments }) => comments.length)).toEqual([2, 2, 2]);
+    expect(threads.map(({ comments }) => comments.length)).toEqual([2, 2, 2, 2]);
   },
 );

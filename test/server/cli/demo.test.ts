@@ -1,13 +1,11 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { spawnCli } from '../../support/cli.js';
 import { sourcesFolder } from '../../support/demo.js';
 import { startMockModel, UNSUPPORTED_CLAIM } from '../../support/mock-model.js';
 import { TIDE_TOPIC } from '../../support/tide-sources.js';
 import { scratchFolder } from '../../support/world.js';
-
-vi.setConfig({ testTimeout: 60_000 });
 
 /** Runs the demo again and again in one folder. A developer's own model settings never reach it. */
 function demoIn(cwd = scratchFolder()) {
