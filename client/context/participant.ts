@@ -7,7 +7,7 @@ import { type MemberView, ownSource } from '../../shared/context/view.js';
 import { LEDGER } from '../../shared/protocol/names.js';
 import type { CallOptions, Input, Output } from '../../shared/protocol/operations/table.js';
 import { assertJson, compareText, type Json } from '../../shared/state/json.js';
-import { Management } from '../replica/management.js';
+import { Timeline } from '../history/timeline.js';
 import type { Session } from '../replica/session.js';
 import { Inbox } from './inbox.js';
 import { Presence } from './presence.js';
@@ -25,7 +25,7 @@ export type NewMessage = (
 };
 
 /** The part of a replica that is about its member: messages, presence, usage and its own context. */
-export class Participant extends Management {
+export class Participant extends Timeline {
   readonly inbox: Inbox;
   readonly presence: Presence;
   readonly usage: Usage;
@@ -35,7 +35,7 @@ export class Participant extends Management {
   readonly #view: MemberView;
 
   constructor(session: Session) {
-    super(session.call);
+    super(session.call, () => session.member);
     const { mirrors } = session;
     const view: MemberView = {
       member: () => session.member,

@@ -1,9 +1,10 @@
-import { checkName } from '../../shared/protocol/names.js';
+import { ADMIN, checkName } from '../../shared/protocol/names.js';
 import type { Call, CallOptions, Input, Result } from '../../shared/protocol/operations/table.js';
 import type { WorkspaceInfo } from '../../shared/protocol/operations/workspace.js';
 import type { PartitionState } from '../../shared/state/partition.js';
+import { Timeline } from '../history/timeline.js';
 import { type Post, poster } from './http.js';
-import { Management, shownOnce } from './management.js';
+import { shownOnce } from './management.js';
 import { filesFromWire, filesToWire, type Snapshot, type SnapshotOptions } from './snapshot.js';
 
 export interface AdminOptions {
@@ -26,7 +27,7 @@ export interface CreatedWorkspace<Name extends string = string> {
 type NewMember = NonNullable<WorkspaceSetup['members']>[number];
 
 /** One workspace, as the operator sees it. */
-export class AdminWorkspace extends Management {
+export class AdminWorkspace extends Timeline {
   readonly name: string;
   /** Runs any operation of the table. */
   readonly call: Call;
@@ -34,7 +35,7 @@ export class AdminWorkspace extends Management {
   constructor(post: Post, name: string) {
     checkName(name, 'workspace');
     const call: Call = (operation, input, options) => post(`workspaces/${name}/${operation}`, input, options);
-    super(call);
+    super(call, () => ({ name: ADMIN, role: 'owner', kind: 'human' }));
     this.name = name;
     this.call = call;
   }

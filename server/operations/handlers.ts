@@ -3,6 +3,7 @@ import { articleHandlers } from './article.js';
 import { claimHandlers } from './claims.js';
 import { failureHandlers } from './failures.js';
 import type { Handlers, RegistryHandlers } from './handler.js';
+import { historyHandlers } from './history.js';
 import { memberHandlers } from './members.js';
 import { memoryHandlers } from './memory.js';
 import { messageHandlers } from './messages.js';
@@ -22,6 +23,7 @@ export const HANDLERS: Handlers<OperationName> = {
   ...tokenHandlers,
   ...stateHandlers,
   ...articleHandlers,
+  ...historyHandlers,
   ...messageHandlers,
   ...ownContextHandlers,
   ...memoryHandlers,

@@ -2,7 +2,7 @@ import type { Workspace } from '../workspace/workspace.js';
 import type { Context } from './context.js';
 
 /** The rest of a handler. It runs in the loop, with a new context, so it sees the caller's access as it is by then. */
-export type Finish<T> = (context: Context<Workspace>) => T | Promise<T>;
+export type Finish<T> = (context: Context<Workspace>) => T | Later<T> | Promise<T | Later<T>>;
 
 /**
  * What a handler returns when it has slow work to do, such as reading the log or calling a model. `work` starts once

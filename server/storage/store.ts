@@ -6,6 +6,7 @@
  * - A method that writes is one transaction, and is on disk when its promise resolves.
  * - A method that reads sees whole transactions only.
  * - Bytes come back as they were written, or the read fails with `damaged`. It never gives less in silence.
+ * - What is erased, pruned or deleted leaves the store's files or rows, as far as its database allows.
  * - Any other trouble is `storage_failed`.
  */
 export interface Store {
@@ -37,6 +38,13 @@ export interface Log {
   receipt(caller: string, id: string): Promise<Receipt | undefined>;
   /** Fails, storing nothing, unless the commits continue the log with no gap. */
   append(batch: Batch): Promise<void>;
+  /** The revision after which no commit is missing: 0, the first commit's if that is above 1, or where it was pruned. */
+  start(): Promise<number>;
+  /**
+   * Moves the start forward, to a revision up to the head. Up to there, all entries and full states are deleted and
+   * `states` take their place, as lasting ones. Before there, commits are deleted too, but for the headers of `keep`.
+   */
+  prune(start: number, keep: readonly number[], states: readonly FullState[]): Promise<void>;
 }
 
 export interface WorkspaceRow {

@@ -1,5 +1,7 @@
 import * as Y from 'yjs';
+import { blame } from '../history/blame.js';
 import { CoslateError } from '../protocol/errors.js';
+import type { Span } from '../protocol/operations/history.js';
 import type { CallOptions } from '../protocol/operations/table.js';
 import { abortable, abortError } from '../protocol/runtime.js';
 import {
@@ -35,6 +37,11 @@ export class Text {
 
   get(): string {
     return readText(this.#root(this.#source.doc));
+  }
+
+  /** The text in spans, each with the member who wrote it. */
+  blame(): readonly Span[] {
+    return blame(this.#source, this.name);
   }
 
   append(text: string): void {

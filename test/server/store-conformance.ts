@@ -253,6 +253,52 @@ export function storeConformance(newStorage: () => Storage | Promise<Storage>) {
     await expect(log.commits(0, 1)).rejects.toMatchObject({ code: 'not_found' });
   });
 
+  test('a log starts at 0, or at its first commit if states hold what came before', async () => {
+    const { store, log } = await begin();
+    await store.create({ ...newWorkspace('loaded'), commits: [commit(7, {})], states: [state('a', 7)] });
+    expect(await log.start()).toBe(0);
+    expect(await (await logOf(store, 'loaded')).start()).toBe(7);
+  });
+
+  test('pruning puts the given states in place of the log up to its new start, and keeps some headers', async () => {
+    const { store, log, reopen } = await begin();
+    await store.create(newWorkspace('another'));
+    const commits = [2, 3, 4, 5, 6].map((revision) => commit(revision, { a: `a${revision}` }));
+    await log.append(batch({ commits, states: [state('a', 3), state('a', 6, 9)] }));
+    await log.prune(4, [2], [state('a', 2, 5), state('a', 4)]);
+    await log.append(batch({ states: [state('a', 6)] }));
+
+    const reopened = await reopen();
+    const again = await logOf(reopened);
+    expect(await again.start()).toBe(4);
+    expect(readable(await again.commits(0, 6)).map(({ revision, entries }) => [revision, entries])).toEqual([
+      [2, []],
+      [4, []],
+      [5, [['a', 'a5']]],
+      [6, [['a', 'a6']]],
+    ]);
+    const read = async (revision: number) => {
+      const stored = await again.stream('a', revision);
+      return [stored.state && textOf(stored.state), ...stored.entries.map(textOf)];
+    };
+    expect(await read(3)).toEqual(['a at 2']);
+    expect(await read(5)).toEqual(['a at 4', 'a5']);
+    expect(await read(6)).toEqual(['a at 6']);
+    expect((await (await logOf(reopened, 'another')).stream('a', 1)).entries.map(textOf)).toEqual(['a1']);
+  });
+
+  test('pruning goes neither back nor beyond the head, nor into a deleted workspace', async () => {
+    const { store, log } = await begin();
+    await log.append(batch({ commits: [commit(2, { a: 'a2' })] }));
+    await log.prune(2, [], [state('a', 2)]);
+    await expect(log.prune(1, [], [])).rejects.toMatchObject({ code: 'storage_failed' });
+    await expect(log.prune(3, [], [])).rejects.toMatchObject({ code: 'storage_failed' });
+    expect((await log.stream('a', 2)).state?.revision).toBe(2);
+    await store.delete('job');
+    await expect(log.prune(2, [], [])).rejects.toMatchObject({ code: 'not_found' });
+    await expect(log.start()).rejects.toMatchObject({ code: 'not_found' });
+  });
+
   test('old receipts expire, wherever they are kept', async () => {
     const { store, log } = await begin();
     await log.append(batch({ receipts: [receipt('old', { time: 99 }), receipt('new', { time: 100 })] }));

@@ -11,7 +11,8 @@ const SCHEMA = `
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     name TEXT NOT NULL UNIQUE COLLATE NOCASE,
     epoch TEXT NOT NULL,
-    created_at INTEGER NOT NULL
+    created_at INTEGER NOT NULL,
+    start INTEGER NOT NULL
   );
   CREATE TABLE commits (
     workspace INTEGER NOT NULL,
@@ -51,7 +52,11 @@ const SCHEMA = `
     UNIQUE (workspace, caller, id)
   );
   CREATE INDEX receipts_by_time ON receipts (time);
+  CREATE TABLE chores (name TEXT PRIMARY KEY);
 `;
+
+/** Rewriting a file of this size takes a few tenths of a second, during which the server does nothing else. */
+const REWRITE_AT_ONCE_BYTES = 32 * 1024 * 1024;
 
 function storageError(error: unknown, folder: string): CoslateError {
   if (error instanceof CoslateError) return error;
@@ -77,6 +82,7 @@ export class Database {
   readonly #folder: string;
   readonly #sqlite: Sqlite.Database;
   readonly #statements = new Map<string, Sqlite.Statement>();
+  #erased = false;
 
   constructor(folder: string) {
     this.#folder = folder;
@@ -92,6 +98,7 @@ export class Database {
     }
     try {
       this.#prepareFile();
+      this.#scrub(Infinity);
     } catch (error) {
       this.#sqlite.close();
       throw storageError(error, folder);
@@ -118,6 +125,7 @@ export class Database {
       this.run('BEGIN');
       const result = work();
       this.run('COMMIT');
+      if (this.#erased) this.#scrub(REWRITE_AT_ONCE_BYTES);
       return result;
     } catch (error) {
       if (this.#sqlite.open && this.#sqlite.inTransaction) this.run('ROLLBACK');
@@ -125,8 +133,37 @@ export class Database {
     }
   }
 
+  /** Call it in a transaction that deletes content, so that none of it stays in the files. */
+  erased(): void {
+    this.run("INSERT OR IGNORE INTO chores VALUES ('rewrite')");
+    this.#erased = true;
+  }
+
   close(): void {
+    if (this.#sqlite.open) this.#scrub(Infinity);
     this.#sqlite.close();
+  }
+
+  /**
+   * `secure_delete` zeroes deleted rows, but not their old pages in the WAL, nor copies left in a page's spare room
+   * when rows moved. Only rewriting the file removes those, so a large file waits for the next stop or start.
+   */
+  #scrub(maxBytes: number): void {
+    const sqlite = this.#sqlite;
+    const number = (pragma: string): number => Number(sqlite.pragma(pragma, { simple: true }));
+    try {
+      if (!this.get("SELECT 1 FROM chores WHERE name = 'rewrite'")) return;
+      sqlite.pragma('wal_checkpoint(TRUNCATE)');
+      this.#erased = false;
+      if (number('page_count') * number('page_size') > maxBytes) return;
+      sqlite.exec('VACUUM');
+      sqlite.pragma('wal_checkpoint(TRUNCATE)');
+      this.run("DELETE FROM chores WHERE name = 'rewrite'");
+    } catch (error) {
+      // The deletion is committed, so this must not fail it. The chore stays, to be tried again.
+      this.#erased = false;
+      process.emitWarning(`Could not clear erased content from the files in ${this.#folder}: ${messageOf(error)}.`);
+    }
   }
 
   #statement(sql: string): Sqlite.Statement {
@@ -147,6 +184,7 @@ export class Database {
     }
     sqlite.pragma('journal_mode = WAL');
     sqlite.pragma('synchronous = FULL');
+    sqlite.pragma('secure_delete = ON');
     // An exclusive transaction takes the lock now, rather than at the first commit.
     sqlite
       .transaction(() => {

@@ -1,6 +1,6 @@
 import { crc32 } from 'node:zlib';
 import { CoslateError } from '../../../shared/protocol/errors.js';
-import type { Batch, Commit, CommitHeader, Log, Receipt, StoredStream, WorkspaceRow } from '../store.js';
+import type { Batch, Commit, CommitHeader, FullState, Log, Receipt, StoredStream, WorkspaceRow } from '../store.js';
 import type { Database } from './database.js';
 
 interface BytesRow {
@@ -27,6 +27,7 @@ export function readHead(db: Database, workspace: number): CommitHeader | undefi
 export function writeBatch(db: Database, workspace: number, { commits, receipts, states }: Batch): void {
   for (const { revision, id, time, operation, erases, entries } of commits) {
     for (const stream of erases) {
+      db.erased();
       db.run('DELETE FROM entries WHERE workspace = ? AND stream = ?', workspace, stream);
       db.run('DELETE FROM states WHERE workspace = ? AND stream = ?', workspace, stream);
       db.run(
@@ -64,16 +65,20 @@ export function writeBatch(db: Database, workspace: number, { commits, receipts,
   }
   for (const { stream, revision, debt, bytes } of states) {
     db.run('DELETE FROM states WHERE workspace = ? AND stream = ? AND debt > 0', workspace, stream);
-    db.run(
-      'INSERT OR REPLACE INTO states VALUES (?, ?, ?, ?, ?, ?)',
-      workspace,
-      stream,
-      revision,
-      debt,
-      crc32(bytes),
-      bytes,
-    );
+    writeState(db, workspace, { stream, revision, debt, bytes });
   }
+}
+
+function writeState(db: Database, workspace: number, { stream, revision, debt, bytes }: FullState): void {
+  db.run(
+    'INSERT OR REPLACE INTO states VALUES (?, ?, ?, ?, ?, ?)',
+    workspace,
+    stream,
+    revision,
+    debt,
+    crc32(bytes),
+    bytes,
+  );
 }
 
 export class SqliteLog implements Log {
@@ -150,6 +155,35 @@ export class SqliteLog implements Log {
     const head = readHead(this.#db, this.#id);
     if (head) return head;
     throw new CoslateError('not_found', `The workspace "${this.workspace.name}" was deleted.`);
+  }
+
+  start(): Promise<number> {
+    return this.#db.transaction(() => this.#start());
+  }
+
+  prune(start: number, keep: readonly number[], states: readonly FullState[]): Promise<void> {
+    const db = this.#db;
+    return db.transaction(() => {
+      if (start < this.#start() || start > (readHead(db, this.#id)?.revision ?? 0))
+        throw new CoslateError('storage_failed', `Cannot prune up to revision ${start}, which is not in the log.`);
+      db.run('DELETE FROM entries WHERE workspace = ? AND revision <= ?', this.#id, start);
+      db.run('DELETE FROM states WHERE workspace = ? AND revision <= ?', this.#id, start);
+      db.run(
+        'DELETE FROM commits WHERE workspace = ? AND revision < ? AND revision NOT IN (SELECT value FROM json_each(?))',
+        this.#id,
+        start,
+        JSON.stringify(keep),
+      );
+      for (const state of states) writeState(db, this.#id, { ...state, debt: 0 });
+      db.run('UPDATE workspaces SET start = ? WHERE id = ?', start, this.#id);
+      db.erased();
+    });
+  }
+
+  #start(): number {
+    const row = this.#db.get<{ start: number }>('SELECT start FROM workspaces WHERE id = ?', this.#id);
+    if (!row) throw new CoslateError('not_found', `The workspace "${this.workspace.name}" was deleted.`);
+    return row.start;
   }
 
   #entries(stream: string, after: number, upTo: number): StoredStream['entries'] {

@@ -43,11 +43,13 @@ export class SqliteStore implements Store {
       const taken = this.#find(name);
       if (taken)
         throw new CoslateError('already_exists', `There is already a workspace "${taken.name}". Choose another name.`);
+      const first = commits[0]?.revision ?? 0;
       const inserted = this.#db.run(
-        'INSERT INTO workspaces (name, epoch, created_at) VALUES (?, ?, ?)',
+        'INSERT INTO workspaces (name, epoch, created_at, start) VALUES (?, ?, ?, ?)',
         name,
         epoch,
         createdAt,
+        first > 1 ? first : 0,
       );
       writeBatch(this.#db, Number(inserted.lastInsertRowid), { commits, receipts: [], states });
       this.#keep(receipt);
@@ -61,6 +63,7 @@ export class SqliteStore implements Store {
       for (const table of ['commits', 'entries', 'states', 'receipts'])
         this.#db.run(`DELETE FROM ${table} WHERE workspace = ?`, row.id);
       this.#db.run('DELETE FROM workspaces WHERE id = ?', row.id);
+      this.#db.erased();
       this.#keep(receipt);
       return row.epoch;
     });

@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import { accessOperations } from './access.js';
 import { articleOperations } from './article.js';
 import { claimOperations } from './claims.js';
+import { historyOperations } from './history.js';
 import { memoryOperations } from './memory.js';
 import { messageOperations } from './messages.js';
 import { ownContextOperations } from './own-context.js';
@@ -15,6 +16,7 @@ export const OPERATIONS = {
   ...accessOperations,
   ...stateOperations,
   ...articleOperations,
+  ...historyOperations,
   ...messageOperations,
   ...ownContextOperations,
   ...memoryOperations,

@@ -1,0 +1,194 @@
+import { type Checkpoint, checkpointsIn, noSuchCheckpoint } from '../../shared/history/checkpoints.js';
+import { pastSource, purgedSince } from '../../shared/history/view.js';
+import { CoslateError, quote } from '../../shared/protocol/errors.js';
+import type { Point } from '../../shared/protocol/operations/history.js';
+import type { Source } from '../../shared/state/source.js';
+import { UNKNOWN_AUTHOR } from '../../shared/state/source.js';
+import type { Context } from '../operations/context.js';
+import { type Finish, Later } from '../operations/later.js';
+import type { Environment } from '../runtime.js';
+import type { Commit, CommitHeader, Log } from '../storage/store.js';
+import { assertReadable, canRead } from '../workspace/access.js';
+import { Contents } from '../workspace/contents.js';
+import { DIRECTORY, type PartitionRecord } from '../workspace/directory.js';
+import { purgeOf } from '../workspace/purges.js';
+import type { Workspace } from '../workspace/workspace.js';
+
+const COMMITS_PER_READ = 256;
+const BEGINNING: CommitHeader = { revision: 0, id: '', time: 0 };
+
+interface Readable extends PartitionRecord {
+  /** The revision of its last purge, or 0. */
+  readonly purged: number;
+}
+
+/**
+ * The log as one caller may read it: up to the head at its request, and only the partitions that it may read now.
+ * An earlier generation of a partition has no rows left, so nothing here can reach one. Make it in the loop; its
+ * methods touch only the store, so they run outside.
+ */
+export class Past {
+  readonly head: CommitHeader;
+  readonly partitions: ReadonlyMap<string, Readable>;
+  readonly checkpoints: ReadonlyMap<string, Checkpoint>;
+  readonly log: Log;
+  readonly #environment: Environment;
+
+  constructor({ workspace, directory, caller, ledger }: Context<Workspace>, only?: readonly string[]) {
+    for (const name of only ?? []) assertReadable(directory, caller, name);
+    this.head = workspace.contents.head;
+    this.partitions = new Map(
+      [...directory.partitions.entries()]
+        .filter(([name]) => (only ? only.includes(name) : canRead(directory, caller, name)))
+        .map(([name, record]) => [name, { ...record, purged: purgeOf(directory, name)?.generation ?? 0 }]),
+    );
+    this.checkpoints = new Map(Object.entries(checkpointsIn(ledger).toJSON()));
+    this.log = workspace.log;
+    this.#environment = workspace.environment;
+  }
+
+  /** The commit that a point stands for. Throws unless the workspace can be read as of it. */
+  async resolve(point: Point): Promise<CommitHeader> {
+    if (typeof point === 'object') return this.resolve(await this.#revisionAt(point.time));
+    if (typeof point === 'string') {
+      const checkpoint = this.checkpoints.get(point);
+      if (!checkpoint) throw noSuchCheckpoint(point, [...this.checkpoints.keys()]);
+      const header = await this.#header(checkpoint.revision);
+      if (header?.id === checkpoint.commit) return header;
+      throw new CoslateError('not_found', `The checkpoint ${quote(point)} was made in history that is not here.`);
+    }
+    if (point > this.head.revision) {
+      throw new CoslateError(
+        'invalid_input',
+        `There is no revision ${point} yet: the latest is ${this.head.revision}.`,
+      );
+    }
+    const header = await this.#header(point);
+    if (header && point > 0) return header;
+    await this.assertWholeSince(point);
+    if (point === 0) return BEGINNING;
+    throw new CoslateError('damaged', `Revision ${point} is missing from the log. Restore it from a backup.`);
+  }
+
+  /** Throws unless the log has every commit after a revision. */
+  async assertWholeSince(revision: number): Promise<void> {
+    const earliest = await this.log.start();
+    if (revision >= earliest) return;
+    throw new CoslateError(
+      'not_found',
+      `The history before revision ${earliest} was pruned. Choose that revision or a later one.`,
+      { details: { earliest } },
+    );
+  }
+
+  /** Throws if a purge has taken a partition's history at a revision. */
+  assertNotPurged(partition: string, revision: number): void {
+    const purged = this.partitions.get(partition)?.purged ?? 0;
+    if (revision < purged) throw purgedSince(partition, purged);
+  }
+
+  /**
+   * A copy of the workspace as of a commit. It has exactly the partitions that the caller may read now, with their
+   * present rosters. One that began later is empty, and one that was purged later is left out.
+   */
+  async contents(at: CommitHeader): Promise<Contents> {
+    const stream: Log['stream'] = async (name, revision) =>
+      name === DIRECTORY || this.partitions.has(name)
+        ? this.log.stream(name, revision)
+        : { state: undefined, entries: [] };
+    const contents = await Contents.load({ stream }, at);
+    const records = contents.directory.partitions;
+    for (const [name] of [...records.entries()]) {
+      const now = this.partitions.get(name);
+      if (!now || now.generation > at.revision) contents.erasePartition(name);
+    }
+    for (const [name, { purged, ...record }] of this.partitions) {
+      if (purged > at.revision) continue;
+      if (!records.get(name)) contents.beginPartition(name);
+      records.set(name, record);
+    }
+    return contents;
+  }
+
+  /** One partition of what `contents` gave, for handles to read. */
+  source(contents: Contents, name: string): Source {
+    this.assertNotPurged(name, contents.head.revision);
+    const authors = contents.directory.authors(name);
+    const authorOf = (client: number): string => authors.get(`${client}`)?.member ?? UNKNOWN_AUTHOR;
+    return pastSource(name, contents.document(name).doc, authorOf, this.#environment);
+  }
+
+  /** The commits after one revision and up to another, read a few at a time so that other work gets its turn. */
+  async *commits(after: number, upTo: number): AsyncGenerator<Commit> {
+    for (let from = after; from < upTo; from += COMMITS_PER_READ) {
+      if (from > after) await new Promise<void>((resolve) => this.#environment.runtime.soon(resolve));
+      yield* await this.log.commits(from, Math.min(from + COMMITS_PER_READ, upTo), [...this.partitions.keys()]);
+    }
+  }
+
+  async #header(revision: number): Promise<CommitHeader | undefined> {
+    const [commit] = await this.log.commits(revision - 1, revision, []);
+    return commit && { revision, id: commit.id, time: commit.time };
+  }
+
+  /** Times never run backwards along the log. A time before the log's start gives a revision that is pruned. */
+  async #revisionAt(time: number): Promise<number> {
+    const start = await this.log.start();
+    let [low, high] = [Math.max(0, start - 1), this.head.revision];
+    while (low < high) {
+      const middle = Math.ceil((low + high) / 2);
+      if (((await this.#header(middle))?.time ?? 0) <= time) low = middle;
+      else high = middle - 1;
+    }
+    return low < start ? 0 : low;
+  }
+}
+
+/** A workspace builds one copy of its past at a time, which bounds the memory that readers can make it use. */
+const turns = new WeakMap<Workspace, Promise<unknown>>();
+
+/**
+ * Reads the past outside the loop, then finishes inside it. If the caller's partitions changed meanwhile, or the log
+ * was pruned, what was read is thrown away and it starts again.
+ */
+export function withPast<T>(
+  context: Context<Workspace>,
+  only: readonly string[] | undefined,
+  work: (past: Past) => Promise<Finish<T>>,
+): Later<T> {
+  const { workspace } = context;
+  const past = new Past(context, only);
+  const footing = (of: Past): string => JSON.stringify([...of.partitions]);
+  const read = async (): Promise<Finish<T>> => {
+    const start = await past.log.start();
+    const finish = await work(past).catch((error) => () => Promise.reject(error));
+    return async (now) => {
+      if (footing(new Past(now, only)) !== footing(past) || (await past.log.start()) !== start)
+        return withPast(now, only, work);
+      return finish(now);
+    };
+  };
+  return new Later(() => {
+    const turn = (turns.get(workspace) ?? Promise.resolve()).then(read);
+    turns.set(
+      workspace,
+      turn.then(
+        () => {},
+        () => {},
+      ),
+    );
+    return turn;
+  });
+}
+
+/** `withPast` for a read, whose answer is all that is left to give. */
+export function readPast<T>(
+  context: Context<Workspace>,
+  only: readonly string[] | undefined,
+  work: (past: Past) => Promise<T>,
+): Later<T> {
+  return withPast(context, only, async (past) => {
+    const result = await work(past);
+    return () => result;
+  });
+}

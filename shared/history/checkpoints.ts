@@ -1,0 +1,16 @@
+import { CoslateError, quote } from '../protocol/errors.js';
+import type { ValueMap } from '../state/map.js';
+import type { Partition } from '../state/partition.js';
+
+/** `commit` is the commit's random id, which tells it from one that another log numbered the same. */
+export type Checkpoint = { readonly revision: number; readonly commit: string; readonly time: number };
+
+/** By name. Only the server writes the ledger, so what is there needs no checking. */
+export const checkpointsIn = (ledger: Partition): ValueMap<Checkpoint> => ledger.map('checkpoints');
+
+export function noSuchCheckpoint(name: string, names: readonly string[]): CoslateError {
+  const known = names.slice(0, 20).map((other) => quote(other));
+  const remedy =
+    known.length > 0 ? `There are: ${known.join(', ')}${names.length > 20 ? ', …' : '.'}` : 'There are none.';
+  return new CoslateError('not_found', `There is no checkpoint ${quote(name)}. ${remedy}`);
+}
