@@ -7,6 +7,7 @@ import { assertJson } from '../../shared/state/json.js';
 import { check } from '../../shared/state/schema.js';
 import { reportable } from '../failure.js';
 import type { Environment } from '../runtime.js';
+import type { Receipt } from '../storage/store.js';
 import { authenticate, type Caller, type Credential, canRead } from '../workspace/access.js';
 import type { Registry } from '../workspace/registry.js';
 import type { Workspace } from '../workspace/workspace.js';
@@ -25,6 +26,9 @@ const NEEDS: Record<Operation['access'], { met(caller: Caller): boolean; what: s
   owner: { met: ({ role }) => role === 'owner', what: 'an owner' },
   admin: { met: ({ name }) => name === ADMIN, what: 'the admin key' },
 };
+
+/** A refusal is an answer too, and a retry gets it again. The server's own trouble is not. */
+const isRefusal = ({ code }: CoslateError): boolean => ERRORS[code].status < 500;
 
 function lookUp<Name extends string>(table: Record<Name, Operation>, name: string): Name {
   // Being a key of the table is what makes it a Name.
@@ -106,9 +110,8 @@ export async function execute(
     contents.rollBack();
     const error = reportable(thrown, environment.logger);
     const answer = { error: error.toJSON() };
-    // A refusal is an answer too, and a retry gets it again. The server's own trouble is not.
     // Nor is a lost claim, which leaves the id free for the claim's next holder.
-    if (ERRORS[error.code].status < 500 && error.code !== 'claim_lost') keep?.(answer);
+    if (isRefusal(error) && error.code !== 'claim_lost') keep?.(answer);
     return answer;
   }
 }
@@ -123,10 +126,24 @@ export function executeOnRegistry(registry: Registry, request: Request): Promise
     const receipt = id === undefined ? undefined : await registry.store.receipt(id);
     if (receipt) return replay(receipt, request, () => true);
     const time = registry.environment.runtime.now();
-    const receiptFor = (output: object): ReturnType<typeof newReceipt> | undefined =>
-      id === undefined
-        ? undefined
-        : newReceipt(operation, request, { output }, { caller: ADMIN, id, streams: [], time });
-    return { output: await REGISTRY_HANDLERS[name]({ registry, receiptFor }, input) };
+    const receiptOf = (answer: Answer): Receipt | undefined =>
+      id === undefined ? undefined : newReceipt(operation, request, answer, { caller: ADMIN, id, streams: [], time });
+    let storedWithChange = false;
+    const receiptFor = (output: object): Receipt | undefined => {
+      storedWithChange = true;
+      return receiptOf({ output });
+    };
+    let answer: Answer;
+    try {
+      answer = { output: await REGISTRY_HANDLERS[name]({ registry, receiptFor }, input) };
+      if (storedWithChange) return answer;
+    } catch (error) {
+      if (!(error instanceof CoslateError && isRefusal(error))) throw error;
+      answer = { error: error.toJSON() };
+    }
+    // A request that changed nothing must change nothing when it is retried, whatever has happened in between.
+    const kept = receiptOf(answer);
+    if (kept) await registry.store.keep(kept);
+    return answer;
   });
 }

@@ -17,7 +17,9 @@ export interface Store {
   create(workspace: NewWorkspace, receipt?: Receipt): Promise<void>;
   /** Gives the epoch of what it deleted, or `undefined`, storing nothing, if there was no such workspace. */
   delete(name: string, receipt?: Receipt): Promise<string | undefined>;
-  /** The receipt of a `create` or `delete`. It outlives the workspace. */
+  /** Stores the receipt of a request that created and deleted nothing. */
+  keep(receipt: Receipt): Promise<void>;
+  /** A receipt that was given to `create`, `delete` or `keep`. It outlives any workspace. */
   receipt(id: string): Promise<Receipt | undefined>;
   /** Drops all receipts made before a time. */
   expireReceipts(before: number): Promise<void>;

@@ -34,11 +34,16 @@ async function readBody({ req }: HttpContext, maxBytes: number, limitName: strin
   if (Number(req.header('content-length')) > maxBytes) throw tooLarge;
   const chunks: Uint8Array[] = [];
   let size = 0;
-  for await (const chunk of req.raw.body ?? []) {
-    size += chunk.length;
-    if (size > maxBytes) throw tooLarge;
-    chunks.push(chunk);
+  try {
+    for await (const chunk of req.raw.body ?? []) {
+      size += chunk.length;
+      if (size > maxBytes) break;
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    throw new CoslateError('malformed', `The request body was cut short: ${messageOf(error)}. Send it again.`);
   }
+  if (size > maxBytes) throw tooLarge;
   if (size === 0) return {};
   try {
     return JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks)));

@@ -79,10 +79,17 @@ class Run {
     return true;
   }
 
-  /** Gives the push that Yjs could not apply, if there is one. */
-  apply(): Push | undefined {
+  /** Gives false if Yjs could not apply it all. */
+  apply(): boolean {
+    return [...this.#waiting].every(
+      ([{ name }, { updates }]) => updates.length === 0 || this.#contents.edit(name).apply(updates),
+    );
+  }
+
+  /** Slower, but gives the push that Yjs could not apply. In one transaction, it may throw only after the last. */
+  applySingly(): Push | undefined {
     for (const [{ name }, { updates }] of this.#waiting) {
-      const failed = updates.length > 0 ? this.#contents.edit(name).apply(updates) : undefined;
+      const failed = updates.find((update) => !this.#contents.edit(name).apply([update]));
       if (failed) return failed.push;
     }
     return undefined;
@@ -153,7 +160,7 @@ export function takePushes(
   const refusals = new Map<Sender, { push: Push; error: CoslateError }>();
   let candidates = pushes;
   let culprit: Push | undefined;
-  do {
+  for (let singly = false; ; singly = true) {
     const run = new Run(contents, awareness, limits);
     const admitted: Push[] = [];
     const blocked = new Set<Sender>();
@@ -172,9 +179,10 @@ export function takePushes(
       }
     }
     candidates = admitted;
-    culprit = run.apply();
-    if (culprit) contents.rollBack();
-  } while (culprit);
+    culprit = singly ? run.applySingly() : undefined;
+    if (singly ? !culprit : run.apply()) break;
+    contents.rollBack();
+  }
 
   for (const [sender, push] of new Map(candidates.map((push) => [push.sender, push]))) sender.accepted(push);
   return refusals;

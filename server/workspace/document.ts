@@ -71,20 +71,19 @@ export class Document {
     return count;
   }
 
-  /** Applies admitted updates in one Yjs transaction. Gives the one that Yjs could not apply; then roll back. */
-  apply<U extends AuthoredUpdate>(updates: readonly U[]): U | undefined {
+  /** Applies admitted updates in one Yjs transaction. Gives false if Yjs could not; then roll back. */
+  apply(updates: readonly AuthoredUpdate[]): boolean {
     const { doc } = this;
-    let current = updates[0];
     try {
       this.#transact(() => {
-        for (current of updates) {
-          this.#log(current);
-          applyWhole(doc, current.bytes);
+        for (const update of updates) {
+          this.#log(update);
+          applyWhole(doc, update.bytes);
         }
       });
-      return undefined;
+      return true;
     } catch {
-      return current;
+      return false;
     }
   }
 

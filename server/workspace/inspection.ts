@@ -1,3 +1,4 @@
+import type { Decoder } from 'lib0/decoding';
 import * as Y from 'yjs';
 import { CoslateError } from '../../shared/protocol/errors.js';
 import type { Limits } from '../../shared/protocol/limits.js';
@@ -17,12 +18,30 @@ const VALUE_WRAPPING_BYTES = 32;
 const malformed = (reason: string): CoslateError =>
   new CoslateError('malformed', `Cannot read the Yjs update: ${reason}.`);
 
+/** Yjs does not say how far it read, so its decoder leaves that here. */
+const reading: { decoder?: Decoder | undefined } = {};
+
+class WatchedDecoder extends Y.UpdateDecoderV1 {
+  constructor(decoder: Decoder) {
+    super(decoder);
+    reading.decoder = decoder;
+  }
+}
+
 function decode(update: Uint8Array): ReturnType<typeof Y.decodeUpdate> {
+  let decoded: ReturnType<typeof Y.decodeUpdate>;
+  let end: number | undefined;
   try {
-    return Y.decodeUpdate(update);
+    decoded = Y.decodeUpdateV2(update, WatchedDecoder);
+    end = reading.decoder?.pos;
   } catch {
     throw malformed('it is cut short or is not one');
+  } finally {
+    reading.decoder = undefined;
   }
+  // Yjs ignores what follows an update, and one in the V2 encoding often begins like an empty one.
+  if (end !== update.length) throw malformed('it has bytes left over. Send it in the V1 encoding');
+  return decoded;
 }
 
 /**
@@ -57,7 +76,7 @@ export function inspect(
       if (id.client !== client) needed.push(id);
       else if (id.clock >= clock) throw malformed('an item refers to a later one');
     }
-    if (struct.content instanceof Y.ContentAny) assertValuesFit(struct.content.arr, limits);
+    for (const value of valuesIn(struct)) assertValueFits(value, limits);
   }
   if (needed.some(({ client, clock }) => clock >= reached(client))) return 'gap';
 
@@ -72,8 +91,29 @@ export function inspect(
   return { clocks, items, deletes };
 }
 
-function assertValuesFit(values: readonly unknown[], { valueBytes }: Limits): void {
-  if (values.some((value) => typeof value === 'string' && exceedsBytes(value, valueBytes + VALUE_WRAPPING_BYTES))) {
+function valuesIn({ content }: Y.Item): readonly unknown[] {
+  if (content instanceof Y.ContentAny || content instanceof Y.ContentJSON) return content.arr;
+  if (content instanceof Y.ContentEmbed) return [content.embed];
+  if (content instanceof Y.ContentFormat) return [content.value];
+  return content instanceof Y.ContentDoc ? [content.opts] : [];
+}
+
+function nestsDeeper(value: unknown, levels: number): boolean {
+  let level = [value];
+  for (let depth = 0; level.length > 0; depth++) {
+    const containers = level.filter((one) => typeof one === 'object' && one !== null && !(one instanceof Uint8Array));
+    if (depth === levels) return containers.length > 0;
+    level = containers.flatMap((container) => Object.values(container ?? []));
+  }
+  return false;
+}
+
+function assertValueFits(value: unknown, { valueBytes, valueDepth }: Limits): void {
+  // Yjs encodes values by recursion, so one that barely fits the stack now could overflow it at a load, or in a reader.
+  if (typeof value === 'object' && nestsDeeper(value, valueDepth)) {
+    throw new CoslateError('too_large', `A value nests more than ${valueDepth} levels deep (valueDepth). Flatten it.`);
+  }
+  if (typeof value === 'string' && exceedsBytes(value, valueBytes + VALUE_WRAPPING_BYTES)) {
     throw new CoslateError(
       'too_large',
       `A value is larger than ${valueBytes} bytes (valueBytes). Split it, or keep it in a text.`,

@@ -299,6 +299,12 @@ export function storeConformance(newStorage: () => Storage | Promise<Storage>) {
     await expect(log.start()).rejects.toMatchObject({ code: 'not_found' });
   });
 
+  test('a receipt that belongs to no workspace is kept', async () => {
+    const { store, reopen } = await begin();
+    await store.keep(receipt('refused'));
+    expect(await (await reopen()).receipt('refused')).toEqual(receipt('refused'));
+  });
+
   test('old receipts expire, wherever they are kept', async () => {
     const { store, log } = await begin();
     await log.append(batch({ receipts: [receipt('old', { time: 99 }), receipt('new', { time: 100 })] }));

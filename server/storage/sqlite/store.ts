@@ -69,6 +69,10 @@ export class SqliteStore implements Store {
     });
   }
 
+  keep(receipt: Receipt): Promise<void> {
+    return this.#db.transaction(() => this.#keep(receipt));
+  }
+
   receipt(id: string): Promise<Receipt | undefined> {
     return this.#db.transaction(() => readReceipt(this.#db, REGISTRY, ADMIN, id));
   }
