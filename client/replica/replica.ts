@@ -6,9 +6,11 @@ import { Partition } from '../../shared/state/partition.js';
 import type { Unsubscribe } from '../../shared/state/source.js';
 import { Article } from '../../shared/workflow/article/article.js';
 import type { SectionStatus } from '../../shared/workflow/article/machines.js';
+import type { EventOf, MachineDefinition, StateOf } from '../../shared/workflow/definition.js';
 import { Participant } from '../context/participant.js';
 import type { Claim } from '../workflow/claim.js';
 import { type ClaimOptions, Claims } from '../workflow/claims.js';
+import { type DeclareOptions, type Machine, openMachine } from '../workflow/machine.js';
 import { type OnceOptions, once, type Step } from '../workflow/once.js';
 import { Worker, type WorkHandler, type WorkOptions } from '../workflow/worker.js';
 import { isThenable, type ReplicaEvents, type Status } from './events.js';
@@ -130,6 +132,15 @@ export class Replica extends Participant {
         }),
       )
     );
+  }
+
+  /** Declares a machine, which is harmless to repeat. Without a definition, it opens one that has been declared. */
+  machine<const D extends MachineDefinition>(
+    name: string,
+    definition?: D,
+    options?: DeclareOptions<StateOf<D>>,
+  ): Promise<Machine<StateOf<D>, EventOf<D>>> {
+    return openMachine(this.#session, name, definition, options);
   }
 
   /** Takes a claim, which is renewed until it is released. Gives null while any other call holds it. */

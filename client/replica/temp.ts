@@ -2,6 +2,7 @@ import { CoslateError } from '../../shared/protocol/errors.js';
 import type { Call, Parsed } from '../../shared/protocol/operations/table.js';
 import { EMPTY_UPDATE } from '../../shared/protocol/updates.js';
 import { replaceText, rewriteText, swapValue } from '../../shared/state/decisions.js';
+import { appendEvent } from '../../shared/state/event-log.js';
 import { Partition } from '../../shared/state/partition.js';
 import { Mirror } from './mirror.js';
 import type { Session } from './session.js';
@@ -11,6 +12,7 @@ const TEMP = 'temp';
 /** With nobody else to disagree, decided writes are decided here. Each input is the one that its name calls for. */
 function decide(mirror: Mirror, name: string, input: unknown): object {
   if (name === 'text.rewrite') return { conflicts: rewriteText(mirror, input as Parsed<'text.rewrite'>) };
+  if (name === 'events.append') return appendEvent(mirror, input as Parsed<'events.append'>);
   if (name === 'text.replace') replaceText(mirror, input as Parsed<'text.replace'>);
   else if (name === 'value.swap') swapValue(mirror, input as Parsed<'value.swap'>);
   else throw new CoslateError('invalid_input', `${name} needs the server, so it cannot be used on temp.`);

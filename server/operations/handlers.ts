@@ -1,9 +1,11 @@
 import type { OperationName, RegistryOperationName } from '../../shared/protocol/operations/table.js';
 import { articleHandlers } from './article.js';
 import { claimHandlers } from './claims.js';
+import { eventHandlers } from './events.js';
 import { failureHandlers } from './failures.js';
 import type { Handlers, RegistryHandlers } from './handler.js';
 import { historyHandlers } from './history.js';
+import { machineHandlers } from './machines.js';
 import { memberHandlers } from './members.js';
 import { memoryHandlers } from './memory.js';
 import { messageHandlers } from './messages.js';
@@ -28,6 +30,8 @@ export const HANDLERS: Handlers<OperationName> = {
   ...ownContextHandlers,
   ...memoryHandlers,
   ...snapshotHandlers,
+  ...machineHandlers,
+  ...eventHandlers,
   ...claimHandlers,
   ...onceHandlers,
   ...failureHandlers,

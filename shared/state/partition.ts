@@ -2,6 +2,7 @@ import type * as Y from 'yjs';
 import { forget, type Note, type NoteOptions, type NoteSelector, readNotes, remember } from '../context/notes.js';
 import { checkKey } from '../protocol/names.js';
 import { Counter, scanCounter } from './counter.js';
+import { EventLog } from './event-log.js';
 import { compareText, freeze, type Json } from './json.js';
 import { List, scanList } from './list.js';
 import { ValueMap } from './map.js';
@@ -84,6 +85,11 @@ export class Partition {
   /** All its notes, oldest first. */
   notes(): readonly Note[] {
     return readNotes(this.#source);
+  }
+
+  /** An append-only log. The schema is that of one event. */
+  events<T = Json>(name: string, schema?: Schema<T>): EventLog<T> {
+    return new EventLog(this.#source, name, schema);
   }
 
   /** Leaves out what is empty: a name that was only read, or cleared, is the same as one never used. */

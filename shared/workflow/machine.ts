@@ -1,22 +1,18 @@
-import { CoslateError, quote } from '../protocol/errors.js';
-import type { Member, MemberKind } from '../protocol/names.js';
-import { freeze } from '../state/json.js';
+import { CoslateError, type ErrorCode, quote } from '../protocol/errors.js';
+import type { Member } from '../protocol/names.js';
+import { freeze, type Json } from '../state/json.js';
 import type { Partition } from '../state/partition.js';
+import type { Unsubscribe } from '../state/source.js';
+import { describeCondition, describeSenders, holds, permits } from './conditions.js';
+import { type Condition, conditionsOf, leaves, type MachineDefinition, type Rule } from './definition.js';
 
-export interface Rule<S extends string = string, E extends string = string> {
-  readonly event: E;
-  readonly from: S | readonly S[];
+type Step<S extends string> = {
+  readonly event: string;
+  readonly from: S;
   readonly to: S;
-  /** Who may send the event. By default, any owner or editor. */
-  readonly by?: MemberKind;
-}
-
-export interface MachineDefinition<S extends string = string, E extends string = string> {
-  readonly initial: S;
-  readonly transitions: readonly Rule<S, E>[];
-}
-
-type Step<S extends string> = { readonly event: string; readonly from: S; readonly to: S; readonly time: number };
+  readonly time: number;
+  readonly payload?: Json | undefined;
+};
 
 /** One move that a machine made. */
 export type Transition<S extends string = string> = Step<S> & { readonly author: string };
@@ -28,12 +24,15 @@ export class StoredMachine<S extends string, E extends string> {
   readonly #definition: MachineDefinition<S, E>;
   /** How messages name it: `section "intro"`. */
   readonly #label: string;
+  /** What guards test. A machine without guards needs none. */
+  readonly #shared: Partition | undefined;
 
-  constructor(ledger: Partition, key: string, definition: MachineDefinition<S, E>, label: string) {
+  constructor(ledger: Partition, key: string, definition: MachineDefinition<S, E>, label: string, shared?: Partition) {
     this.#ledger = ledger;
     this.#key = key;
     this.#definition = definition;
     this.#label = label;
+    this.#shared = shared;
   }
 
   get state(): S {
@@ -42,55 +41,67 @@ export class StoredMachine<S extends string, E extends string> {
 
   get transitions(): readonly Transition<S>[] {
     const entries = this.#ledger.list<Step<S>>(`transitions/${this.#key}`).entries();
-    // A step holds only strings and a number, which freezing leaves as they are.
+    // A step holds only JSON, which freezing leaves as they are.
     return freeze(entries.map(({ value, author }) => ({ ...(value as Step<S>), author })));
   }
 
   /** The events that this member may send now. */
   allowed(member: Member): readonly E[] {
     const events = this.#rules()
-      .filter((rule) => permits(rule, member))
+      .filter((rule) => permits(rule.by, member) && this.#unmet(rule).length === 0)
       .map((rule) => rule.event);
     return Object.freeze([...new Set(events)]);
   }
 
   /** Gives the state that an event leads to, or throws an error that says what is possible instead. */
-  next(event: string, member: Member): S {
-    const rules = this.#rules().filter((rule) => rule.event === event);
-    const rule = rules.find((candidate) => permits(candidate, member));
-    if (rule) return rule.to;
+  next(event: string, member: Member, from?: string): S {
     const { state } = this;
-    const allowed = this.allowed(member);
-    const remedy =
-      allowed.length > 0 ? `From there you can: ${allowed.join(', ')}.` : 'From there you can send no event.';
-    const by = rules[0]?.by;
-    const known = this.#definition.transitions.some((candidate) => candidate.event === event);
-    const reason = by ? `only a ${by} may, and it` : known ? 'it' : 'there is no such event, and it';
-    throw new CoslateError(
-      by ? 'forbidden' : 'invalid_transition',
-      `Cannot ${quote(event)} ${this.#label}: ${reason} is "${state}". ${remedy}`,
-      {
+    const refusal = (code: ErrorCode, reason?: string): CoslateError => {
+      const allowed = this.allowed(member);
+      const remedy = `From there you can${allowed.length > 0 ? `: ${allowed.join(', ')}` : ' send no event'}.`;
+      const why = `${reason ? `${reason}, and ` : ''}it is ${quote(state, 128)}`;
+      return new CoslateError(code, `Cannot ${quote(event)} ${this.#label}: ${why}. ${remedy}`, {
         details: { state, allowed },
-      },
-    );
+      });
+    };
+    if (!this.#definition.transitions.some((rule) => rule.event === event))
+      throw refusal('invalid_transition', 'there is no such event');
+    if (from !== undefined && from !== state) throw refusal('invalid_transition', `you expected ${quote(from)}`);
+    const rules = this.#rules().filter((rule) => rule.event === event);
+    const permitted = rules.filter((rule) => permits(rule.by, member));
+    const rule = permitted.find((candidate) => this.#unmet(candidate).length === 0);
+    if (rule) return rule.to;
+    if (permitted[0])
+      throw refusal(
+        'invalid_transition',
+        `it waits until ${this.#unmet(permitted[0]).map(describeCondition).join(' and ')}`,
+      );
+    throw rules[0] ? refusal('forbidden', `only ${describeSenders(rules[0].by)} may`) : refusal('invalid_transition');
   }
 
   /** Records a move. Only the server's ledger is writable. */
-  move(event: string, to: S, time: number): { from: S; to: S } {
-    const from = this.state;
+  move(
+    event: string,
+    to: S,
+    time: number,
+    { from = this.state, payload }: { from?: S; payload?: Json | undefined } = {},
+  ): { from: S; to: S } {
+    this.#ledger.list<Step<S>>(`transitions/${this.#key}`).push({ event, from, to, time, payload });
     this.#ledger.map('machines').set(this.#key, to);
-    this.#ledger.list(`transitions/${this.#key}`).push({ event, from, to, time });
     return { from, to };
+  }
+
+  /** Calls `listener` after each commit that moved the machine. */
+  watch(listener: () => void): Unsubscribe {
+    return this.#ledger.map('machines').entry(this.#key).subscribe(listener);
   }
 
   #rules(): Rule<S, E>[] {
     const { state } = this;
-    return this.#definition.transitions.filter(({ from }) =>
-      typeof from === 'string' ? from === state : from.includes(state),
-    );
+    return this.#definition.transitions.filter((rule) => leaves(rule, state));
   }
-}
 
-function permits(rule: Rule, member: Member): boolean {
-  return member.role !== 'viewer' && (rule.by === undefined || rule.by === member.kind);
+  #unmet(rule: Rule): Condition[] {
+    return conditionsOf(rule).filter((condition) => !(this.#shared && holds(condition, this.#shared)));
+  }
 }

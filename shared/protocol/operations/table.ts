@@ -2,7 +2,9 @@ import type { z } from 'zod';
 import { accessOperations } from './access.js';
 import { articleOperations } from './article.js';
 import { claimOperations } from './claims.js';
+import { eventOperations } from './events.js';
 import { historyOperations } from './history.js';
+import { machineOperations } from './machines.js';
 import { memoryOperations } from './memory.js';
 import { messageOperations } from './messages.js';
 import { ownContextOperations } from './own-context.js';
@@ -21,7 +23,9 @@ export const OPERATIONS = {
   ...ownContextOperations,
   ...memoryOperations,
   ...snapshotOperations,
+  ...machineOperations,
   ...claimOperations,
+  ...eventOperations,
 };
 
 /** Every operation on the server as a whole. */

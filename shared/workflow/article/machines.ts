@@ -1,6 +1,7 @@
 import type { Partition } from '../../state/partition.js';
 import type { Value } from '../../state/value.js';
-import { type MachineDefinition, StoredMachine } from '../machine.js';
+import type { MachineDefinition } from '../definition.js';
+import { StoredMachine } from '../machine.js';
 import type { SectionKey } from './layout.js';
 
 export type ArticleStatus = 'initialized' | 'planning_outline' | 'writing' | 'complete';
