@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
-import { onTestFinished } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { scratchFolder } from './world.js';
 
 /** `npm test` builds it first. Before running one test file by itself, run `npm run build`. */
@@ -70,3 +70,11 @@ export async function serveCli(args: string[] = [], options: CliOptions = {}) {
 export function cliFor(url: string, key: string, cwd = scratchFolder()) {
   return (...args: string[]) => runCli(args, { cwd, env: { COSLATE_URL: url, COSLATE_ADMIN_KEY: key } });
 }
+
+/** What a failed command gives: exit code 1, nothing on stdout, and one line on stderr. */
+export const refusal = (message: RegExp) => ({
+  code: 1,
+  signal: null,
+  stdout: '',
+  stderr: expect.stringMatching(new RegExp(`^error: .*(?:${message.source}).*\\n$`)),
+});

@@ -1,0 +1,241 @@
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test, vi } from 'vitest';
+import * as Y from 'yjs';
+import { removeSnapshotFolder, writeSnapshotFolder } from '../../server/storage/snapshot/folder.js';
+import { parseManifest, withManifest } from '../../server/storage/snapshot/manifest.js';
+import { scratchFolder, settle, startWorld, type World } from '../support/world.js';
+
+type Files = ReadonlyMap<string, Uint8Array>;
+
+const text = (files: Files, path: string) => Buffer.from(files.get(path) ?? []).toString();
+const manifestOf = (files: Files) => parseManifest(files.get('manifest.json') ?? new Uint8Array());
+
+/** Every path and byte of a snapshot, with the base64 in its history decoded. */
+function everything(files: Files) {
+  const raw = [...files.keys()].map((path) => `${path}\n${text(files, path)}`).join('\n');
+  return raw.replace(/"bytes":"([^"]*)"/g, (_, base64) => Buffer.from(base64, 'base64').toString());
+}
+
+/** A snapshot with one file replaced, and with checksums that agree. */
+function altered(files: Files, path: string, content: string | Uint8Array) {
+  const { files: _, ...about } = manifestOf(files);
+  const others = new Map(files).set(path, Buffer.from(content));
+  others.delete('manifest.json');
+  return { files: withManifest(about, others) };
+}
+
+async function busyWorld() {
+  const world = await startWorld();
+  await world.create(['writer', 'viewer-quiet'], { teams: { cabal: ['writer', 'viewer-quiet'] } });
+  await world.workspace.importMarkdown('# Tides\n\n## Moon\n\nIt pulls.\n');
+  const writer = await world.join('writer');
+  const quiet = await world.join('viewer-quiet');
+  writer.shared.counter('tries').add(2);
+  writer.shared.text('notes').append('Tides rise.');
+  await writer.saved();
+  quiet.private.text('diary').append('private-secret');
+  writer.team('cabal').value('plan').set('team-secret');
+  await settle(writer, quiet);
+  return { world, writer, quiet };
+}
+
+async function joinCopy(world: World, member: string) {
+  const { token } = await world.admin.workspace('copy').tokens.create(member);
+  return world.join(member, { workspace: 'copy', token });
+}
+
+test.each([false, true])('a loaded workspace has all the content and no tokens (history: %s)', async (history) => {
+  const { world, writer } = await busyWorld();
+  const snapshot = await world.workspace.snapshot({ history });
+  expect(everything(snapshot.files)).not.toMatch(/"(tokens|loans|scribes)"/);
+  const loaded = await world.admin.load(snapshot, { as: 'copy' });
+  const copy = world.admin.workspace('copy');
+
+  expect(loaded.epoch).not.toBe(manifestOf(snapshot.files).epoch);
+  expect(await copy.tokens.list()).toEqual([]);
+  expect(await copy.teams.list()).toEqual(await world.workspace.teams.list());
+  for (const partition of ['shared', 'ledger', 'team/cabal', 'private/viewer-quiet']) {
+    expect(await copy.read(partition)).toEqual(await world.workspace.read(partition));
+  }
+
+  const twin = await joinCopy(world, 'writer');
+  expect(twin.shared.doc.clientID).not.toBe(writer.shared.doc.clientID);
+  twin.shared.counter('tries').add(1);
+  await twin.saved();
+  await world.restart();
+  expect((await copy.read()).counters.tries).toBe(3);
+  await world.admin.load(await copy.snapshot({ history: true }), { as: 'copy-of-copy' });
+  expect(await world.admin.workspace('copy-of-copy').read()).toEqual(await copy.read());
+});
+
+test('a loaded workspace still knows who wrote what', async () => {
+  const world = await startWorld();
+  await world.create(['a', 'b']);
+  const writers = [await world.join('a'), await world.join('b')];
+  for (const [at, writer] of writers.entries()) writer.shared.value('tone').set(at);
+  await settle(...writers);
+  await world.admin.load(await world.workspace.snapshot(), { as: 'copy' });
+
+  const conflicts = (await joinCopy(world, 'a')).shared.value('tone').conflicts();
+  expect(conflicts).toEqual(writers[0]?.shared.value('tone').conflicts());
+  expect(conflicts[0]?.author).toMatch(/^[ab]$/);
+});
+
+test.each([false, true])('without private partitions, no trace of them is left (history: %s)', async (history) => {
+  const { world, quiet } = await busyWorld();
+  await world.workspace.teams.add('former', ['writer']);
+  await world.workspace.teams.delete('former');
+  const traces = new RegExp(`-secret|cabal|former|diary|roster|private/|team[/.]|${quiet.private.doc.clientID}`);
+  expect(everything((await world.workspace.snapshot({ history })).files)).toMatch(traces);
+  const snapshot = await world.workspace.snapshot({ private: false, history });
+  expect(everything(snapshot.files)).not.toMatch(traces);
+
+  await world.admin.load(snapshot, { as: 'copy' });
+  const twin = await joinCopy(world, 'viewer-quiet');
+  expect(twin.shared.text('notes').get()).toBe('Tides rise.');
+  twin.private.text('diary').append('new');
+  await twin.saved();
+  expect((await world.admin.workspace('copy').read('private/viewer-quiet')).texts).toEqual({ diary: 'new' });
+});
+
+test('deleted text is in a snapshot only with its history', async () => {
+  const { world, writer } = await busyWorld();
+  await writer.shared.text('notes').replace('Tides rise.', '…');
+  expect(everything((await world.workspace.snapshot()).files)).not.toContain('Tides rise');
+  expect(everything((await world.workspace.snapshot({ history: true })).files)).toContain('Tides rise');
+});
+
+test('a history with a removed and re-added member loads', async () => {
+  const { world } = await busyWorld();
+  await world.workspace.members.remove('viewer-quiet');
+  await world.workspace.members.add('viewer-quiet');
+  const snapshot = await world.workspace.snapshot({ history: true });
+  expect(everything(snapshot.files)).not.toContain('private-secret');
+  await world.admin.load(snapshot, { as: 'copy' });
+  expect((await world.admin.workspace('copy').read('private/viewer-quiet')).texts).toEqual({});
+});
+
+test('a snapshot taken during writes holds one revision of every partition', async () => {
+  const { world, writer } = await busyWorld();
+  let writing = true;
+  const writes = (async () => {
+    while (writing) {
+      writer.transact(() => {
+        writer.shared.counter('n').add(1);
+        writer.private.counter('n').add(1);
+      });
+      await writer.saved();
+    }
+  })();
+  for (let round = 0; round < 5; round++) {
+    const snapshot = await world.workspace.snapshot({ history: true });
+    const count = (partition: string) => JSON.parse(text(snapshot.files, `partitions/${partition}.json`)).counters.n;
+    expect(count('shared')).toBe(count('private/writer'));
+    await world.admin.load(snapshot, { as: `copy${round}` });
+  }
+  writing = false;
+  await writes;
+});
+
+test('plain Yjs reads a partition file', async () => {
+  const { world } = await busyWorld();
+  const doc = new Y.Doc();
+  Y.applyUpdate(doc, (await world.workspace.snapshot()).files.get('partitions/shared.yjs') ?? new Uint8Array());
+  expect(doc.getText('text:notes').toString()).toBe('Tides rise.');
+});
+
+test('not even an owner may take a snapshot', async () => {
+  const world = await startWorld();
+  await world.create(['owner']);
+  const headers = { authorization: `Bearer ${world.tokens.owner}` };
+  const response = await fetch(`${world.url}/v1/workspaces/job/workspace.snapshot`, { method: 'POST', headers });
+  expect(response.status).toBe(403);
+});
+
+test('the server refuses a damaged snapshot, and creates nothing', async () => {
+  const { world } = await busyWorld();
+  const { files } = await world.workspace.snapshot({ history: true });
+  const refused = (snapshot: { files: Files }, message: RegExp) =>
+    expect(world.admin.load(snapshot, { as: 'copy' })).rejects.toThrow(message);
+
+  for (const [path, bytes] of files) {
+    const flipped = bytes.map((byte, at) => (at === bytes.length >> 1 ? byte ^ 1 : byte));
+    await refused({ files: new Map(files).set(path, flipped) }, /damaged/);
+    await refused({ files: new Map([...files].filter(([other]) => other !== path)) }, /is missing/);
+  }
+  const shared = files.get('partitions/shared.yjs') ?? new Uint8Array();
+  await refused(altered(files, 'partitions/shared.yjs', shared.slice(0, -9)), /not a whole Yjs document/);
+  await refused(altered(files, 'directory.json', '[]'), /lacks the partition shared/);
+  await refused(altered(files, 'directory.json', '[["tokens","hash",{}]]'), /table that no snapshot holds/);
+  await refused(altered(files, 'directory.json', '[["members","x",{"role":"king"}]]'), /role is not valid/);
+  await refused(altered(files, 'history.jsonl', text(files, 'history.jsonl').split('\n')[0] ?? ''), /does not lead/);
+  await refused(altered(files, '../outside', 'x'), /not the name of a file in a snapshot/);
+  const newer = Buffer.from(text(files, 'manifest.json').replace('"version": 1', '"version": 2'));
+  await refused({ files: new Map(files).set('manifest.json', newer) }, /Upgrade Coslate/);
+  await expect(world.admin.load({ files })).rejects.toMatchObject({ code: 'already_exists' });
+  expect((await world.admin.listWorkspaces()).map(({ name }) => name)).toEqual(['job']);
+});
+
+test('a snapshot loads after a checkout has given it CRLF line ends', async () => {
+  const { world } = await busyWorld();
+  const { files } = await world.workspace.snapshot({ history: true });
+  const crlf = (path: string) => Buffer.from(text(files, path).replaceAll('\n', '\r\n'));
+  const checkedOut = new Map([...files].map(([path, bytes]) => [path, path.endsWith('.yjs') ? bytes : crlf(path)]));
+  await world.admin.load({ files: checkedOut }, { as: 'copy' });
+  expect(await world.admin.workspace('copy').read()).toEqual(await world.workspace.read());
+});
+
+test('a write that fails part of the way leaves no folder', async () => {
+  const parent = scratchFolder();
+  const clashing = new Map(['a', 'a/b'].map((path) => [path, Buffer.from('x')]));
+  await expect(writeSnapshotFolder(join(parent, 'out'), clashing)).rejects.toThrow(/Cannot write a snapshot/);
+  expect(readdirSync(parent)).toEqual([]);
+});
+
+test('a snapshot that somebody has added to is not deleted', async () => {
+  const { world } = await busyWorld();
+  const folder = join(scratchFolder(), 'out');
+  await writeSnapshotFolder(folder, (await world.workspace.snapshot()).files);
+  writeFileSync(join(folder, 'partitions', 'mine.txt'), 'notes');
+  expect(await removeSnapshotFolder(folder)).toBe(false);
+  expect(existsSync(join(folder, 'manifest.json'))).toBe(true);
+});
+
+const listed = (folder: string) => readdirSync(join(folder, 'job')).filter((name) => !name.startsWith('.'));
+
+test('a schedule snapshots a change, and neither a connect, a token nor a restart is one', async () => {
+  const folder = scratchFolder();
+  const world = await startWorld({ snapshots: { folder, everyMs: 20 } });
+  await world.create(['writer']);
+  await vi.waitFor(() => expect(listed(folder)).toHaveLength(1), 20_000);
+
+  await (await world.join('writer')).close();
+  await world.workspace.tokens.create('writer');
+  await world.restart();
+  await world.restart();
+  expect(listed(folder)).toHaveLength(1);
+
+  (await world.join('writer')).private.value('mood').set('calm');
+  await vi.waitFor(() => expect(listed(folder)).toHaveLength(2), 20_000);
+});
+
+test("a schedule keeps its last few, and all that is not its own or is a deleted workspace's", async () => {
+  const folder = scratchFolder();
+  const world = await startWorld({ snapshots: { folder, keep: 2 } });
+  await world.create([]);
+  await world.restart();
+  await world.admin.deleteWorkspace('job');
+  await world.create(['first']);
+  await writeSnapshotFolder(join(folder, 'job', '20200101T000000Z-r1'), (await world.workspace.snapshot()).files);
+  mkdirSync(join(folder, 'job', '20200101T000000Z-r2'));
+  const others = listed(folder);
+
+  for (const name of ['a', 'b', 'c', 'd']) {
+    await world.workspace.members.add(name);
+    await world.restart();
+  }
+  expect(listed(folder)).toEqual(expect.arrayContaining(others));
+  const own = listed(folder).filter((name) => !others.includes(name));
+  expect(own.map((name) => name.split('-')[1])).toEqual(['r4', 'r5']);
+});
