@@ -16,7 +16,9 @@ test('token prints only a token, even when several race to create the workspace 
     await world.join('ada', { token: result.stdout.trim() });
   }
   expect(await world.workspace.members.list()).toEqual([{ name: 'ada', role: 'viewer', kind: 'human' }]);
-  expect(await cli('token', 'job', 'ada', '--role', 'owner')).toEqual(refusal(/already a member, with the role viewer/));
+  expect(await cli('token', 'job', 'ada', '--role', 'owner')).toEqual(
+    refusal(/already a member, with the role viewer/),
+  );
   expect(await cli('token', 'job', 'Ada')).toEqual(refusal(/only by case/));
   expect(await cli('token', 'other', 'no\nname')).toEqual(refusal(/not a valid member name/));
   expect(await world.admin.listWorkspaces()).toHaveLength(1);
@@ -39,7 +41,9 @@ test('members and teams are managed', async () => {
   await cli('members', 'remove', 'job', 'c');
   await cli('members', 'role', 'job', 'b', 'owner');
   expect(await json('teams', 'list', 'job')).toEqual([{ name: 'editors', members: ['a'] }]);
-  expect((await cli('members', 'list', 'job')).stdout).toBe('NAME  ROLE    KIND\na     editor  agent\nb     owner   agent\n');
+  expect((await cli('members', 'list', 'job')).stdout).toBe(
+    'NAME  ROLE    KIND\na     editor  agent\nb     owner   agent\n',
+  );
   await cli('teams', 'delete', 'job', 'editors');
   expect(await world.workspace.teams.list()).toEqual([]);
 });
@@ -52,7 +56,7 @@ test('workspaces are listed, made to need human approval, and deleted', async ()
 
   await cli('workspaces', 'configure', 'job', '--human-approval', 'on');
   const section = (await world.join('agent')).article.section(id);
-  await section.submit();
+  await section.send('submit');
   await expect(section.approve(section.draft.get())).rejects.toThrow(/human/);
 
   expect(await cli('workspaces', 'delete', 'job')).toMatchObject({ code: 0 });
