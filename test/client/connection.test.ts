@@ -1,0 +1,341 @@
+import { cpSync, rmSync } from 'node:fs';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { errorsOf, failureOf, offlineTeam } from '../support/offline-team.js';
+import { until } from '../support/stock.js';
+import { scratchFolder, settle, startWorld, WORKSPACE, workspaceWith } from '../support/world.js';
+
+describe('connect', () => {
+  test('of two replicas in one process, the one with a bad token gets one attempt and a clear error', async () => {
+    const { world } = await workspaceWith('a');
+    const token = vi.fn(async () => 'wrong');
+    expect(await failureOf(world.join('a', { token }))).toMatchObject({ code: 'unauthorized', retryable: false });
+    expect(token).toHaveBeenCalledTimes(1);
+  });
+
+  test('bad options and a server that is down are named', async () => {
+    const world = await startWorld();
+    await world.create(['a']);
+    await expect(world.join('a', { url: 'localhost:4455' })).rejects.toThrow("not a server's address");
+    await expect(world.join('a', { workspace: '../x' })).rejects.toThrow('workspace');
+    await expect(world.join('a', { token: undefined as never })).rejects.toThrow('not a token');
+    await expect(world.join('a', { token: () => Promise.reject(new Error('vault')) })).rejects.toThrow('vault');
+    expect(await failureOf(world.join('a', { signal: AbortSignal.abort() }))).toMatchObject({ code: 'aborted' });
+    const { relay } = await world.joinThroughRelay('a');
+    relay.cut();
+    expect(await failureOf(world.join('a', { url: relay.url, timeoutMs: 20 }))).toMatchObject({
+      code: 'unavailable',
+      retryable: true,
+    });
+  });
+
+  test('a token that expires while offline is replaced, and offline writes land', async () => {
+    const world = await startWorld();
+    await world.create(['a']);
+    let issued = await world.workspace.tokens.create('a', { ttlMs: 1500 });
+    const expired = () => Date.now() > (issued.expiresAt ?? Infinity) - 500;
+    const token = async () => {
+      if (expired()) issued = await world.workspace.tokens.create('a');
+      return issued.token;
+    };
+    const { expiresAt } = issued;
+    const { replica, offline, online } = await world.joinThroughRelay('a', { token });
+    await offline();
+    replica.shared.value('v').set('offline');
+    await until(() => Date.now() > (expiresAt ?? 0));
+    await online();
+    await replica.saved();
+    expect((await world.workspace.read()).values).toEqual({ v: 'offline' });
+  });
+
+  test('a live token that ends is replaced if there is a token function, and is final if not', async () => {
+    const world = await startWorld();
+    await world.create(['a']);
+    const fixed = await world.join('a');
+    const errors = errorsOf(fixed);
+    const renewing = await world.join('a', { token: async () => (await world.workspace.tokens.create('a')).token });
+    const statuses: string[] = [];
+    renewing.on('status', (status) => statuses.push(status));
+    for (const { id } of await world.workspace.tokens.list('a')) await world.workspace.tokens.revoke(id);
+
+    await renewing.refresh();
+    expect(statuses).toEqual(['offline', 'connected']);
+    await fixed.waitFor(() => fixed.status === 'closed');
+    expect(errors).toMatchObject([{ code: 'unauthorized' }]);
+    expect(await failureOf(() => fixed.shared.value('v').set(1))).toMatchObject({ code: 'unauthorized' });
+  });
+
+  test('a token function that fails on reconnecting is reported, and asked again', async () => {
+    const world = await startWorld();
+    await world.create(['a']);
+    const token = vi.fn(async () => world.tokens.a ?? '');
+    const { replica, offline, online } = await world.joinThroughRelay('a', { token });
+    const errors = errorsOf(replica);
+    token.mockRejectedValueOnce(new Error('vault is down'));
+    await offline();
+    await online();
+    expect(errors).toMatchObject([{ message: expect.stringContaining('vault is down') }]);
+  });
+});
+
+describe('losing the connection', () => {
+  test('writes and operations made while the server is down land in order when it returns', async () => {
+    const { world, a, b } = await workspaceWith('a', 'b');
+    await world.stop();
+    await a.waitFor(() => a.status === 'offline');
+    const notes = a.shared.text('notes');
+    notes.append('Boats wait.');
+    const replaced = notes.replace('wait', 'leave');
+    notes.append(' Gulls wait.');
+    expect(await failureOf(a.saved({ signal: AbortSignal.timeout(1) }))).toMatchObject({ code: 'aborted' });
+    await world.restart();
+    await Promise.all([replaced, a.saved()]);
+    expect(await b.refresh()).toBeGreaterThanOrEqual(a.revision);
+    expect(b.shared.text('notes').get()).toBe('Boats leave. Gulls wait.');
+  });
+
+  test('writes and operations whose answers were lost take effect once, even across a restart', async () => {
+    const { world, a, links } = await offlineTeam(['a']);
+    const updater = vi.fn((old = 0) => old + 1);
+    links.a.relay.deafen();
+    a.shared.text('t').append('wait');
+    const replaced = a.shared.text('t').replace('wait', 'wait more');
+    const updated = a.shared.value<number>('n').update(updater);
+    a.shared.counter('c').add(1);
+    await until(async () => (await world.workspace.read()).values.n);
+    await links.a.offline();
+    await world.restart();
+    await links.a.online();
+
+    await Promise.all([replaced, updated, a.saved()]);
+    expect(a.shared.toJSON()).toMatchObject({ values: { n: 1 }, counters: { c: 1 }, texts: { t: 'wait more' } });
+    expect(updater).toHaveBeenCalledTimes(1);
+  });
+});
+
+describe('close', () => {
+  test('an agent made anew 100 times, never awaiting its writes, counts to 100 under one client id', async () => {
+    const world = await startWorld();
+    await world.create(['a']);
+    for (let n = 0; n < 100; n++) {
+      const me = await world.join('a');
+      me.shared.counter('requests').add(1);
+      me.private.list('history').push(n);
+      await me.close();
+    }
+    const me = await world.join('a');
+    expect(me.shared.counter('requests').get()).toBe(100);
+    expect(me.private.list('history').get()).toEqual([...Array(100).keys()]);
+    expect([...me.shared.doc.store.clients.keys()]).toEqual([me.shared.doc.clientID]);
+  });
+
+  test('a client id is not lent again while its holder may come back', async () => {
+    const { world, a, apart } = await offlineTeam(['a']);
+    await apart(async () => {
+      const twin = await world.join('a');
+      expect(twin.shared.doc.clientID).not.toBe(a.shared.doc.clientID);
+      for (const me of [a, twin]) me.shared.counter('n').add(1);
+      await twin.close();
+    });
+    expect(a.shared.counter('n').get()).toBe(2);
+  });
+
+  test('afterwards reads work, writes throw and closing again does nothing', async () => {
+    const { a } = await workspaceWith('a');
+    a.shared.value('v').set(1);
+    await Promise.all([a.close(), a.close()]);
+    expect([a.status, a.shared.value('v').get(), await a.saved()]).toEqual(['closed', 1, a.revision]);
+    for (const late of [() => a.shared.value('v').set(2), () => a.refresh()])
+      expect(await failureOf(late)).toMatchObject({ code: 'closed' });
+  });
+
+  test('when it gives up, its error holds the unsaved writes, and saved() never says otherwise', async () => {
+    const { a, links } = await offlineTeam(['a']);
+    await links.a.offline();
+    a.private.map('prefs').set('tone', 'dry');
+    a.shared.doc.getText('text:notes').insert(0, 'typed');
+    const unsaved = [
+      { partition: 'private/a', kind: 'map', name: 'prefs', key: 'tone', action: 'set', content: 'dry' },
+      { partition: 'shared', kind: 'doc', content: 'typed' },
+    ];
+    expect(await failureOf(a.close({ timeoutMs: 1 }))).toMatchObject({ code: 'unavailable', unsaved });
+    expect(await failureOf(a.saved())).toMatchObject({ unsaved });
+  });
+
+  test('with no time limit it waits for the server to return', async () => {
+    const { world, a, links } = await offlineTeam(['a']);
+    await links.a.offline();
+    a.shared.value('v').set(1);
+    const closed = a.close({ timeoutMs: Infinity });
+    links.a.relay.mend();
+    await closed;
+    expect((await world.workspace.read()).values).toEqual({ v: 1 });
+  });
+
+  test('it does not wait for a request that was aborted meanwhile', async () => {
+    const { a, links } = await offlineTeam(['a']);
+    await links.a.offline();
+    const refreshed = failureOf(a.refresh({ signal: AbortSignal.timeout(1) }));
+    await a.close({ timeoutMs: Infinity });
+    expect(await refreshed).toMatchObject({ code: 'aborted' });
+  });
+});
+
+describe('refusals', () => {
+  test.each([
+    ['frameBytes', { frameBytes: 5000 }],
+    ['partitionBytes', { partitionBytes: 5000 }],
+  ])('a write over %s comes back with those behind it, and the next is stored', async (limit, limits) => {
+    const { world, a } = await offlineTeam(['a'], { limits });
+    const errors = errorsOf(a);
+    const resets: unknown[] = [];
+    a.on('reset', ({ partitions }) => resets.push([...partitions].sort()));
+    const notes = a.shared.text('notes');
+    const heard: string[] = [];
+    notes.subscribe((text) => heard.push(text));
+    const { doc } = a.shared;
+    const big = 'x'.repeat(9000);
+
+    notes.append('Kept.');
+    notes.append(big);
+    a.private.counter('n').add(1);
+    const [error, behind] = await Promise.all([failureOf(a.saved()), failureOf(notes.replace('Kept', 'Lost'))]);
+    expect(error).toMatchObject({
+      code: 'too_large',
+      message: expect.stringContaining(limit),
+      unsaved: [{ content: big }, { partition: 'private/a', content: 1 }],
+    });
+    expect([errors, behind, resets]).toEqual([[error], error, [['private/a', 'shared']]]);
+    expect([heard.at(-1), a.private.counter('n').get()]).toEqual(['Kept.', 0]);
+
+    notes.append(' Again.');
+    await a.saved();
+    expect(heard.at(-1)).toBe('Kept. Again.');
+    expect((await world.workspace.read()).texts).toEqual({ notes: 'Kept. Again.' });
+
+    doc.getText('text:notes').insert(0, 'into the old doc');
+    expect(errors[1]).toMatchObject({ code: 'stale', unsaved: [{ content: 'into the old doc' }] });
+  });
+
+  test('a refusal that nobody listened for is logged, and rejects the next close', async () => {
+    const { a } = await offlineTeam(['a'], { limits: { frameBytes: 5000 } });
+    const logged = vi.spyOn(console, 'error').mockImplementation(() => {});
+    onTestFinished(() => logged.mockRestore());
+    a.shared.text('t').append('x'.repeat(9000));
+    await a.waitFor(() => a.shared.text('t').get() === '');
+    expect(logged).toHaveBeenCalledOnce();
+    expect(await failureOf(a.close())).toMatchObject({ code: 'too_large', unsaved: [{ action: 'append' }] });
+  });
+
+  test('a stream stops at a reset', async () => {
+    const { a } = await offlineTeam(['a'], { limits: { frameBytes: 5000 } });
+    async function* tokens() {
+      yield 'one ';
+      yield 'x'.repeat(9000);
+      await failureOf(a.saved());
+      yield 'three';
+    }
+    expect(await failureOf(a.shared.text('t').stream(tokens()))).toMatchObject({ code: 'stale' });
+    expect(a.shared.text('t').get()).toBe('one ');
+  });
+
+  test('an editor made a viewer while offline gets its writes back, and writes again once promoted', async () => {
+    const { world, a, links } = await offlineTeam(['a']);
+    await links.a.offline();
+    a.private.value('before').set(1);
+    a.shared.value('v').set('offline');
+    await world.workspace.members.setRole('a', 'viewer');
+    links.a.relay.mend();
+    expect(await failureOf(a.saved())).toMatchObject({ code: 'forbidden', unsaved: [{ content: 'offline' }] });
+    expect([a.member.role, a.shared.value('v').get(), a.private.value('before').get()]).toEqual([
+      'viewer',
+      undefined,
+      1,
+    ]);
+
+    await world.workspace.members.setRole('a', 'editor');
+    await a.refresh();
+    a.shared.value('v').set('again');
+    await a.saved();
+    expect((await world.workspace.read()).values).toEqual({ v: 'again' });
+  });
+
+  test("a lost team's handles throw, and work again when it returns", async () => {
+    const { world, a, b } = await workspaceWith('a', 'b');
+    await world.workspace.teams.add('desk', ['a', 'b']);
+    await settle(a, b);
+    const plan = a.team('desk').list('plan');
+    const heard: unknown[] = [];
+    plan.subscribe((items) => heard.push(items));
+    plan.push('mine');
+    await settle(a, b);
+
+    await world.workspace.teams.remove('desk', ['a']);
+    b.team('desk').list('plan').push('theirs');
+    await settle(a, b);
+    for (const use of [() => plan.get(), () => plan.push('x'), () => a.team('desk')])
+      expect(await failureOf(use)).toMatchObject({ code: 'not_found' });
+
+    await world.workspace.teams.add('desk', ['a']);
+    await a.refresh();
+    plan.push('back');
+    await settle(a, b);
+    expect(heard).toEqual([['mine'], ['mine', 'theirs'], ['mine', 'theirs', 'back']]);
+    expect(b.team('desk').list('plan').get()).toEqual(heard.at(-1));
+  });
+
+  test.each([
+    ['left', 'not_found'],
+    ['made anew', 'stale'],
+  ])('offline writes to a team that was %s come back', async (fate, code) => {
+    const { world, a, links } = await offlineTeam(['a']);
+    await world.workspace.teams.add('desk', ['a']);
+    await a.refresh();
+    await links.a.offline();
+    a.shared.value('before').set(1);
+    a.team('desk').value('v').set('offline');
+    await world.workspace.teams.delete('desk');
+    if (fate === 'made anew') await world.workspace.teams.add('desk', ['a']);
+    links.a.relay.mend();
+
+    expect(await failureOf(a.saved())).toMatchObject({ code, unsaved: [{ partition: 'team/desk' }] });
+    await a.saved();
+    expect((await world.workspace.read()).values).toEqual({ before: 1 });
+  });
+
+  test('a replica of a workspace that was deleted and created again is refused, and its work can be read out', async () => {
+    const world = await startWorld();
+    await world.create(['a']);
+    const { replica, relay, offline } = await world.joinThroughRelay('a', { token: () => world.tokens.a ?? '' });
+    errorsOf(replica);
+    await offline();
+    replica.shared.text('t').append('Unsaved.');
+    await world.admin.deleteWorkspace(WORKSPACE);
+    await world.create(['a']);
+    relay.mend();
+
+    await replica.waitFor(() => replica.status === 'closed');
+    expect(await failureOf(replica.saved())).toMatchObject({ code: 'stale', unsaved: [{ content: 'Unsaved.' }] });
+    expect(replica.shared.text('t').get()).toBe('Unsaved.');
+    expect((await world.workspace.read()).texts).toEqual({});
+  });
+
+  test.each([0, 5])('a replica ahead of a restored backup is refused, %i commits later', async (commits) => {
+    const { world, a, links } = await offlineTeam(['a']);
+    const backup = scratchFolder();
+    await world.stop();
+    cpSync(world.data, backup, { recursive: true });
+    await world.restart();
+    a.shared.value('v').set('after the backup');
+    await a.saved();
+    await links.a.offline();
+
+    await world.stop();
+    rmSync(world.data, { recursive: true });
+    cpSync(backup, world.data, { recursive: true });
+    await world.restart();
+    for (let n = 0; n < commits; n++) await world.workspace.members.add(`m${n}`);
+    links.a.relay.mend();
+    expect(await failureOf(a.refresh())).toMatchObject({ code: 'stale', message: expect.stringContaining('backup') });
+    expect((await world.workspace.read()).values).toEqual({});
+  });
+});
