@@ -57,6 +57,8 @@ export class Session implements Host, MirrorOwner {
   #failure: CoslateError | undefined;
   /** A refusal that nobody has heard of. The next `saved` or `close` reports it. */
   #unheard: CoslateError | undefined;
+  /** A refusal that only `error` listeners have heard of. The next `saved` reports it, unless a write comes first. */
+  #lastRefusal: CoslateError | undefined;
 
   constructor(options: LinkOptions) {
     this.runtime = options.runtime;
@@ -101,6 +103,7 @@ export class Session implements Host, MirrorOwner {
 
   updated(update: LocalUpdate, current: boolean): void {
     if (current && !this.#closing) {
+      this.#lastRefusal = undefined;
       this.#outbox.addUpdate(update);
       this.#sendSoon();
       return;
@@ -145,8 +148,10 @@ export class Session implements Host, MirrorOwner {
   };
 
   async saved(signal: AbortSignal | undefined): Promise<number> {
+    const refusal = this.#lastRefusal;
+    this.#lastRefusal = undefined;
     this.#throwUnheard();
-    if (this.#failure) throw this.#failure;
+    if (this.#failure ?? refusal) throw this.#failure ?? refusal;
     const seq = this.#outbox.lastSeq;
     await this.waiters.until(signal, 'the writes to be saved', () => this.#outbox.savedUpTo(seq), seq);
     return this.head.revision;
@@ -295,6 +300,7 @@ export class Session implements Host, MirrorOwner {
   }
 
   #report(error: CoslateError, heard: boolean): void {
+    if (!heard) this.#lastRefusal = error;
     if (this.events.emit('error', error) || heard || error.unsaved.length === 0) return;
     this.#unheard = this.#unheard
       ? CoslateError.from(this.#unheard, [...this.#unheard.unsaved, ...error.unsaved])

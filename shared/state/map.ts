@@ -44,6 +44,8 @@ export class ValueMap<T = Json> {
     return this.entry(key).conflicts();
   }
 
+  update(key: string, updater: Updater<T, never>, options?: UpdateOptions): Promise<Frozen<T>>;
+  update(key: string, updater: Updater<T>, options?: UpdateOptions): Promise<Frozen<T> | undefined>;
   update(key: string, updater: Updater<T>, options?: UpdateOptions): Promise<Frozen<T> | undefined> {
     return this.entry(key).update(updater, options);
   }

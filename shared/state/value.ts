@@ -13,7 +13,10 @@ export interface Conflict<T> {
   readonly author: string;
 }
 
-export type Updater<T> = (old: Frozen<T> | undefined) => Writable<T> | undefined | Promise<Writable<T> | undefined>;
+/** `Deletion` is `never` for an updater that always gives a value, so that its result needs no check. */
+export type Updater<T, Deletion = undefined> = (
+  old: Frozen<T> | undefined,
+) => Writable<T> | Deletion | Promise<Writable<T> | Deletion>;
 
 /** An update makes several attempts, each with an id of its own. */
 export type UpdateOptions = Omit<CallOptions, 'id'>;
@@ -72,6 +75,8 @@ export class Value<T = Json> {
    * Replaces the value only if nobody has written it since `updater` read it; otherwise calls `updater` again.
    * Returning `undefined` deletes the value. Gives what was stored.
    */
+  update(updater: Updater<T, never>, options?: UpdateOptions): Promise<Frozen<T>>;
+  update(updater: Updater<T>, options?: UpdateOptions): Promise<Frozen<T> | undefined>;
   async update(updater: Updater<T>, options: UpdateOptions = {}): Promise<Frozen<T> | undefined> {
     const { host, name: partition } = this.#source;
     for (let attempt = 0; ; attempt++) {

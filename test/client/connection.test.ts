@@ -226,6 +226,20 @@ describe('refusals', () => {
     expect(await failureOf(a.close())).toMatchObject({ code: 'too_large', unsaved: [{ action: 'append' }] });
   });
 
+  test('a refusal that a listener has heard still rejects the next saved(), unless a new write follows it', async () => {
+    const { a } = await offlineTeam(['a'], { limits: { frameBytes: 5000 } });
+    const errors = errorsOf(a);
+    const notes = a.shared.text('notes');
+    notes.append('x'.repeat(9000));
+    await a.waitFor(() => errors.length === 1);
+    expect(await failureOf(a.saved())).toBe(errors[0]);
+
+    notes.append('x'.repeat(9000));
+    await a.waitFor(() => errors.length === 2);
+    notes.append('Shorter.');
+    await a.saved();
+  });
+
   test('a stream stops at a reset', async () => {
     const { a } = await offlineTeam(['a'], { limits: { frameBytes: 5000 } });
     async function* tokens() {

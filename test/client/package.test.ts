@@ -78,7 +78,7 @@ test('a strict TypeScript program needs no casts, and its mistakes do not compil
     const drafts: string[] = me.article.toJSON().sections.map(({ draft }) => draft);
     task.subscribe(async (value) => void value?.state);
     me.on('error', (error) => error.unsaved[0]?.content);
-    const store = <T>(handle: Value<T>, value: T) => handle.set(value);
+    const store = <T,>(handle: Value<T>, value: T) => handle.set(value);
 
     // @ts-expect-error
     task.get()?.tags.push('x');

@@ -4,6 +4,7 @@ import { CoslateError } from '../../protocol/errors.js';
 import { type Member, nameSchema } from '../../protocol/names.js';
 import { compareText, type Frozen, formatPath, type Json } from '../../state/json.js';
 import { Partition } from '../../state/partition.js';
+import { scanRegisters } from '../../state/register.js';
 import { check, type Schema } from '../../state/schema.js';
 import type { Problem, Source } from '../../state/source.js';
 import { layoutSchema } from '../markdown.js';
@@ -122,12 +123,14 @@ export class Layout {
 
   /** The sections in order. Equal positions, which concurrent writes can make, are ordered by id. */
   outline(): (SectionKey & { readonly position: string | undefined })[] {
-    const titles = this.shared.map('article/titles');
-    return titles
-      .keys()
-      .flatMap((key) => {
+    const { shared } = this.sources;
+    return [...scanRegisters(shared.doc.getMap(TITLES_ROOT), true).winners]
+      .flatMap(([key, title]) => {
+        if (title.value === undefined) return [];
         const [id = ''] = key.split('~');
-        const named = this.fit(nameSchema, id, formatPath('article/titles', [key.slice(0, 128)]), () => undefined);
+        const named = this.fit(nameSchema, id, formatPath('article/titles', [key.slice(0, 128)]), () =>
+          shared.authorOf(title.id.client),
+        );
         return named !== undefined && key.length < 160 && this.exists({ id, key })
           ? { id, key, position: this.get('positions', key) }
           : [];
