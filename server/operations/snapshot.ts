@@ -27,12 +27,13 @@ function answerWith(files: SnapshotFiles, revision: number): Result<'workspace.s
 
 export const snapshotHandlers: Handlers<keyof typeof snapshotOperations> = {
   'workspace.snapshot'({ workspace }, { private: withPrivate, history }) {
-    const { about, files, partitions } = capture(workspace, withPrivate);
+    const captured = capture(workspace, withPrivate);
+    const { about, files, partitions } = captured;
     const finish = (all: SnapshotFiles): Result<'workspace.snapshot'> =>
       answerWith(withManifest({ ...about, history, scheduled: false }, all), about.revision);
     if (!history) return finish(files);
     return new Later(async () => {
-      const log = await captureHistory(workspace.log, about.revision, [...partitions.keys()], withPrivate);
+      const log = await captureHistory(workspace.log, captured);
       return ({ directory }) => {
         // Erasing a partition deletes its part of the log, perhaps before that was read.
         if ([...partitions].some(([name, generation]) => directory.partitions.get(name)?.generation !== generation)) {

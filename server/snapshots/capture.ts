@@ -1,3 +1,4 @@
+import { checkpointsIn } from '../../shared/history/checkpoints.js';
 import { Article } from '../../shared/workflow/article/article.js';
 import { Context } from '../operations/context.js';
 import {
@@ -10,7 +11,7 @@ import {
 } from '../storage/snapshot/manifest.js';
 import { ADMIN_CALLER } from '../workspace/access.js';
 import type { Place } from '../workspace/workspace.js';
-import { formatRows, isPublic, keptRows } from './directory.js';
+import { isPublic, keptRows } from './directory.js';
 
 /** A snapshot without its history and manifest. */
 export interface Capture {
@@ -18,6 +19,8 @@ export interface Capture {
   readonly files: SnapshotFiles;
   /** The generation of each partition in it. */
   readonly partitions: ReadonlyMap<string, number>;
+  /** The revisions that checkpoints name. */
+  readonly checkpoints: readonly number[];
 }
 
 /** It is synchronous, so in the loop it sees one revision. */
@@ -26,7 +29,7 @@ export function capture(place: Place, withPrivate: boolean): Capture {
   const context = new Context(place, ADMIN_CALLER);
   const files = new Map<string, Uint8Array>([
     [ARTICLE_FILE, Buffer.from(new Article(context.article).toMarkdown())],
-    [DIRECTORY_FILE, formatRows(keptRows(contents.directory.encode(), withPrivate))],
+    [DIRECTORY_FILE, encodeJson(keptRows(contents.directory.encode(), withPrivate))],
   ]);
   const partitions = new Map<string, number>();
   for (const [partition, { generation }] of contents.directory.partitions.entries()) {
@@ -37,5 +40,6 @@ export function capture(place: Place, withPrivate: boolean): Capture {
   }
   const takenAt = new Date(context.now).toISOString();
   const about = { workspace: name, epoch, revision: contents.head.revision, takenAt, private: withPrivate };
-  return { about, files, partitions };
+  const checkpoints = Object.values(checkpointsIn(context.ledger).toJSON()).map(({ revision }) => revision);
+  return { about, files, partitions, checkpoints };
 }

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { kindSchema, LEDGER, nameSchema, partitionSchema, roleSchema, SHARED } from '../../shared/protocol/names.js';
 import { conforming, damagedSnapshot, parseJson } from '../storage/snapshot/manifest.js';
 
-// A snapshot takes only the directory's tables that are named here. So it never has tokens, or loans of client ids.
+// A snapshot takes only the directory's tables that are named here. So it never has tokens, leases or loans.
 
 export type Row = readonly [table: string, key: string, value: unknown];
 
@@ -15,6 +15,7 @@ const TABLES = {
     key: partitionSchema,
     value: z.strictObject({ generation: revision, roster: z.array(nameSchema).optional() }),
   },
+  purges: { key: partitionSchema, value: z.strictObject({ generation: revision, founder: z.int() }) },
   authors: {
     key: z.string().regex(/^\d+$/),
     value: z.strictObject({ member: z.string().nullable(), retired: z.literal(true).optional() }),
@@ -22,7 +23,7 @@ const TABLES = {
 };
 
 function schemasOf(table: string): { key: z.ZodType; value: z.ZodType } | undefined {
-  if (table === 'members' || table === 'partitions') return TABLES[table];
+  if (table === 'members' || table === 'partitions' || table === 'purges') return TABLES[table];
   return table.startsWith(AUTHORS) ? TABLES.authors : undefined;
 }
 
@@ -34,15 +35,11 @@ export function keptRows(bytes: Uint8Array, withPrivate: boolean): Row[] {
   return rows.filter(([table, key]) => {
     if (!schemasOf(table)) return false;
     if (withPrivate || table === 'members') return true;
-    return isPublic(table === 'partitions' ? key : table.slice(AUTHORS.length));
+    return isPublic(table.startsWith(AUTHORS) ? table.slice(AUTHORS.length) : key);
   });
 }
 
 export const encodeRows = (rows: readonly Row[]): Uint8Array => Buffer.from(JSON.stringify(rows));
-
-/** The same, a row to a line, for people to read. */
-export const formatRows = (rows: readonly Row[]): Uint8Array =>
-  Buffer.from(`[\n${rows.map((row) => `  ${JSON.stringify(row)}`).join(',\n')}\n]\n`);
 
 const rowsSchema = z.array(z.tuple([z.string(), z.string(), z.unknown()]));
 

@@ -1,12 +1,15 @@
 import { z } from 'zod';
+import { CoslateError } from '../../shared/protocol/errors.js';
 import { partitionSchema } from '../../shared/protocol/names.js';
 import { conforming, damagedSnapshot, HISTORY_FILE, parseJson } from '../storage/snapshot/manifest.js';
 import type { Commit, FullState, Log } from '../storage/store.js';
 import { DIRECTORY } from '../workspace/directory.js';
+import type { Capture } from './capture.js';
 import { encodeRows, isPublic, keptRows, parseRows } from './directory.js';
 
-/** A log without gaps, and the full states that stand for what came before it. */
+/** A log with no gap after `start`, and the full states that stand for what was pruned. */
 export interface History {
+  readonly start: number;
   readonly commits: readonly Commit[];
   readonly states: readonly FullState[];
 }
@@ -16,6 +19,7 @@ const base64Schema = z.string().transform((text): Uint8Array => Buffer.from(text
 const revision = z.int().positive();
 
 const lineSchema = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('start'), revision: z.int().nonnegative() }),
   z.object({ type: z.literal('state'), revision, stream: streamSchema, bytes: base64Schema }),
   z.object({
     type: z.literal('commit'),
@@ -28,13 +32,9 @@ const lineSchema = z.discriminatedUnion('type', [
   }),
 ]);
 
-/** The text of the history file: the log up to a revision, for these partitions and for public ones. */
-export async function captureHistory(
-  log: Log,
-  head: number,
-  partitions: readonly string[],
-  withPrivate: boolean,
-): Promise<Uint8Array> {
+/** The history file that leads up to a capture. It reads only the store, so it runs outside the loop. */
+export async function captureHistory(log: Log, { about, partitions, checkpoints }: Capture): Promise<Uint8Array> {
+  const { private: withPrivate, revision: head } = about;
   const visible = (stream: string): boolean => withPrivate || stream === DIRECTORY || isPublic(stream);
   const kept = ({ stream, bytes }: Commit['entries'][number]): { stream: string; bytes: string }[] => {
     const rows = stream === DIRECTORY ? keptRows(bytes, withPrivate) : undefined;
@@ -42,18 +42,27 @@ export async function captureHistory(
     return [{ stream, bytes: Buffer.from(rows ? encodeRows(rows) : bytes).toString('base64') }];
   };
 
-  const commits = await log.commits(0, head);
-  const first = commits[0]?.revision ?? head;
-  const lines: object[] = [];
-  for (const stream of first > 1 ? [DIRECTORY, ...partitions] : []) {
-    const { state } = await log.stream(stream, first);
-    if (state) lines.push(...kept(state).map((part) => ({ type: 'state', revision: state.revision, ...part })));
+  const start = await log.start();
+  const pinned = new Set([start, ...checkpoints]);
+  const lines: object[] = [{ type: 'start', revision: start }];
+  for (const stream of [DIRECTORY, ...partitions.keys()]) {
+    const written = new Set<number>();
+    for (const revision of [...pinned].filter((at) => at <= start)) {
+      const { state } = await log.stream(stream, revision);
+      if (!state || written.has(state.revision)) continue;
+      written.add(state.revision);
+      lines.push(...kept(state).map((part) => ({ type: 'state', revision: state.revision, ...part })));
+    }
   }
-  for (const { revision, id, time, operation, ...commit } of commits) {
+  for (const { revision, id, time, ...commit } of await log.commits(0, head)) {
     const entries = commit.entries.flatMap(kept);
-    const erases = commit.erases.filter(visible);
-    // A commit with nothing to show is left out whole, since even its time and operation tell something.
-    if (entries.length > 0) lines.push({ type: 'commit', revision, id, time, operation, erases, entries });
+    // Even the time and operation of a commit with nothing to show tell something. A checkpoint needs its id, though.
+    if (entries.length === 0 && !pinned.has(revision)) continue;
+    const operation = entries.length > 0 ? commit.operation : null;
+    lines.push({ type: 'commit', revision, id, time, operation, erases: commit.erases.filter(visible), entries });
+  }
+  if (start > head || (await log.start()) !== start) {
+    throw new CoslateError('unavailable', 'The history was pruned while the snapshot was taken. Try again.');
   }
   return Buffer.concat(lines.map((line) => Buffer.from(`${JSON.stringify(line)}\n`)));
 }
@@ -81,14 +90,19 @@ export function parseHistory(bytes: Uint8Array, head: number): History {
   const commits: Commit[] = [];
   const states: FullState[] = [];
   let number = 0;
+  let start = 0;
   const fillTo = (last: number, time: number): void => {
-    const base = states.reduce((latest, state) => Math.max(latest, state.revision), 0);
-    let next = commits.length > 0 ? (commits.at(-1)?.revision ?? 0) + 1 : Math.max(base, 1);
+    let next = Math.max((commits.at(-1)?.revision ?? 0) + 1, start);
     while (next <= last) commits.push(emptyCommit(next++, commits.at(-1)?.time ?? time));
   };
   for (const text of linesOf(bytes)) {
     const where = `line ${++number} of ${HISTORY_FILE}`;
     const line = conforming(lineSchema, parseJson(text, where), where);
+    if (line.type === 'start') {
+      if (number > 1 || line.revision > head) throw damagedSnapshot(`${where} is out of order`);
+      start = line.revision;
+      continue;
+    }
     const parts = line.type === 'state' ? [line] : line.entries;
     for (const part of parts) if (part.stream === DIRECTORY) parseRows(part.bytes, where);
     const repeats = new Set(parts.map(({ stream }) => stream)).size < parts.length;
@@ -103,11 +117,11 @@ export function parseHistory(bytes: Uint8Array, head: number): History {
     }
   }
   fillTo(head, 0);
-  return { commits, states };
+  return { start, commits, states };
 }
 
 /** Reads a history as the store would. */
-export function asLog({ commits, states }: History): Pick<Log, 'stream'> {
+export function asLog({ commits, states }: Omit<History, 'start'>): Pick<Log, 'stream'> {
   return {
     async stream(stream, upTo) {
       const erased = commits.findLast(({ erases }) => erases.includes(stream))?.revision ?? 0;

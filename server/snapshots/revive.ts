@@ -1,9 +1,12 @@
 import * as Y from 'yjs';
+import { checkpointsIn } from '../../shared/history/checkpoints.js';
 import { CoslateError, quote } from '../../shared/protocol/errors.js';
 import type { Limits } from '../../shared/protocol/limits.js';
 import { LEDGER, privatePartition, SHARED } from '../../shared/protocol/names.js';
 import { randomId } from '../../shared/protocol/runtime.js';
 import { createDoc } from '../../shared/state/source.js';
+import { voidClaims } from '../operations/claims.js';
+import { Context } from '../operations/context.js';
 import type { Environment } from '../runtime.js';
 import {
   DIRECTORY_FILE,
@@ -16,6 +19,7 @@ import {
   verifySnapshot,
 } from '../storage/snapshot/manifest.js';
 import type { CommitHeader, FullState, NewWorkspace } from '../storage/store.js';
+import { ADMIN_CALLER } from '../workspace/access.js';
 import { assertRoom, HEADROOM } from '../workspace/capacity.js';
 import { Contents } from '../workspace/contents.js';
 import { DIRECTORY, Directory } from '../workspace/directory.js';
@@ -81,18 +85,30 @@ async function checkHistory(history: History, head: CommitHeader, contents: Cont
   }
 }
 
+/** Supplies what the snapshot left out, and drops from the ledger what refers to things that it does not hold. */
+function startAfresh(context: Context, manifest: Manifest): void {
+  const { directory, workspace } = context;
+  for (const [member] of directory.members.entries()) {
+    const partition = privatePartition(member);
+    if (!directory.partitions.get(partition)) workspace.contents.beginPartition(partition);
+  }
+  voidClaims(context);
+  if (!manifest.history) checkpointsIn(context.ledger).clear();
+}
+
 /** Checks all of a snapshot, and gives what to store for it: a new epoch, whose log ends with the load. */
 export async function revive(
   given: SnapshotFiles,
   newName: string | undefined,
-  { runtime, limits }: Environment,
+  environment: Environment,
 ): Promise<{ workspace: NewWorkspace; revision: number }> {
+  const { runtime, limits } = environment;
   const { manifest, files } = verifySnapshot(given);
   const states = statesIn(files, manifest);
   const taken = emptyCommit(manifest.revision, Date.parse(manifest.takenAt));
   const history = manifest.history
     ? parseHistory(fileIn(files, HISTORY_FILE), manifest.revision)
-    : { commits: [taken], states: [] };
+    : { start: taken.revision, commits: [taken], states: [] };
   const head = history.commits.at(-1) ?? taken;
 
   const contents = await Contents.load(asLog({ commits: [], states }), head);
@@ -101,9 +117,8 @@ export async function revive(
   for (const [name] of directory.partitions.entries()) checkDocument(contents.document(name), limits);
   if (manifest.history) await checkHistory(history, head, contents);
 
-  for (const [member] of directory.members.entries()) {
-    if (!directory.partitions.get(privatePartition(member))) contents.beginPartition(privatePartition(member));
-  }
+  const identity = { name: newName ?? manifest.workspace, epoch: randomId(runtime, 8) };
+  startAfresh(new Context({ ...identity, contents, environment }, ADMIN_CALLER), manifest);
   const operation = 'workspace.load';
   const load = contents.seal(runtime, operation)?.commit ?? {
     ...emptyCommit(head.revision + 1, Math.max(runtime.now(), head.time)),
@@ -111,8 +126,8 @@ export async function revive(
     operation,
   };
   const workspace = {
-    name: newName ?? manifest.workspace,
-    epoch: randomId(runtime, 8),
+    ...identity,
+    start: history.start,
     createdAt: load.time,
     commits: [...history.commits, load],
     states: [...history.states, ...states],

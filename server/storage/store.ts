@@ -64,6 +64,8 @@ export interface NewWorkspace {
   /** At least one. The first may have any revision, if `states` hold what came before. */
   readonly commits: readonly Commit[];
   readonly states: readonly FullState[];
+  /** The log's start, where the first commit does not tell it: a pruned log keeps some headers from before. */
+  readonly start?: number | undefined;
 }
 
 export interface CommitHeader {

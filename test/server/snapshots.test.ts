@@ -138,6 +138,27 @@ test('a snapshot taken during writes holds one revision of every partition', asy
   await writes;
 });
 
+test('claims are void in a loaded workspace, and its fencing numbers go on rising', async () => {
+  const { world, writer } = await busyWorld();
+  const held = await writer.claim('research', { ttlMs: 3_600_000 });
+  await world.admin.load(await world.workspace.snapshot(), { as: 'copy' });
+  expect((await world.admin.workspace('copy').read('ledger')).maps.claims).toBeUndefined();
+  const taken = await (await joinCopy(world, 'writer')).claim('research');
+  expect(taken?.fence).toBeGreaterThan(held?.fence ?? Infinity);
+});
+
+test.each([true, false])('the past can be read only if the history came along (private: %s)', async (withPrivate) => {
+  const { world, writer } = await busyWorld();
+  const before = await writer.saved();
+  await writer.shared.text('notes').replace('rise', 'fall');
+  const notesBefore = async (name: string, history: boolean) => {
+    await world.admin.load(await world.workspace.snapshot({ private: withPrivate, history }), { as: name });
+    return (await world.admin.workspace(name).call('history.read', { at: before })).state.texts.notes;
+  };
+  expect(await notesBefore('with', true)).toBe('Tides rise.');
+  await expect(notesBefore('without', false)).rejects.toThrow(/history before revision/);
+});
+
 test('plain Yjs reads a partition file', async () => {
   const { world } = await busyWorld();
   const doc = new Y.Doc();
@@ -169,7 +190,10 @@ test('the server refuses a damaged snapshot, and creates nothing', async () => {
   await refused(altered(files, 'directory.json', '[]'), /lacks the partition shared/);
   await refused(altered(files, 'directory.json', '[["tokens","hash",{}]]'), /table that no snapshot holds/);
   await refused(altered(files, 'directory.json', '[["members","x",{"role":"king"}]]'), /role is not valid/);
-  await refused(altered(files, 'history.jsonl', text(files, 'history.jsonl').split('\n')[0] ?? ''), /does not lead/);
+  await refused(
+    altered(files, 'history.jsonl', text(files, 'history.jsonl').split('\n', 2).join('\n')),
+    /does not lead/,
+  );
   await refused(altered(files, '../outside', 'x'), /not the name of a file in a snapshot/);
   const newer = Buffer.from(text(files, 'manifest.json').replace('"version": 1', '"version": 2'));
   await refused({ files: new Map(files).set('manifest.json', newer) }, /Upgrade Coslate/);
@@ -177,11 +201,12 @@ test('the server refuses a damaged snapshot, and creates nothing', async () => {
   expect((await world.admin.listWorkspaces()).map(({ name }) => name)).toEqual(['job']);
 });
 
-test('a snapshot loads after a checkout has given it CRLF line ends', async () => {
+test('a snapshot loads after a checkout has given it CRLF line ends, and a formatter another layout', async () => {
   const { world } = await busyWorld();
   const { files } = await world.workspace.snapshot({ history: true });
   const crlf = (path: string) => Buffer.from(text(files, path).replaceAll('\n', '\r\n'));
   const checkedOut = new Map([...files].map(([path, bytes]) => [path, path.endsWith('.yjs') ? bytes : crlf(path)]));
+  checkedOut.set('directory.json', Buffer.from(JSON.stringify(JSON.parse(text(files, 'directory.json')))));
   await world.admin.load({ files: checkedOut }, { as: 'copy' });
   expect(await world.admin.workspace('copy').read()).toEqual(await world.workspace.read());
 });

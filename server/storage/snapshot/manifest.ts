@@ -91,17 +91,17 @@ export function parseManifest(bytes: Uint8Array): Manifest {
   return conforming(manifestSchema, manifest, MANIFEST_FILE);
 }
 
-/** Git and editors change line ends, encodings and the last line feed of a text file that says the same as before. */
+/** Git, editors and formatters change the line ends, encoding and layout of a file that says the same as before. */
 function* asWritten(path: string, bytes: Uint8Array): Generator<Uint8Array> {
   yield bytes;
   if (path.endsWith('.yjs')) return;
-  let text: string;
   try {
-    text = decodeTextFile(bytes, path);
+    const text = decodeTextFile(bytes, path);
+    if (path.endsWith('.json')) yield encodeJson(JSON.parse(text));
+    else for (const candidate of [text, `${text}\n`, text.replace(/\n$/, '')]) yield Buffer.from(candidate);
   } catch {
-    return;
+    // What cannot be read as text has no other form.
   }
-  for (const candidate of [text, `${text}\n`, text.replace(/\n$/, '')]) yield Buffer.from(candidate);
 }
 
 /** Checks every file that the manifest lists, and gives those and the manifest, as they were written. */

@@ -38,7 +38,7 @@ export class SqliteStore implements Store {
     });
   }
 
-  create({ name, epoch, createdAt, commits, states }: NewWorkspace, receipt?: Receipt): Promise<void> {
+  create({ name, epoch, createdAt, commits, states, start }: NewWorkspace, receipt?: Receipt): Promise<void> {
     return this.#db.transaction(() => {
       const taken = this.#find(name);
       if (taken)
@@ -49,7 +49,7 @@ export class SqliteStore implements Store {
         name,
         epoch,
         createdAt,
-        first > 1 ? first : 0,
+        start ?? (first > 1 ? first : 0),
       );
       writeBatch(this.#db, Number(inserted.lastInsertRowid), { commits, receipts: [], states });
       this.#keep(receipt);
