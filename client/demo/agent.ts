@@ -1,13 +1,16 @@
 import { createHash } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import type { Claim, Frozen, Replica, Section, SectionStatus } from '../index.js';
-import type { CallOptions, Skills } from './skills/index.js';
+import { Lessons } from './lessons.js';
+import type { CallOptions, Skills, Usage } from './skills/index.js';
 
 /** One line of progress. `text` may hold words from the sources, a model or a person. */
 export type Progress = { agent: string; section?: string | undefined; text: string };
 
 export type AgentOptions = {
   skills: Skills;
+  /** The agent's replica of the memory workspace. Without one it learns nothing from earlier articles. */
+  memory?: Replica | undefined;
   /** The pause after each token of a draft. Other steps pause in proportion. By default none. */
   paceMs?: number | undefined;
   /** How long the work of an agent that has died waits before another takes it. By default 5 seconds. */
@@ -18,6 +21,8 @@ export type AgentOptions = {
 /** What an agent does to each section that is in one of some states. It may be cut off anywhere and run again. */
 export type Job = {
   states: SectionStatus[];
+  /** What the others see in the agent's presence, before the section's title. */
+  activity: string;
   /** Holds a section back until this is true. */
   when?(agent: Agent, section: Section): boolean;
   run(agent: Agent, section: Section, turn: Turn): Promise<void>;
@@ -33,12 +38,15 @@ const TTL_MS = 5000;
 export class Agent {
   readonly me: Replica;
   readonly skills: Skills;
+  readonly lessons: Lessons | undefined;
   readonly ttlMs: number;
   readonly #options: AgentOptions;
+  readonly #tasks: string[] = [];
 
   constructor(me: Replica, options: AgentOptions) {
     this.me = me;
     this.skills = options.skills;
+    this.lessons = options.memory && new Lessons(options.memory);
     this.ttlMs = options.ttlMs ?? TTL_MS;
     this.#options = options;
   }
@@ -53,7 +61,7 @@ export class Agent {
 
   /** Shows what it has done, and keeps that among its private working notes. */
   report(section: Section | undefined, text: string): void {
-    this.me.private.list('journal').push({ section: section?.title, text });
+    this.me.observations.add(text, { source: section?.title });
     this.#options.onProgress?.({ agent: this.name, section: section?.title, text });
   }
 
@@ -63,7 +71,45 @@ export class Agent {
     { signal, claim }: Turn,
     think: (options: CallOptions & Turn) => Promise<T>,
   ): Promise<Frozen<T>> {
-    return this.me.once(key, think, { signal, claim, ttlMs: this.ttlMs });
+    const { me } = this;
+    return me.once(
+      key,
+      async (step) => {
+        const spent: Usage[] = [];
+        try {
+          return await think({ signal: step.signal, onUsage: (usage) => spent.push(usage) });
+        } finally {
+          // Not awaited, so that a result that has been paid for never waits for the accounts.
+          for (const usage of spent) this.#record(usage);
+        }
+      },
+      { signal, claim, ttlMs: this.ttlMs },
+    );
+  }
+
+  /** Shows the others what it is doing, for as long as `action` runs. */
+  async during(task: string, action: () => Promise<void>): Promise<void> {
+    const { presence } = this.me;
+    this.#tasks.push(task);
+    presence.set({ status: 'working', task });
+    try {
+      await action();
+      presence.set({ error: null });
+    } finally {
+      this.#tasks.splice(this.#tasks.indexOf(task), 1);
+      const other = this.#tasks.at(-1) ?? null;
+      if (this.me.status !== 'closed') presence.set({ status: other ? 'working' : 'idle', task: other });
+    }
+  }
+
+  noteError(error: unknown): void {
+    this.me.presence.set({ error: error instanceof Error ? error.message : String(error) });
+    this.#record({ errors: 1 });
+  }
+
+  #record(spending: Partial<Usage> & { errors?: number }): void {
+    // It fails only once the replica is closed or shut out, which its `error` event reports.
+    this.me.usage.record(spending).catch(() => {});
   }
 
   /** Leaves a person time to see the last change. */

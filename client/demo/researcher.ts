@@ -1,7 +1,12 @@
 import { count, type Job, stepKey } from './agent.js';
+import { briefWriters } from './mail.js';
+import { words } from './skills/words.js';
+
+const THIN_WORDS = 100;
 
 export const research: Job = {
   states: ['pending_research', 'researching'],
+  activity: 'Researching',
   when: ({ me }) => me.article.status === 'writing',
 
   async run(agent, section, turn) {
@@ -21,6 +26,11 @@ export const research: Job = {
       for (const snippet of snippets) section.addSnippet(snippet);
     });
     const files = [...new Set(snippets.map(({ source }) => source.replace(/#[^#]*$/, '')))];
+    const size = words(snippets.map(({ content }) => content).join(' ')).length;
+    if (size > 0 && size < THIN_WORDS) {
+      const warning = `The sources have only ${size} words for "${section.title}". Write less than usual, and do not pad it.`;
+      await briefWriters(agent, section, warning, turn);
+    }
     await section.send('draft', turn);
     agent.report(
       section,

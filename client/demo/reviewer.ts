@@ -12,6 +12,7 @@ const UNWRITTEN: readonly SectionStatus[] = ['pending_research', 'researching', 
 
 export const review: Job = {
   states: ['awaiting_feedback'],
+  activity: 'Reviewing',
 
   /** Repetition is judged against the earlier sections, so they must be there. */
   when({ me }, section) {
@@ -28,6 +29,7 @@ export const review: Job = {
 /** Sends a section back to the writers when somebody has commented on it. */
 export const forward: Job = {
   states: ['awaiting_feedback', 'complete'],
+  activity: 'Passing on comments on',
   when: (_agent, section) => unanswered(section).length > 0,
 
   async run(agent, section, turn) {

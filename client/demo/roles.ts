@@ -1,5 +1,6 @@
 import type { Replica } from '../index.js';
 import { Agent, type AgentOptions, type Job } from './agent.js';
+import { answerMail } from './mail.js';
 import { plan } from './planner.js';
 import { research } from './researcher.js';
 import { forward, review } from './reviewer.js';
@@ -21,18 +22,29 @@ function jobsOf(name: string): Job[] {
  */
 export async function runAgent(me: Replica, options: AgentOptions, signal: AbortSignal): Promise<void> {
   const agent = new Agent(me, options);
+  me.presence.set({ status: 'idle' });
   const workers = jobsOf(agent.name).map((job) =>
-    me.work(job.states, (section, { signal, claim }) => job.run(agent, section, { signal, claim }), {
-      when: (section) => job.when?.(agent, section) ?? true,
-      attempts: ATTEMPTS,
-      ttlMs: agent.ttlMs,
-      signal,
-    }),
+    me.work(
+      job.states,
+      (section, { signal, claim }) =>
+        agent.during(`${job.activity} "${section.title}"`, () => job.run(agent, section, { signal, claim })),
+      {
+        when: (section) => job.when?.(agent, section) ?? true,
+        onError: (error, section) => job.states.includes(section.status) && agent.noteError(error),
+        attempts: ATTEMPTS,
+        ttlMs: agent.ttlMs,
+        signal,
+      },
+    ),
   );
   try {
-    if (agent.name === PLANNER) await plan(agent, { signal });
-    await Promise.all(workers.map(({ done }) => done));
+    if (agent.name === PLANNER) await agent.during('Planning', () => plan(agent, { signal }));
+    await answerMail(agent, { signal });
   } catch (error) {
-    if (!signal.aborted) throw error;
+    if (signal.aborted) return;
+    if (me.status !== 'closed') agent.noteError(error);
+    throw error;
+  } finally {
+    await Promise.all(workers.map((worker) => worker.stop()));
   }
 }

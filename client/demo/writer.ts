@@ -1,12 +1,15 @@
 import type { Section } from '../index.js';
 import { type Agent, count, type Job, stepKey, type Turn } from './agent.js';
-import type { CallOptions, Reply } from './skills/index.js';
+import { askResearcher } from './mail.js';
+import type { CallOptions, Fault, Reply } from './skills/index.js';
+import { VERDICTS } from './skills/review.js';
+import { subjectAskedAbout } from './skills/revise.js';
 import { words } from './skills/words.js';
 import { taskOf } from './task.js';
 import { unanswered } from './threads.js';
 
 /** `seen` is how many comments the thread had when it was answered. */
-type Answer = Reply & { thread: string; quote: string; seen: number };
+type Answer = Reply & Fault & { thread: string; seen: number };
 type Revised = { base: string; text: string; answers: Answer[] };
 
 const OVERTAKEN: Reply = {
@@ -16,9 +19,11 @@ const OVERTAKEN: Reply = {
 
 export const write: Job = {
   states: ['drafting', 'revising'],
+  activity: 'Writing',
 
   async run(agent, section, turn) {
     const done = section.status === 'drafting' ? await draft(agent, section, turn) : await revise(agent, section, turn);
+    agent.me.inbox.markRead(agent.me.inbox.get({ thread: section.id }));
     await section.send('submit', turn);
     agent.report(section, done);
   },
@@ -27,7 +32,9 @@ export const write: Job = {
 async function draft(agent: Agent, section: Section, turn: Turn): Promise<string> {
   const size = await agent.step(stepKey('draft', section), turn, async (options) => {
     await clearUnfinished(agent, section, options);
-    const tokens = agent.paced(agent.skills.draft(taskOf(agent, section), options), options);
+    const lessons = await agent.lessons?.recall(section, options);
+    if (lessons?.length) agent.report(section, `recalled ${count(lessons.length, 'comment')} from earlier articles`);
+    const tokens = agent.paced(agent.skills.draft({ ...taskOf(agent, section), lessons }, options), options);
     const before = section.draft.get();
     if (before.trim() !== '' && !before.endsWith('\n\n')) section.draft.append(before.endsWith('\n') ? '\n' : '\n\n');
     return words(await section.draft.stream(tokens, options)).length;
@@ -47,7 +54,7 @@ async function revise(agent: Agent, section: Section, turn: Turn): Promise<strin
   await agent.breathe(turn);
   let answers: readonly Answer[] = [];
   const { conflicts } = await section.draft.rewrite(async (read) => {
-    const think = (options: CallOptions): Promise<Revised> => propose(agent, section, read, options);
+    const think = (options: CallOptions & Turn): Promise<Revised> => propose(agent, section, read, options);
     let revised = await agent.step(stepKey('revise', section), turn, think);
     // A stored revision is of no use once somebody has edited the draft that it was made from.
     if (read !== revised.base && read !== revised.text) {
@@ -57,6 +64,7 @@ async function revise(agent: Agent, section: Section, turn: Turn): Promise<strin
     return revised.text;
   }, turn);
 
+  await agent.lessons?.learn(section, answers.filter(isLesson), turn);
   const lengths = new Map(section.feedback.get().map(({ id, comments }) => [id, comments.length]));
   let addressed = 0;
   agent.me.transact(() => {
@@ -73,7 +81,12 @@ async function revise(agent: Agent, section: Section, turn: Turn): Promise<strin
   return `answered ${count(answers.length, 'comment')}, and made ${count(addressed, 'change')}`;
 }
 
-async function propose(agent: Agent, section: Section, base: string, options: CallOptions): Promise<Revised> {
+/** What is repeated depends on the rest of the article, so it teaches nothing for the next. */
+function isLesson({ addressed, quote, comment }: Answer): boolean {
+  return addressed && quote !== '' && !comment.startsWith(VERDICTS.repeated);
+}
+
+async function propose(agent: Agent, section: Section, base: string, options: CallOptions & Turn): Promise<Revised> {
   const threads = unanswered(section).map(({ id, passage, quote, comments }) => ({
     thread: id,
     quote: passage?.text ?? quote ?? '',
@@ -81,9 +94,11 @@ async function propose(agent: Agent, section: Section, base: string, options: Ca
     seen: comments.length,
   }));
   if (threads.length === 0) return { base, text: base, answers: [] };
+  for (const { quote, comment } of threads) {
+    const question = subjectAskedAbout({ quote: quote || section.title, comment });
+    if (question !== undefined) await askResearcher(agent, section, question.trim(), options);
+  }
   const { text, replies } = await agent.skills.revise({ ...taskOf(agent, section), draft: base, threads }, options);
-  const answers = threads.flatMap(({ thread, quote, seen }, i) =>
-    replies[i] ? { ...replies[i], thread, quote, seen } : [],
-  );
+  const answers = threads.flatMap((thread, i) => (replies[i] ? { ...thread, ...replies[i] } : []));
   return { base, text, answers };
 }

@@ -52,7 +52,9 @@ async function writeArticle(server: RunningServer, flags: DemoFlags): Promise<vo
   let article: string | undefined;
   try {
     article = await team.finished();
-    note('The article is finished.');
+    const { inputTokens, outputTokens } = team.usage();
+    const spent = inputTokens > 0 ? ` It took ${inputTokens} input and ${outputTokens} output tokens.` : '';
+    note(`The article is finished.${spent}`);
     for (const path of await publish(admin, flags, workspace, article)) print(path);
     if (flags.once) return;
     note('The agents stay on to answer comments and to write sections that you add. Press Ctrl-C to stop.');

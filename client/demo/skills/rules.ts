@@ -24,7 +24,11 @@ export function ruleBasedSkills(sources: readonly Source[]): Skills {
       return lookUp(corpus, task);
     },
     async *draft(task, options) {
-      const { text } = revise(corpus, { ...task, draft: compose(task.snippets), threads: task.lessons ?? [] });
+      // One at a time, because a later comment may quote what an earlier one brought in.
+      const text = (task.lessons ?? []).reduce(
+        (draft, lesson) => revise(corpus, { ...task, draft, threads: [lesson] }).text,
+        compose(task.snippets),
+      );
       for (const [token] of text.matchAll(/\s*\S{1,16}|\s+/gu)) {
         options?.signal?.throwIfAborted();
         yield token;

@@ -55,6 +55,10 @@ test('a question about the whole draft is answered from the sources', async () =
   await comment(person, section, 'What is a bore?');
 
   expect(section.draft.get()).toMatch(/called a bore.*docs\/notes\.txt/s);
+  expect(section.snippets.at(-1)).toMatchObject({
+    source: expect.stringContaining('notes.txt'),
+    author: expect.stringMatching(/^researcher/),
+  });
 });
 
 test('a comment that the writer cannot act on gets one reply and stays open', async () => {
@@ -144,4 +148,52 @@ test('where only people may approve, the reviewer leaves that to them', async ()
   for (const section of sections) await section.approve(section.draft.get());
 
   expect(await team.finished()).toContain('The Moon pulls hardest');
+});
+
+test("a person's correction and the reviewer's comments are recalled for the next article", async () => {
+  const { world, person, team } = await finishedArticle();
+  await comment(person, person.article.section(CAUSES), 'Replace with "every 12.4 hours"', 'about every twelve hours');
+  expect(person.article.section('spring-and-neap-tides').versions).toHaveLength(2);
+  await team.stop();
+
+  const next = await tideArticle(world);
+  const article = await (await next.start()).finished();
+
+  expect(article).toContain('a tide returns every 12.4 hours.');
+  await next.person.refresh();
+  expect(next.person.article.sections.flatMap(({ feedback }) => feedback.get())).toEqual([]);
+});
+
+test('a researcher answers a message from the sources, and the planner answers for everyone', async () => {
+  const { person } = await finishedArticle();
+
+  await person.send({ to: 'researcher-2', content: 'How long do I knead dough?' });
+  expect(await person.inbox.next()).toMatchObject({
+    from: 'researcher-2',
+    content: expect.stringMatching(/ten minutes.*bread\.md/s),
+  });
+
+  await person.send({ everyone: true, content: 'How is it going?' });
+  const { from, content } = await person.inbox.next();
+  expect(`${from}: ${content}`).toMatch(/^planner: (\d) of \1 sections are complete/);
+});
+
+test('presence shows the work in hand, and a failure is recorded, ends the run and is retried by the next', async () => {
+  const { person, start } = await tideArticle(await startWorld());
+  const seen = person.waitFor(() => person.article.sections.some(({ failure }) => failure));
+  const team = await start({
+    async review() {
+      await expect
+        .poll(() => person.presence.get().find(({ name }) => name === 'reviewer'), { timeout: 20_000 })
+        .toMatchObject({ status: 'working', task: expect.stringMatching(/^Reviewing "/) });
+      throw new Error('The model is down.');
+    },
+  });
+
+  await expect(team.finished()).rejects.toThrow('The model is down.');
+  await seen;
+  expect(person.usage.get().members.reviewer?.errors).toBeGreaterThanOrEqual(2);
+
+  await team.stop();
+  expect(await (await start()).finished()).toContain('The Moon pulls hardest');
 });

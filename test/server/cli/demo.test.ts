@@ -80,6 +80,7 @@ test('a model that fails ends the run with one line, and a later run goes on wit
   expect(resumed).toMatchObject({ code: 0, stderr: expect.stringContaining('Resuming') });
   expect(new Set(mock.requests.map(({ role }) => role))).toEqual(new Set(['planner', 'writer', 'reviewer', 'reviser']));
   expect(articleOf(resumed)).toContain('The Moon pulls hardest');
+  expect(resumed.stderr).toMatch(/It took \d+ input and \d+ output tokens/);
   expect(articleOf(resumed)).not.toContain(UNSUPPORTED_CLAIM);
 });
 
