@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { readdir, rename, rm, writeFile } from 'node:fs/promises';
+import { readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import {
@@ -24,6 +24,7 @@ import { readSources } from './sources.js';
 
 /** This file runs from dist/server/cli, in a clone and in an installed package alike. */
 const OWN_DOCS = fileURLToPath(new URL('../../../docs', import.meta.url));
+const OWN_README = fileURLToPath(new URL('../../../README.md', import.meta.url));
 const OWN_TOPIC = 'How agents share state safely in Coslate';
 const OPENAI_URL = 'https://api.openai.com/v1';
 const PACE_MS = 25;
@@ -76,7 +77,9 @@ async function writeArticle(server: RunningServer, flags: DemoFlags): Promise<vo
 async function prepare(url: string, admin: Admin, flags: DemoFlags): Promise<{ workspace: string; skills: Skills }> {
   const unfinished = await findUnfinished(url, admin, flags);
   const folder = unfinished?.sources ?? (flags.sources === undefined ? null : resolve(flags.sources));
-  const sources = await readSources(folder ?? OWN_DOCS, { warn: note, except: resolve(flags.data) });
+  const sources = await (folder === null
+    ? ownDocs()
+    : readSources(folder, { warn: note, except: resolve(flags.data) }));
   const topic = unfinished?.topic ?? chooseTopic(sources, flags.topic ?? (folder === null ? OWN_TOPIC : undefined));
   const skills = await openSkills(sources, flags);
   // The folder of a deleted workspace keeps its article.
@@ -85,6 +88,15 @@ async function prepare(url: string, admin: Admin, flags: DemoFlags): Promise<{ w
   note(`${unfinished ? 'Resuming' : 'Writing'} "${topic}" in the workspace ${workspace}.`);
   note(`Sources: ${counted(sources.length, 'file')} in ${folder ?? OWN_DOCS}. Agents: ${skills.label}.`);
   return { workspace, skills };
+}
+
+/** The README is among them because it says what Coslate is, which an introduction needs. */
+async function ownDocs(): Promise<Source[]> {
+  const pages = await readSources(OWN_DOCS, { warn: note });
+  return [
+    { path: 'README.md', text: await readFile(OWN_README, 'utf8') },
+    ...pages.map(({ path, text }) => ({ path: `docs/${path}`, text })),
+  ];
 }
 
 /** The newest article that is not finished and written out, among those that agree with the flags that were given. */

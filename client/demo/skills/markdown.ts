@@ -32,6 +32,8 @@ export function readBlocks(source: Source): Block[] {
     const plain = plainText(node).replace(/\s+/g, ' ').trim();
     let markdown = portable(node, text, urls).trim();
     if (kind === 'paragraph') markdown = markdown.replace(/\\?[ \t]*\n\s*/g, ' ');
+    if (kind === 'table')
+      markdown = markdown.replace(/ {2,}(?=\|)|(?<=\|) {2,}/g, ' ').replace(/-{4,}(?=:? ?\|)/g, '---');
     const linkShare = words(linkText(node)).length / Math.max(1, words(plain).length);
     return { kind, depth: node.type === 'heading' ? node.depth : 0, markdown, plain, linkShare };
   });

@@ -155,6 +155,8 @@ function titleOf(corpus: Corpus, chapter: Chapter, intro: Chapter): string {
   if (!isShared && !isForeign && !isNested && !VAGUE_HEADING.test(heading)) return heading;
   const parent = isForeign ? undefined : headings.findLast((above) => !/^(api|usage|examples?)$/i.test(above));
   const owner = parent ?? fileTitle.split(/: | [-–—] /)[0] ?? fileTitle;
-  const namesOwner = coverage(new Set(terms(owner)), new Set(terms(heading))) === 1;
-  return namesOwner ? heading : `${owner}${/[?!]$/.test(owner) ? '' : ':'} ${heading}`;
+  const [ofOwner, own] = [new Set(terms(owner)), new Set(terms(heading))];
+  return coverage(ofOwner, own) === 1 || coverage(own, ofOwner) === 1
+    ? heading
+    : `${owner}${/[?!]$/.test(owner) ? '' : ':'} ${heading}`;
 }
