@@ -110,7 +110,7 @@ export async function execute(
     contents.rollBack();
     const error = reportable(thrown, environment.logger);
     const answer = { error: error.toJSON() };
-    // Nor is a lost claim, which leaves the id free for the claim's next holder.
+    // A lost claim leaves the id free for the claim's next holder.
     if (isRefusal(error) && error.code !== 'claim_lost') keep?.(answer);
     return answer;
   }

@@ -29,6 +29,8 @@ export abstract class Connection implements Peer {
   #closed = false;
   /** Bytes received and not yet stored. The socket is not read while there are too many, or before authentication. */
   #queued = Infinity;
+  /** The bytes of answers that wait for the next flush, and those of the largest. */
+  #answers = { total: 0, largest: 0 };
   #cancelExpiry: (() => void) | undefined;
 
   constructor(workspace: Workspace, socket: Socket, credential: Credential) {
@@ -103,6 +105,7 @@ export abstract class Connection implements Peer {
 
   flush(): void {
     const frames = this.drain();
+    this.#answers.total = this.#answers.largest = 0;
     if (this.#closed) return;
     for (const frame of frames) this.#socket.send(frame);
     if (this.#closing) {
@@ -129,18 +132,36 @@ export abstract class Connection implements Peer {
 
   /** Runs `work` in the loop, unless the connection is closing by then. If it throws, the connection closes. */
   protected inLoop(work: (caller: Caller) => void | Promise<void>): void {
-    this.#inLoop(() => this.caller && work(this.caller));
+    this.#inLoop(() => this.#serve(work));
   }
 
   /** The same, for work that stores nothing and need not keep its place among the writes. */
   protected aside(work: (caller: Caller) => void): void {
     this.workspace.aside(() => {
       try {
-        if (this.caller) work(this.caller);
+        this.#serve(work);
       } catch (error) {
         this.#fail(error);
       }
     });
+  }
+
+  /** Counts a message that was made for this connection alone and is being held back. */
+  protected counted(message: Uint8Array): Uint8Array {
+    this.#answers.total += message.length;
+    this.#answers.largest = Math.max(this.#answers.largest, message.length);
+    return message;
+  }
+
+  /** A few bytes can ask for a whole partition, so answers are limited before they reach the socket too. */
+  #serve<T>(work: (caller: Caller) => T): T | undefined {
+    if (!this.caller) return undefined;
+    const { backlogBytes } = this.workspace.environment.limits;
+    if (this.#answers.total - this.#answers.largest <= backlogBytes) return work(this.caller);
+    throw new CoslateError(
+      'unavailable',
+      `More than ${backlogBytes} bytes of answers are waiting (backlogBytes). Ask for less at once.`,
+    );
   }
 
   #inLoop(work: () => unknown): void {

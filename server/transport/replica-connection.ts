@@ -193,6 +193,6 @@ export class ReplicaConnection extends Connection implements Sender {
   }
 
   #send(message: ServerMessage): void {
-    this.#messages.push(encodeMessage(message));
+    this.#messages.push(this.counted(encodeMessage(message)));
   }
 }

@@ -156,7 +156,7 @@ export class StockConnection extends Connection implements Sender, Occupant {
 
   #send(frame: Uint8Array): void {
     this.#frameUpdates();
-    this.#frames.push(frame);
+    this.#frames.push(this.counted(frame));
   }
 
   #frameUpdates(): void {

@@ -24,12 +24,18 @@ export interface Occupant {
   showAwareness(partition: string, entries: readonly HeldEntry[]): void;
 }
 
+/** The member who has written to a partition under a client id, if any has. */
+type AuthorOf = (partition: string, client: number) => string | undefined;
+
 interface Room {
   readonly occupants: Set<Occupant>;
   readonly entries: Map<number, HeldEntry & { holder: Occupant }>;
+  /** Those who left most recently, oldest first, since echoes of their states may still be on their way. */
+  readonly departed: Map<number, HeldEntry>;
 }
 
 const GONE = 'null';
+const MAX_DEPARTED = 1024;
 
 export function decodeAwareness(update: Uint8Array): AwarenessEntry[] {
   return decodeWhole(update, 'awareness update', (decoder) => {
@@ -58,18 +64,29 @@ export function encodeAwareness(entries: readonly AwarenessEntry[]): Uint8Array 
   });
 }
 
+function depart({ entries, departed }: Room, { client, clock, member }: HeldEntry): void {
+  entries.delete(client);
+  departed.set(client, { client, clock, member, state: GONE });
+  for (const oldest of departed.keys()) {
+    if (departed.size <= MAX_DEPARTED) break;
+    departed.delete(oldest);
+  }
+}
+
 /** Cursors and other passing state, for each partition. It is never stored, and ends with its connection. */
 export class Awareness {
   readonly #rooms = new Map<string, Room>();
   readonly #limits: Limits;
+  readonly #authorOf: AuthorOf;
 
-  constructor(limits: Limits) {
+  constructor(limits: Limits, authorOf: AuthorOf) {
     this.#limits = limits;
+    this.#authorOf = authorOf;
   }
 
   /** The caller has checked that the occupant may read the partition, and makes it leave when that ends. */
   enter(partition: string, occupant: Occupant): void {
-    const room = this.#rooms.get(partition) ?? { occupants: new Set(), entries: new Map() };
+    const room = this.#rooms.get(partition) ?? { occupants: new Set(), entries: new Map(), departed: new Map() };
     this.#rooms.set(partition, room);
     room.occupants.add(occupant);
     if (room.entries.size > 0) occupant.showAwareness(partition, [...room.entries.values()]);
@@ -79,7 +96,7 @@ export class Awareness {
     const room = this.#rooms.get(partition);
     if (!room?.occupants.delete(occupant)) return;
     const held = [...room.entries.values()].filter(({ holder }) => holder === occupant);
-    for (const { client } of held) room.entries.delete(client);
+    for (const entry of held) depart(room, entry);
     // The clock stays as it is: clients accept a departure at the same clock, and the next state at the one after.
     this.#show(
       partition,
@@ -101,10 +118,13 @@ export class Awareness {
       const accepted =
         entry.state === GONE
           ? known?.holder === holder
-          : !known || (known.member.name === member.name && (entry.clock > known.clock || known.holder === holder));
+          : known
+            ? known.member.name === member.name && (entry.clock > known.clock || known.holder === holder)
+            : this.#mayArrive(partition, room, holder, member, entry);
       if (!accepted) continue;
       this.#assertFits(room, holder, entry, known === undefined);
-      if (entry.state === GONE) room.entries.delete(entry.client);
+      room.departed.delete(entry.client);
+      if (entry.state === GONE) depart(room, { ...entry, member });
       else room.entries.set(entry.client, { ...entry, member, holder });
       taken.push({ ...entry, member, renewal: known?.state === entry.state });
     }
@@ -119,6 +139,17 @@ export class Awareness {
   heldByAnother(partition: string, client: number, member: string): boolean {
     const entry = this.#rooms.get(partition)?.entries.get(client);
     return entry !== undefined && entry.member.name !== member;
+  }
+
+  #mayArrive(partition: string, room: Room, holder: Occupant, member: Member, entry: AwarenessEntry): boolean {
+    const departure = room.departed.get(entry.client);
+    const owner = this.#authorOf(partition, entry.client) ?? departure?.member.name ?? member.name;
+    if (owner !== member.name) return false;
+    if (departure?.member.name !== owner || entry.clock > departure.clock) return true;
+    // This is an echo, or a client that is back with a clock that the others would ignore. A client that hears of its
+    // own departure announces itself under a later one.
+    holder.showAwareness(partition, [departure]);
+    return false;
   }
 
   #assertFits(room: Room, holder: Occupant, { state }: AwarenessEntry, isNew: boolean): void {

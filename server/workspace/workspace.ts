@@ -83,7 +83,10 @@ export class Workspace implements Place {
     this.memory = options.memory;
     this.name = options.log.workspace.name;
     this.epoch = options.log.workspace.epoch;
-    this.awareness = new Awareness(options.environment.limits);
+    this.awareness = new Awareness(
+      options.environment.limits,
+      (partition, client) => this.contents.directory.authors(partition).get(`${client}`)?.member ?? undefined,
+    );
     this.ended = new Promise((resolve) => {
       this.#end = resolve;
     });

@@ -247,4 +247,31 @@ describe('limits', () => {
     expect((await bob.closed()).code).toBe(1006);
     expect(bob.frames.length).toBeLessThan(16);
   });
+
+  test('small requests for large answers cannot pile up, but one answer may exceed the backlog', async () => {
+    const world = await startWorld({ limits: { backlogBytes: 50_000 } });
+    await world.create(['ann'], { state: { texts: { notes: 'x'.repeat(100_000) } } });
+    expect((await joinStock(world, 'ann')).text().length).toBe(100_000);
+    const ann = await rawReplica(world, 'ann');
+    ann.say(
+      ...Array.from({ length: 100 }, (_, seq) => ({
+        type: 'request' as const,
+        seq,
+        request: { name: 'state.read', input: {} },
+      })),
+    );
+    await ann.first('reply');
+    expect(ann.all('reply').length).toBeLessThan(5);
+    expect([1006, 1013]).toContain((await ann.closed()).code);
+  });
+
+  test('a replica that asks for more than the backlog at once still gets every answer', async () => {
+    const world = await startWorld({ limits: { backlogBytes: 20_000 } });
+    await world.create(['ann'], {
+      teams: Object.fromEntries(Array.from({ length: 100 }, (_, n) => [`team-${n}`, ['ann']])),
+    });
+    const ann = await world.join('ann');
+    const lists = await Promise.all(Array.from({ length: 15 }, () => ann.teams.list()));
+    expect(lists.map((teams) => teams.length)).toEqual(Array(15).fill(100));
+  });
 });
