@@ -49,6 +49,7 @@ export type { NewToken } from './replica/management.js';
 export type { Recalled, RecallOptions } from './replica/recall.js';
 export type { Replica } from './replica/replica.js';
 export type { Snapshot, SnapshotOptions } from './replica/snapshot.js';
+export { connectMemory, type UserMemoryOptions } from './replica/user-memory.js';
 export type { Claim } from './workflow/claim.js';
 export type { ClaimOptions } from './workflow/claims.js';
 export type { Machine } from './workflow/machine.js';

@@ -5,6 +5,7 @@ import { addAccessCommands } from './access.js';
 import { addArticleCommands } from './article.js';
 import { addDemoCommand } from './demo.js';
 import { fail, oneLine } from './output.js';
+import { addRecallCommand } from './recall.js';
 import { addServeCommand } from './serve.js';
 import { addSnapshotCommands } from './snapshot.js';
 import { addWorkspaceCommands } from './workspaces.js';
@@ -33,6 +34,7 @@ Example:
 addDemoCommand(program);
 addServeCommand(program);
 addArticleCommands(program);
+addRecallCommand(program);
 addSnapshotCommands(program);
 addWorkspaceCommands(program);
 addAccessCommands(program);

@@ -4,9 +4,10 @@ import { DEFAULT_LIMITS, type Limits, limitsWith } from '../../shared/protocol/l
 import type { Server, ServerOptions } from '../server.js';
 import { recordAddress } from './address.js';
 import { DEFAULT_DATA, parseDuration, parsePath, wholeNumber } from './arguments.js';
+import { addEmbeddingFlags, type EmbeddingFlags, embeddingsFrom } from './embeddings.js';
 import { print } from './output.js';
 
-export interface ServeFlags {
+export interface ServeFlags extends EmbeddingFlags {
   readonly host: string;
   readonly port: number;
   readonly data: string;
@@ -43,7 +44,7 @@ function addLimit(text: string, limits: Partial<Limits> = {}): Partial<Limits> {
 
 /** Gives a command the flags that `startServer` takes. */
 export function addServeFlags(command: Command, { logLevel = 'info' } = {}): Command {
-  return command
+  return addEmbeddingFlags(command)
     .option('--host <host>', 'the address to listen on', '127.0.0.1')
     .option('--port <port>', 'the port to listen on; 0 picks a free one', wholeNumber(0, 65535), 4455)
     .option('--data <folder>', 'the data folder, made if it is missing', parsePath, DEFAULT_DATA)
@@ -89,7 +90,16 @@ export async function startServer(flags: ServeFlags): Promise<RunningServer> {
   const { host, port, data } = flags;
   const logger = pino({ level: flags.logLevel }, process.stderr);
   const adminKey = process.env.COSLATE_ADMIN_KEY?.trim() || undefined;
-  const server = await createServer({ host, port, data, adminKey, logger, snapshots, limits: flags.limit });
+  const server = await createServer({
+    host,
+    port,
+    data,
+    adminKey,
+    logger,
+    snapshots,
+    embeddings: embeddingsFrom(flags),
+    limits: flags.limit,
+  });
   let forgetAddress: () => void;
   try {
     forgetAddress = recordAddress(data, server.url);

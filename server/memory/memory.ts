@@ -39,6 +39,7 @@ interface Tracked {
   readonly written: Set<string>;
   writtenAt: number;
   cancel: (() => void) | undefined;
+  swept?: Promise<void>;
 }
 
 /** Long-term memory's side on the server: it keeps the index up with the workspaces, and answers `recall`. */
@@ -175,10 +176,24 @@ export class Memory {
   }
 
   async #catchUp(workspace: Workspace, { name, partition }: Shelf): Promise<void> {
-    const { indexers } = this.#track(workspace);
+    const tracked = this.#track(workspace);
+    tracked.swept ??= this.#sweep(workspace);
+    await tracked.swept;
+    const { indexers } = tracked;
     const indexer = indexers.get(name) ?? new Indexer(this.#index, workspace, partition, name, this.#pause);
     indexers.set(name, indexer);
     if (await indexer.catchUp()) this.#vectors?.wake(name);
+  }
+
+  /** Drops shelves whose partitions are gone, as in an index that was restored from a backup. */
+  #sweep(workspace: Workspace): Promise<void> {
+    const present = (): (string | undefined)[] =>
+      [...workspace.contents.directory.partitions.entries()].map(([partition]) => shelfOf(workspace, partition));
+    return this.#drop(async () => {
+      const shelves = await this.#index.shelves(`${workspace.epoch}/`);
+      const kept = new Set(await workspace.run(present).catch(() => shelves));
+      return shelves.filter((shelf) => !kept.has(shelf));
+    });
   }
 
   #track(workspace: Workspace): Tracked {

@@ -20,7 +20,7 @@ export function openMemory({ data, index, embeddings }: MemorySetup, environment
   const options = embeddings === true ? {} : embeddings || undefined;
   const timeoutMs = options?.timeoutMs;
   if (timeoutMs !== undefined && !(timeoutMs > 0 && timeoutMs <= MAX_DELAY_MS)) {
-    throw new CoslateError('invalid_input', `The embedding timeout must be above 0 ms and under 24 days.`);
+    throw new CoslateError('invalid_input', 'The embedding timeout must be above 0 ms and under 24 days.');
   }
   const embedder = options && openEmbedder(options, data && join(data, 'models'));
   return new Memory({ index: index ?? new SqliteIndex(data && join(data, 'index')), embedder, timeoutMs }, environment);

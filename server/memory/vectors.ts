@@ -28,6 +28,7 @@ export class Vectors {
   /** Shelves take turns, a batch each. Those that a recall waits for go first. */
   readonly #due = new Set<string>();
   readonly #awaited = new Set<{ readonly shelves: readonly string[]; check(): void }>();
+  readonly #replaced = new Set<string>();
   #model: string | undefined;
   /** The model for which every shelf has been put in line. */
   #surveyed: string | undefined;
@@ -197,6 +198,14 @@ export class Vectors {
     }
     const model = `${this.#embedder.name}#${size}`;
     if (this.#model !== undefined && this.#model !== model) {
+      // Two models behind one address would otherwise have everything embedded again without end.
+      if (this.#replaced.has(model)) {
+        throw new CoslateError(
+          'unavailable',
+          'The embedding model keeps changing its dimensions. Once it has settled, restart the server.',
+        );
+      }
+      this.#replaced.add(this.#model);
       logger.warn({ was: this.#model, now: model }, 'the embedding model changed its dimensions');
     }
     if (this.#trouble) logger.info('embeddings work again');
