@@ -49,7 +49,8 @@ export function planOutline(corpus: Corpus, topic: string): SectionPlan[] {
   const intro = introduction(corpus, ranked, topic);
   const chosen = [intro];
   const overview = overviewOf(corpus, intro);
-  const best = ranked[0]?.score ?? 0;
+  // One chapter that restates the topic can outscore all others many times over, so the bar is set by the next.
+  const best = Math.min(ranked[0]?.score ?? 0, (ranked[1]?.score ?? 0) * 1.25);
   for (const { chapter, score } of ranked) {
     if (chosen.length === MAX_SECTIONS || score < best * (chosen.length < MIN_SECTIONS ? PASSABLE : RELEVANT)) break;
     if (chapter === overview) continue;
