@@ -96,7 +96,7 @@ export function splitUntitled(chapter: Chapter): Chapter[] {
 
 function cleanHeading(heading: string): string {
   return heading
-    .replace(/:[a-z_]+:|\p{Extended_Pictographic}|\uFE0F|\{#[^}]*\}/gu, '')
+    .replace(/:[a-z_]+:|\p{Extended_Pictographic}(\p{Emoji_Modifier}|\uFE0F|\u200D)*|\uFE0F|\{#[^}]*\}/gu, '')
     .replace(/^\s*(\d+(\.\d+)*[.)]|\d+(\.\d+)+)\s+|^Example: /, '')
     .replace(/\s*(=>|⇒).*$/, '')
     .replace(/[\s:]+$/, '')

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import type { Nodes, RootContent } from 'mdast';
 import { fromMarkdown } from 'mdast-util-from-markdown';
 import type { Source } from './skills.js';
@@ -5,8 +6,8 @@ import { words } from './words.js';
 
 export type BlockKind = 'heading' | 'paragraph' | 'list' | 'table' | 'quote' | 'code' | 'other';
 
-/** A top-level block of a source. `markdown` depends on nothing else in its file. */
-export type Block = { kind: BlockKind; depth: number; markdown: string; plain: string; linkShare: number };
+/** A top-level block of a source. `raw` is as written, while `markdown` depends on nothing else in its file. */
+export type Block = { kind: BlockKind; depth: number; raw: string; markdown: string; plain: string; linkShare: number };
 
 const ABSOLUTE_URL = /^(https?:|mailto:)/i;
 const HTML_TAG = /^<(!--|\/?(a|b|i|u|p|br|em|img|kbd|sub|sup|code|span|div|small|strong|details|summary)\b)/i;
@@ -23,19 +24,24 @@ export function kindOf(node: RootContent, raw: string): BlockKind {
 }
 
 export function readBlocks(source: Source): Block[] {
-  const unix = source.text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
+  // Text that was pasted from a terminal has colour codes, and text from a web page has no-break spaces.
+  const unix = stripVTControlCharacters(source.text)
+    .replace(/^\uFEFF/, '')
+    .replace(/\r\n?/g, '\n')
+    .replace(/(?<=^ *(#{1,6}|[-*+>]|\d+\.))\u00a0/gm, ' ');
   const text = /\.te?xt$/i.test(source.path) ? fromPlainText(unix) : unix.replace(/^---\n\w[\s\S]*?\n---\n/, '');
   const nodes = fromMarkdown(text).children;
   const urls = new Map(nodes.flatMap((node) => (node.type === 'definition' ? [[node.identifier, node.url]] : [])));
   return nodes.map((node) => {
-    const kind = kindOf(node, text.slice(...span(node)));
+    const raw = text.slice(...span(node));
+    const kind = kindOf(node, raw);
     const plain = plainText(node).replace(/\s+/g, ' ').trim();
     let markdown = portable(node, text, urls).trim();
     if (kind === 'paragraph') markdown = markdown.replace(/\\?[ \t]*\n\s*/g, ' ');
     if (kind === 'table')
       markdown = markdown.replace(/ {2,}(?=\|)|(?<=\|) {2,}/g, ' ').replace(/-{4,}(?=:? ?\|)/g, '---');
     const linkShare = words(linkText(node)).length / Math.max(1, words(plain).length);
-    return { kind, depth: node.type === 'heading' ? node.depth : 0, markdown, plain, linkShare };
+    return { kind, depth: node.type === 'heading' ? node.depth : 0, raw, markdown, plain, linkShare };
   });
 }
 

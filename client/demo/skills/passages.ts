@@ -69,7 +69,7 @@ function isUsable(block: Block): boolean {
     const onlyPoints = block.linkShare > 0 && /^(see|for (more|further))\b/i.test(block.plain);
     return block.linkShare < 0.6 && !(onlyPoints && sentences(block.plain).length === 1);
   }
-  const lines = block.markdown.split('\n').filter((line) => /^\s*([-*+|]|\d+\.) /.test(line));
+  const lines = block.raw.split('\n').filter((line) => /^\s*([-*+|]|\d+\.) /.test(line));
   const linked = lines.filter((line) => /^\s*\S+ (see )?[*`]*\[/i.test(line));
   return block.linkShare < 0.4 && linked.length <= lines.length * 0.6;
 }

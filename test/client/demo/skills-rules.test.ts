@@ -136,3 +136,21 @@ test('review and revision converge on any mix of blocks', async () => {
 test('an aborted call rejects', async () => {
   await expect(skills.plan({ topic }, { signal: AbortSignal.abort(new Error('stop')) })).rejects.toThrow('stop');
 });
+
+test.each([
+  ['a no-break space', '##\u00a0Neap tides'],
+  ['colour codes', '\x1b[32m## Neap tides\x1b[0m'],
+  ['a joined emoji', '## Neap tides 👨‍🔬'],
+])('a heading with %s is read as a plain one', async (_, heading) => {
+  const text = `# Tides\n\n${MOON}\n\n${heading}\n\nAt right angles the pulls partly cancel, giving gentle tides.\n`;
+  const outline = await ruleBasedSkills([{ path: 'a.md', text }]).plan({ topic });
+  expect(outline.map(({ title }) => title)).toEqual(['Tides', 'Neap tides']);
+});
+
+test("a table of links to the folder's other files is not material", async () => {
+  const rows = ['causes', 'ranges', 'bores', 'gauges'].map(
+    (name) => `| [Tides](${name}.md) | All about the ${name} of tides |`,
+  );
+  const text = `# Tides\n\n${MOON}\n\n## Pages\n\n| Page | Covers |\n| --- | --- |\n${rows.join('\n')}\n`;
+  expect(await ruleBasedSkills([{ path: 'a.md', text }]).plan({ topic })).toMatchObject([{ title: 'Tides' }]);
+});
