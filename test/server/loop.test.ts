@@ -192,8 +192,9 @@ describe('idle unloading', () => {
     const { store, world } = await watched({ idleMs: IDLE_MS });
     await world.workspace.members.add('cy');
     const stalled = store.stall('append');
-    clock.advance(IDLE_MS);
-    await stalled.reached;
+    // Background work, such as indexing, puts the unload off.
+    const passing = setInterval(() => clock.advance(IDLE_MS), 5);
+    await stalled.reached.finally(() => clearInterval(passing));
     const read = callAs(world, 'bob', 'member.list');
     const ann = await rawStock(world, 'ann');
     ann.send(draft('early'));

@@ -186,7 +186,6 @@ export class Database {
     sqlite.pragma('synchronous = FULL');
     // Otherwise an erased partition stays readable in the file's free pages.
     sqlite.pragma('secure_delete = ON');
-    sqlite.pragma('secure_delete = ON');
     // An exclusive transaction takes the lock now, rather than at the first commit.
     sqlite
       .transaction(() => {
