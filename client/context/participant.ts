@@ -11,6 +11,7 @@ import { Timeline } from '../history/timeline.js';
 import type { Session } from '../replica/session.js';
 import { Inbox } from './inbox.js';
 import { Presence } from './presence.js';
+import { buildContext, type Context, type ContextOptions } from './prompt.js';
 import { Usage } from './usage.js';
 
 export type NewMessage = (
@@ -63,6 +64,11 @@ export class Participant extends Timeline {
   /** The threads in which this member has a conversation. */
   get threads(): readonly string[] {
     return threadsOf(ownSource(this.#view));
+  }
+
+  /** Builds this member's prompt from its replica, so it works offline. */
+  context(options: ContextOptions = {}): Promise<Context> {
+    return buildContext(this.#session, this.#view, options);
   }
 
   /** Resolves once the message is stored for every recipient, online or not. */

@@ -1,0 +1,163 @@
+import { CoslateError } from '../protocol/errors.js';
+import type { Frozen } from '../state/json.js';
+import { type Block, cutBlock, HEADINGS, markLines, type Part, printBlocks, RANKS } from './block.js';
+import type { ChatMessage } from './conversation.js';
+import type { CountTokens } from './tokenizer.js';
+
+/** What chat APIs add around each message, and before the answer. */
+const MESSAGE_TOKENS = 4;
+/** A guess for an image or any other part that is not text. */
+const MEDIA_TOKENS = 1000;
+/** Less than this of a text is not worth showing. */
+const LEAST_CUT_TOKENS = 40;
+/** A text with more characters than this for each token that is left is taken not to fit, without counting it. */
+const MOST_CHARACTERS_PER_TOKEN = 16;
+
+export interface Fitted {
+  readonly text: string;
+  readonly messages: readonly Frozen<ChatMessage>[];
+  /** Of the text or of the messages, whichever is more. */
+  readonly tokens: number;
+  /** For each block that is there, what is shown of it. */
+  readonly kept: ReadonlyMap<Block, Block>;
+}
+
+function chatTokens(messages: readonly Frozen<ChatMessage>[], count: CountTokens): number {
+  let tokens = 0;
+  for (const { role: _, content, ...rest } of messages) {
+    const parts = typeof content === 'string' ? [{ text: content }] : (content ?? []);
+    for (const { text } of parts) tokens += typeof text === 'string' ? count(text) : MEDIA_TOKENS;
+    tokens += MESSAGE_TOKENS + (Object.keys(rest).length > 0 ? count(JSON.stringify(rest)) : 0);
+  }
+  return tokens;
+}
+
+/** Tells the model that it does not see everything. */
+function footer(blocks: readonly Block[], kept: ReadonlyMap<Block, Block>): string {
+  const counts = new Map<Part, number>();
+  for (const block of blocks) if (!kept.has(block)) counts.set(block.part, (counts.get(block.part) ?? 0) + 1);
+  const list = [...counts].map(([part, count]) => `${part} ${count}`).join(', ');
+  return list && `(Entries left out for space: ${list}.)`;
+}
+
+function assemble(blocks: readonly Block[], kept: ReadonlyMap<Block, Block>, count: CountTokens): Fitted {
+  const shown = blocks.flatMap((block) => kept.get(block) ?? []);
+  const turns = shown.filter(({ chat }) => chat);
+  const join = (...texts: string[]): string => texts.filter(Boolean).join('\n\n');
+  const system = printBlocks(shown.filter(({ part }) => part === 'instructions'));
+  // What others wrote never gets the authority of a system message.
+  const data = join(
+    printBlocks(shown.filter(({ part, chat }) => part !== 'instructions' && !chat)),
+    footer(blocks, kept),
+  );
+  const text = join(system, data, printBlocks(turns));
+  const messages: Frozen<ChatMessage>[] = [
+    ...(system ? [{ role: 'system' as const, content: system }] : []),
+    ...(data ? [{ role: 'user' as const, content: data }] : []),
+    ...turns.flatMap(({ chat = [] }) => chat),
+  ];
+  return { text, messages, kept, tokens: Math.max(count(text), chatTokens(messages, count) + MESSAGE_TOKENS) };
+}
+
+const longestText = ({ quotations = [] }: Block): number =>
+  quotations.reduce((longest, { text }) => Math.max(longest, text.length), 0);
+
+/** Chooses blocks by the sum of their own sizes, which is close to the size of them all together. */
+class Packer {
+  /** From the most important. */
+  readonly kept = new Map<Block, Block>();
+  readonly costs = new Map<Block, number>();
+  readonly #count: CountTokens;
+  /** The headings and labels that are paid for. */
+  readonly #paid = new Set<string>();
+  #left: number;
+
+  constructor(room: number, count: CountTokens) {
+    this.#left = room;
+    this.#count = count;
+  }
+
+  /** Keeps the block, or else its beginning in up to a share of what is left. Gives whether it kept any. */
+  offer(block: Block, share: number): boolean {
+    const room = this.#left + (this.costs.get(block) ?? 0);
+    let shown = block;
+    let cost = this.#cost(block, room);
+    if (cost > room) {
+      const target = room * share;
+      if (target < LEAST_CUT_TOKENS) return false;
+      let length = Math.min(longestText(block), Math.floor(target * 6));
+      for (;;) {
+        shown = cutBlock(block, length);
+        cost = this.#cost(shown, Infinity);
+        if (cost <= target) break;
+        length = Math.floor((length * 0.95 * target) / cost);
+        if (length < LEAST_CUT_TOKENS) return false;
+      }
+    }
+    this.#left = room - cost;
+    this.kept.set(block, shown);
+    this.costs.set(block, cost);
+    this.#paid.add(block.part);
+    for (const { label } of block.quotations ?? []) this.#paid.add(label);
+    return true;
+  }
+
+  #cost(block: Block, room: number): number {
+    if (longestText(block) > room * MOST_CHARACTERS_PER_TOKEN) return Infinity;
+    const lines = (block.quotations ?? []).flatMap(({ label, text }) =>
+      this.#paid.has(label) && !block.chat && !text.includes('\n') ? markLines(text) : [`[${label}]`, markLines(text)],
+    );
+    const heading = this.#paid.has(block.part) ? [] : `\n## ${HEADINGS[block.part]}`;
+    const printed = this.#count(`${[heading, block.plain ?? [], lines].flat().join('\n')}\n`);
+    return block.chat ? Math.max(printed, chatTokens(block.chat, this.#count)) : printed;
+  }
+}
+
+/** Prints as many of the blocks as fit, the most important first. Both forms of the result are within `maxTokens`. */
+export function fit(blocks: readonly Block[], maxTokens: number, count: CountTokens): Fitted {
+  const required = new Map(blocks.filter(({ rank }) => rank === 'required').map((block) => [block, block]));
+  const optional = blocks
+    .filter((block) => !required.has(block))
+    .sort((a, b) => RANKS.indexOf(a.rank) - RANKS.indexOf(b.rank) || (a.age ?? 0) - (b.age ?? 0));
+
+  // The footer takes room only if something is left out, so a first try goes without it.
+  const bare = assemble([...required.keys()], required, count).tokens + MESSAGE_TOKENS;
+  const packer = new Packer(maxTokens - bare, count);
+  let gap = false;
+  for (const block of optional) {
+    // The conversation's tail has no holes: once a turn is left out, so are all before it.
+    if (block.chat && gap) continue;
+    if (!packer.offer(block, 0.5) && block.chat) gap = true;
+  }
+  // A long text got only half of the room, so that it could not crowd out all the rest. Now it gets what is over.
+  for (const [block, shown] of packer.kept) if (shown !== block) packer.offer(block, 1);
+
+  const kept = new Map([...required, ...packer.kept]);
+  const droppable = [...packer.kept.keys()];
+  for (;;) {
+    const fitted = assemble(blocks, kept, count);
+    let excess = fitted.tokens - maxTokens;
+    if (excess <= 0) return fitted;
+    if (droppable.length === 0) {
+      throw new CoslateError(
+        'invalid_input',
+        `maxTokens is ${maxTokens}, but the instructions alone take ${fitted.tokens}. Raise it, or shorten them.`,
+        { details: { needed: fitted.tokens } },
+      );
+    }
+    for (let block = droppable.at(-1); block && excess > 0; block = droppable.at(-1)) {
+      const cost = packer.costs.get(block) ?? 0;
+      const length = longestText(kept.get(block) ?? block);
+      // A long text loses its end rather than its place.
+      const shorter = Math.floor((length * (cost - excess - LEAST_CUT_TOKENS / 2)) / cost);
+      if (cost - excess >= 2 * LEAST_CUT_TOKENS && shorter >= LEAST_CUT_TOKENS) {
+        kept.set(block, cutBlock(block, shorter));
+        packer.costs.set(block, cost - excess - LEAST_CUT_TOKENS / 2);
+        break;
+      }
+      kept.delete(block);
+      droppable.pop();
+      excess -= Math.max(cost, 1);
+    }
+  }
+}

@@ -1,0 +1,25 @@
+import { STEPS } from '../workflow/step.js';
+import { CONTEXT_PREFIX } from './view.js';
+
+// A path names some state: `shared` is a partition, `shared:notes` a name in it, and `shared:prefs/tone` a map's key.
+
+export const pathOf = (partition: string, name: string, key?: string): string =>
+  `${partition}:${name}${key === undefined ? '' : `/${key}`}`;
+
+export const partitionOfPath = (path: string): string => path.split(':', 1)[0] ?? '';
+
+/** Makes a test of whether a path is one of `scope`, or lies under one. */
+export function within(scope: readonly string[]): (path: string) => boolean {
+  const wanted = new Set(scope);
+  return (path) => {
+    const colon = path.indexOf(':');
+    if (wanted.has(path) || wanted.has(path.slice(0, colon))) return true;
+    for (let end = path.indexOf('/', colon); end >= 0; end = path.indexOf('/', end + 1))
+      if (wanted.has(path.slice(0, end))) return true;
+    return false;
+  };
+}
+
+/** Whether a name belongs to one of Coslate's own views, which a prompt shows in its own way. */
+export const isBuiltIn = (name: string): boolean =>
+  name === STEPS || [CONTEXT_PREFIX, 'article/', 'memory/'].some((prefix) => name.startsWith(prefix));
