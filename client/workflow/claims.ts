@@ -16,6 +16,8 @@ export interface ClaimOptions {
   readonly signal?: AbortSignal | undefined;
 }
 
+const MAX_SLOW_ANSWERS = 5;
+
 /** Asks the server for a claim on these terms, and gives its fencing number if it is granted. */
 type Ask = (terms: { ttlMs: number; group: string }) => Promise<number | null>;
 
@@ -39,7 +41,7 @@ export class Claims {
     checkKey(name, 'claim name');
     const ask: Ask = async (terms) => (await this.#session.call('claim.take', { name, ...terms })).fence;
     const claim = await this.acquire(`The claim ${quote(name)}`, ask, options);
-    if (!claim) return null;
+    if (!claim?.held) return claim;
     const entry = this.#shown.entry(name);
     const follow = (): void => {
       if (entry.get()?.fence !== claim.fence) claim.lose('the server ended it');
@@ -83,7 +85,13 @@ export class Claims {
     try {
       let fence = await ask({ ttlMs, group: this.#group });
       // A slow answer, as after a time offline, does not tell how much of the claim is left. A renewal does.
-      while (fence !== null && term.over) {
+      for (let tries = 1; fence !== null && term.over; tries++) {
+        if (tries > MAX_SLOW_ANSWERS) {
+          throw new CoslateError(
+            'unavailable',
+            `${label} runs out before the server's answer arrives. Raise ttlMs above ${ttlMs}.`,
+          );
+        }
         term.cancel();
         term = new Term(session, ttlMs);
         if (!(await this.#renewed(fence))) fence = await ask({ ttlMs, group: this.#group });

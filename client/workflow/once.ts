@@ -2,7 +2,7 @@ import { CoslateError, quote } from '../../shared/protocol/errors.js';
 import { checkKey, SHARED } from '../../shared/protocol/names.js';
 import type { CallOptions } from '../../shared/protocol/operations/table.js';
 import { abortable, backoffMs } from '../../shared/protocol/runtime.js';
-import { type Frozen, formatPath, type Json } from '../../shared/state/json.js';
+import { type Frozen, formatPath, freeze, type Json } from '../../shared/state/json.js';
 import { Partition } from '../../shared/state/partition.js';
 import { decode, encode, type Schema } from '../../shared/state/schema.js';
 import { STEPS, storedStep } from '../../shared/workflow/step.js';
@@ -43,7 +43,8 @@ export async function once<T>(
     let value: Json | undefined;
     try {
       const given = await step({ signal: signal ? AbortSignal.any([signal, claim.signal]) : claim.signal });
-      value = given === undefined && !schema ? undefined : JSON.parse(encode(given, path, schema, session.limits));
+      value =
+        given === undefined && !schema ? undefined : freeze(JSON.parse(encode(given, path, schema, session.limits)));
     } catch (error) {
       await claim.release();
       throw error;
@@ -54,10 +55,10 @@ export async function once<T>(
       () => claim.lose('the step is finished'),
       () => claim.release(),
     );
-    return abortable<{ value?: Json | undefined }>(signal, 'the result to be stored', (resolve, reject) => {
+    return abortable<Awaited<typeof finished>>(signal, 'the result to be stored', (resolve, reject) => {
       finished.then(resolve, reject);
       return () => {};
-    }).then((stored) => result(stored.value));
+    }).then((stored) => result(stored.first ? value : stored.value));
   }
 
   /** A result comes as a change to the partition. A step that was given up shows nowhere, so it is asked about. */

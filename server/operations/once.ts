@@ -34,6 +34,6 @@ export const onceHandlers: Handlers<'once.read' | 'once.begin' | 'once.finish'> 
     const stored = storedStep(partition, key);
     if (!stored) partition.map(STEPS).set(key, value === undefined ? {} : { value });
     leasesOf(context).end(leaseKey(context, name, key));
-    return { value: stored ? stored.value : value };
+    return { first: !stored, value: stored?.value };
   },
 };

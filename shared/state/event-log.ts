@@ -93,20 +93,23 @@ export class EventLog<T = Json> {
     const first = checkIndex(from ?? 0);
     let told = from === undefined ? this.#read() : [];
     let stopped = false;
-    const tell = (): void => {
+    const tell = (): unknown => {
       const entries = this.#read();
       const fresh = entries.slice(entries.findLastIndex((entry, place) => entry === told[place]) + 1);
       told = entries;
       // One entry that the listener throws on must not cost it the rest.
       const errors: unknown[] = [];
+      const results: unknown[] = [];
       for (const entry of fresh) {
         try {
-          if (!stopped && entry.index >= first) listener(entry);
+          if (!stopped && entry.index >= first) results.push(listener(entry));
         } catch (error) {
           errors.push(error);
         }
       }
       if (errors.length > 0) throw errors[0];
+      // Whoever watches reports an async listener's failure too.
+      return Promise.all(results);
     };
     tell();
     const stop = this.#source.watch(this.#root, tell);

@@ -73,11 +73,11 @@ export const claimOperations = {
     output: z.discriminatedUnion('status', [done, running, z.object({ status: z.literal('yours'), fence })]),
   },
   'once.finish': {
-    summary: "Store a step's result and end its claim. The first result stays, and is the one given back.",
+    summary: "Store a step's result and end its claim. If it is not the first, the first stays and is given back.",
     access: 'member',
     effect: 'write',
     input: z.strictObject({ ...step, value: jsonSchema.optional() }),
-    output: z.object({ value: jsonSchema.optional() }),
+    output: z.object({ first: z.boolean(), value: jsonSchema.optional() }),
   },
   'section.fail': {
     summary: 'Record that work on a section was given up. Workers then skip it until it is retried or moves.',
