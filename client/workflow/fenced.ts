@@ -22,7 +22,14 @@ export function fencedArticle(session: Session, claim: Claim): Article {
   };
   const fenced: Source = {
     name: shared.name,
-    host: { runtime: session.runtime, limits: session.limits, call, transact: (action) => session.transact(action) },
+    host: {
+      runtime: session.runtime,
+      limits: session.limits,
+      call,
+      transact: (action) => session.transact(action),
+      showCursor: session.showCursor,
+      claimSignal: claim.signal,
+    },
     get doc() {
       return shared.doc;
     },

@@ -68,11 +68,11 @@ export class Worker {
   readonly #handler: WorkHandler;
   readonly #options: WorkOptions;
   readonly #settings: z.output<typeof settingsSchema>;
-  /** Both by claim name. `handled` has how many transitions a section had made when its handler last began well. */
+  /** Both by claim name. `handled` has how many transitions a section had made when its last successful run began. */
   readonly #running = new Map<string, Promise<void>>();
   readonly #handled = new Map<string, number>();
   readonly #draining = new AbortController();
-  readonly #aborting = new AbortController();
+  readonly #jobs = new Set<AbortController>();
   #scanQueued = false;
 
   constructor(
@@ -118,7 +118,7 @@ export class Worker {
   /** Takes no more sections and aborts the running handlers, or with `drain`, lets them finish their attempt. */
   stop({ drain = false }: { readonly drain?: boolean } = {}): Promise<void> {
     this.#draining.abort();
-    if (!drain) this.#aborting.abort(new CoslateError('aborted', 'The worker was stopped.'));
+    if (!drain) for (const job of this.#jobs) job.abort(new CoslateError('aborted', 'The worker was stopped.'));
     return this.done;
   }
 
@@ -158,12 +158,13 @@ export class Worker {
 
   async #run(section: Section): Promise<void> {
     const session = this.#session;
-    const draining = this.#draining.signal;
+    // A signal of its own, since Node warns of more than ten listeners on one.
+    const draining = AbortSignal.any([this.#draining.signal]);
     let claim: Claim | null = null;
     try {
       claim = await this.#claims.take(section.claimName, { ttlMs: this.#settings.ttlMs, signal: draining });
       // The replica now shows all that the last holder did, which may have been this very work.
-      if (claim && this.#wants(section)) await this.#work(section, claim);
+      if (claim?.held && !draining.aborted && this.#wants(section)) await this.#work(section, claim);
     } catch (error) {
       const expected = error instanceof CoslateError && ['aborted', 'closed', 'claim_lost'].includes(error.code);
       if (!expected && session.status !== 'closed') {
@@ -182,10 +183,9 @@ export class Worker {
     const session = this.#session;
     const section = fencedArticle(session, claim).section(plain.id);
     const job = new AbortController();
-    const sources = [claim.signal, this.#aborting.signal];
-    const abort = (): void => job.abort(sources.find(({ aborted }) => aborted)?.reason);
-    for (const source of sources) source.addEventListener('abort', abort);
-    if (sources.some(({ aborted }) => aborted)) abort();
+    const abort = (): void => job.abort(claim.signal.reason);
+    claim.signal.addEventListener('abort', abort);
+    this.#jobs.add(job);
     const unwatch = session.mirrors.get(SHARED).watch(
       (doc) => doc.getMap(TITLES_ROOT),
       () => section.removed && job.abort(new CoslateError('not_found', `The section "${section.id}" was removed.`)),
@@ -194,14 +194,14 @@ export class Worker {
       await this.#attempts(section, claim, job.signal);
     } finally {
       unwatch();
-      for (const source of sources) source.removeEventListener('abort', abort);
+      this.#jobs.delete(job);
     }
   }
 
   async #attempts(section: Section, claim: Claim, signal: AbortSignal): Promise<void> {
     const session = this.#session;
     const { attempts, backoffMs: firstMs } = this.#settings;
-    for (let attempt = 1; !signal.aborted && this.#fits(section); attempt++) {
+    for (let attempt = 1; claim.held && !signal.aborted && this.#fits(section); attempt++) {
       const moves = section.transitions.length;
       try {
         await this.#handler(section, { claim, signal, attempt });

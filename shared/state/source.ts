@@ -25,6 +25,8 @@ export interface Host {
   readonly call: Call;
   /** Makes the merging writes of `action` one commit, and tells listeners after the last. */
   transact<T>(action: () => T): T;
+  /** That of the claim under which writes are made. It stops a stream even while no token comes. */
+  readonly claimSignal?: AbortSignal | undefined;
   /** Shows the partition's other readers where this member is writing, until the function that it gives is called. */
   readonly showCursor?: ((partition: string, position: Y.RelativePosition) => () => void) | undefined;
 }

@@ -104,6 +104,8 @@ export class Text {
     tokens: AsyncIterable<string> | Iterable<string>,
     { signal }: { signal?: AbortSignal } = {},
   ): Promise<string> {
+    const { claimSignal } = this.#source.host;
+    claimSignal?.throwIfAborted();
     let anchor: { doc: Y.Doc; id: Y.ID } | undefined;
     let written = '';
     let hideCursor: (() => void) | undefined;
@@ -150,8 +152,13 @@ export class Text {
       return written;
     };
     return abortable(signal, 'tokens', (resolve, reject) => {
+      const stop = (): void => reject(claimSignal?.reason);
+      claimSignal?.addEventListener('abort', stop);
       consume().then(resolve, reject);
-      return () => hideCursor?.();
+      return () => {
+        claimSignal?.removeEventListener('abort', stop);
+        hideCursor?.();
+      };
     });
   }
 

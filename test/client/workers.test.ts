@@ -74,15 +74,16 @@ test('a worker stalls past its claim, another takes over, and the late submit an
   const intro = second.article.section('intro');
   const stalled = first.replica.work(
     'drafting',
-    async (section, { claim, signal }) => {
+    async (section, { claim }) => {
       async function* tokens() {
         yield 'Early. ';
-        await aborted(signal);
         await second.waitFor(() => intro.draft.get().includes('Second.'));
-        await first.online();
         yield 'Late. ';
       }
       late.push(await section.draft.stream(tokens()).catch((error) => error.code));
+      await second.waitFor(() => intro.draft.get().includes('Second.'));
+      await first.online();
+      expect(() => section.draft.append('Late. ')).toThrow('is lost');
       late.push(await section.send('submit').catch((error) => error.code));
       const unbound = first.replica.article.section('intro');
       late.push(await unbound.send('submit', { claim }).catch((error) => error.code));
