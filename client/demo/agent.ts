@@ -33,6 +33,7 @@ export type Turn = { signal: AbortSignal; claim?: Claim };
 
 const TOKENS_PER_BREATH = 40;
 const TTL_MS = 5000;
+const CONTEXT_TOKENS = 1500;
 
 /** A member of the team: its replica, its skills, and the habits that all roles share. */
 export class Agent {
@@ -68,6 +69,7 @@ export class Agent {
   /** Uses a skill, unless the result of this step is stored already. */
   step<T>(
     key: string,
+    section: Section | undefined,
     { signal, claim }: Turn,
     think: (options: CallOptions & Turn) => Promise<T>,
   ): Promise<Frozen<T>> {
@@ -77,7 +79,7 @@ export class Agent {
       async (step) => {
         const spent: Usage[] = [];
         try {
-          return await think({ signal: step.signal, onUsage: (usage) => spent.push(usage) });
+          return await think({ signal: step.signal, context: () => this.#context(section, step), onUsage: (usage) => spent.push(usage) });
         } finally {
           // Not awaited, so that a result that has been paid for never waits for the accounts.
           for (const usage of spent) this.#record(usage);
@@ -105,6 +107,18 @@ export class Agent {
   noteError(error: unknown): void {
     this.me.presence.set({ error: error instanceof Error ? error.message : String(error) });
     this.#record({ errors: 1 });
+  }
+
+  /** Leaves out the section's own text and research: a skill's task has those, in a form that can be quoted exactly. */
+  async #context(section: Section | undefined, { signal }: Turn): Promise<string> {
+    const { text } = await this.me.context({
+      parts: ['outline', 'workflow', 'goals', 'messages'],
+      section: section?.id,
+      thread: section?.id,
+      maxTokens: CONTEXT_TOKENS,
+      signal,
+    });
+    return text;
   }
 
   #record(spending: Partial<Usage> & { errors?: number }): void {

@@ -54,9 +54,15 @@ function wantsAnswer({ name }: Agent, { from, to }: Message): boolean {
   return to !== undefined || name === PLANNER;
 }
 
-async function answer(agent: Agent, { from, thread, content }: Message, turn: Turn): Promise<string> {
+async function answer(agent: Agent, { from, to, thread, content }: Message, turn: Turn): Promise<string> {
   const { article } = agent.me;
+  const question = typeof content === 'string' ? content : JSON.stringify(content);
   if (!RESEARCHERS.includes(agent.name)) {
+    if (agent.skills.takesWishes && to !== undefined && /[^?？\s]\s*$/.test(question)) {
+      const goal = `${from} asks: ${question}`;
+      if (!agent.me.goals.get().some(({ text }) => text === goal)) agent.me.goals.add(goal);
+      return 'I have added that to my goals for the rest of this article.';
+    }
     const complete = article.sections.filter(({ status }) => status === 'complete').length;
     return (
       `${complete} of ${count(article.sections.length, 'section')} are complete. To change one, comment on it. ` +
@@ -64,7 +70,6 @@ async function answer(agent: Agent, { from, thread, content }: Message, turn: Tu
     );
   }
   const section = WRITERS.includes(from) ? article.sections.find(({ id }) => id === thread) : undefined;
-  const question = typeof content === 'string' ? content : JSON.stringify(content);
   const found = await agent.skills.lookUp({ question, known: section?.draft.get() ?? '' }, turn);
   if (section && !section.removed) for (const snippet of found) section.addSnippet(snippet);
   agent.report(section, `answered ${from} with ${count(found.length, 'passage')}`);

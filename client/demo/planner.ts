@@ -6,7 +6,7 @@ export async function plan(agent: Agent, turn: Turn): Promise<void> {
   const { article } = me;
   if (article.can('plan')) await article.send('plan', turn);
   if (!article.can('write')) return;
-  const outline = await agent.step('plan', turn, (options) => agent.skills.plan({ topic }, options));
+  const outline = await agent.step('plan', undefined, turn, (options) => agent.skills.plan({ topic }, options));
   // One commit, because research shares passages out among all the sections that it sees.
   me.transact(() => {
     for (const { title, description, queries } of outline) article.add(title, { description, plan: queries });

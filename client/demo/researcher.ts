@@ -13,7 +13,7 @@ export const research: Job = {
     const { me, topic } = agent;
     if (section.can('research')) await section.send('research', turn);
     await agent.breathe(turn);
-    const snippets = await agent.step(stepKey('research', section), turn, (options) => {
+    const snippets = await agent.step(stepKey('research', section), section, turn, (options) => {
       const outline = me.article.sections.map(({ title, description, plan }) => ({
         title,
         description,

@@ -66,7 +66,7 @@ async function judge(agent: Agent, section: Section, turn: Turn): Promise<boolea
 }
 
 function findFaults(agent: Agent, section: Section, draft: string, turn: Turn): Promise<readonly Fault[]> {
-  return agent.step(stepKey('review', section, draft), turn, (options) => {
+  return agent.step(stepKey('review', section, draft), section, turn, (options) => {
     const { sections } = agent.me.article;
     const own = indexOf(sections, section);
     const others = sections.flatMap((other, i) =>

@@ -1,6 +1,7 @@
 import type { Section } from '../index.js';
 import { type Agent, count, type Job, stepKey, type Turn } from './agent.js';
 import { askResearcher } from './mail.js';
+import { WRITERS } from './roster.js';
 import type { CallOptions, Fault, Reply } from './skills/index.js';
 import { VERDICTS } from './skills/review.js';
 import { subjectAskedAbout } from './skills/revise.js';
@@ -30,24 +31,29 @@ export const write: Job = {
 };
 
 async function draft(agent: Agent, section: Section, turn: Turn): Promise<string> {
-  const size = await agent.step(stepKey('draft', section), turn, async (options) => {
-    await clearUnfinished(agent, section, options);
+  let hasStreamed = false;
+  const { writer, size } = await agent.step(stepKey('draft', section), section, turn, async (options) => {
     const lessons = await agent.lessons?.recall(section, options);
     if (lessons?.length) agent.report(section, `recalled ${count(lessons.length, 'comment')} from earlier articles`);
+    erase(section, WRITERS);
+    const typed = section.draft.get();
+    if (typed.trim() !== '' && !typed.endsWith('\n\n')) section.draft.append(typed.endsWith('\n') ? '\n' : '\n\n');
     const tokens = agent.paced(agent.skills.draft({ ...taskOf(agent, section), lessons }, options), options);
-    const before = section.draft.get();
-    if (before.trim() !== '' && !before.endsWith('\n\n')) section.draft.append(before.endsWith('\n') ? '\n' : '\n\n');
-    return words(await section.draft.stream(tokens, options)).length;
+    const text = await section.draft.stream(tokens, options);
+    hasStreamed = true;
+    return { writer: agent.name, size: words(text).length };
   });
+  // Tokens cannot be fenced, so the last ones of a writer that lost the section may have arrived since.
+  const author = hasStreamed ? agent.name : writer;
+  erase(section, WRITERS.filter((name) => name !== author));
   return `drafted ${count(size, 'word')}`;
 }
 
-/** Removes what an interrupted stream left. */
-async function clearUnfinished(agent: Agent, section: Section, turn: Turn): Promise<void> {
-  const start = agent.me.shared.map<string>('before-drafting').entry(stepKey('draft', section));
-  const before = start.get();
-  if (before === undefined) start.set(section.draft.get());
-  else await section.draft.rewrite(() => before, turn);
+/** Removes what interrupted streams left in a first draft, and keeps every character that a person typed. */
+function erase({ draft }: Section, writers: readonly string[]): void {
+  for (const { from, to, author } of draft.blame().toReversed()) {
+    if (writers.includes(author)) draft.splice(from, to - from);
+  }
 }
 
 async function revise(agent: Agent, section: Section, turn: Turn): Promise<string> {
@@ -55,10 +61,10 @@ async function revise(agent: Agent, section: Section, turn: Turn): Promise<strin
   let answers: readonly Answer[] = [];
   const { conflicts } = await section.draft.rewrite(async (read) => {
     const think = (options: CallOptions & Turn): Promise<Revised> => propose(agent, section, read, options);
-    let revised = await agent.step(stepKey('revise', section), turn, think);
+    let revised = await agent.step(stepKey('revise', section), section, turn, think);
     // A stored revision is of no use once somebody has edited the draft that it was made from.
     if (read !== revised.base && read !== revised.text) {
-      revised = await agent.step(stepKey('revise', section, read), turn, think);
+      revised = await agent.step(stepKey('revise', section, read), section, turn, think);
     }
     answers = revised.answers;
     return revised.text;

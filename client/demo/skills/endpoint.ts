@@ -24,10 +24,10 @@ export async function openEndpoint(settings: ModelOptions): Promise<Endpoint> {
   // The SDK warns on the console, and this global is its only switch. An application's own choice stands.
   globalThis.AI_SDK_LOG_WARNINGS ??= false;
 
-  const request = ({ system, user }: Prompt, options: CallOptions) => ({
+  const request = async ({ system, user }: Prompt, options: CallOptions) => ({
     model: provider.chatModel(model),
     system,
-    prompt: options.context ? `${options.context}\n\n${user}` : user,
+    prompt: options.context ? `${await options.context()}\n\n${user}` : user,
     abortSignal: options.signal,
     maxRetries: RETRIES,
   });
@@ -36,8 +36,9 @@ export async function openEndpoint(settings: ModelOptions): Promise<Endpoint> {
 
   return {
     async complete(prompt, options = {}) {
+      const call = await request(prompt, options);
       try {
-        const { text, usage } = await generateText(request(prompt, options));
+        const { text, usage } = await generateText(call);
         report(options, usage);
         return text;
       } catch (error) {
@@ -49,9 +50,10 @@ export async function openEndpoint(settings: ModelOptions): Promise<Endpoint> {
       // A reader that stops early must also stop the model.
       const stopped = new AbortController();
       const signal = AbortSignal.any(options.signal ? [options.signal, stopped.signal] : [stopped.signal]);
+      const call = await request(prompt, { ...options, signal });
       try {
         // Errors arrive as parts of the stream. Without a handler the SDK would also print them.
-        const { fullStream } = streamText({ ...request(prompt, { ...options, signal }), onError: () => {} });
+        const { fullStream } = streamText({ ...call, onError: () => {} });
         for await (const part of fullStream) {
           if (part.type === 'text-delta') yield part.text;
           if (part.type === 'finish') report(options, part.totalUsage);

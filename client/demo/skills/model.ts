@@ -55,6 +55,7 @@ export async function modelSkills(sources: readonly Source[], settings: ModelOpt
 
   return {
     label: `model ${settings.model}`,
+    takesWishes: true,
     async plan({ topic }, options) {
       const outlined = new Set(planOutline(corpus, topic).flatMap((section) => section.queries));
       const chapters = new Set([

@@ -11,6 +11,7 @@ export function ruleBasedSkills(sources: readonly Source[]): Skills {
   const corpus = Corpus.of(sources);
   return {
     label: 'rule-based, no model',
+    takesWishes: false,
     async plan({ topic }, options) {
       options?.signal?.throwIfAborted();
       return planOutline(corpus, topic);

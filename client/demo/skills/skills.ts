@@ -23,8 +23,8 @@ export type Usage = { inputTokens: number; outputTokens: number };
 
 export type CallOptions = {
   signal?: AbortSignal;
-  /** Put before the prompt. Skills that use no model ignore it. */
-  context?: string;
+  /** Gives the start of a prompt, as things stand at that moment. Skills that use no model never call it. */
+  context?: () => Promise<string>;
   /** Called once per answer of a model. */
   onUsage?: (usage: Usage) => void;
 };
@@ -49,6 +49,8 @@ export type ReviseTask = DraftTask & { draft: string; threads: readonly Fault[] 
 export interface Skills {
   /** How the work is done, for a progress line. */
   readonly label: string;
+  /** Whether wishes in plain words, which reach a skill through its context, have any effect. */
+  readonly takesWishes: boolean;
   /** Gives sections with distinct titles, in reading order. Rejects when the sources say nothing on the topic. */
   plan(task: { topic: string }, options?: CallOptions): Promise<SectionPlan[]>;
   /** Sections of one outline never get the same passage. A section that the sources do not cover gets none. */

@@ -33,7 +33,7 @@ async function collect(tokens: AsyncIterable<string>): Promise<string[]> {
 
 test('a model plans, drafts, reviews and revises, with the context and its usage reported', async () => {
   const usage: Usage[] = [];
-  const options = { context: 'My notes.', onUsage: (used: Usage) => usage.push(used) };
+  const options = { context: async () => 'My notes.', onUsage: (used: Usage) => usage.push(used) };
   const outline = await skills.plan({ topic }, options);
   expect(outline).toHaveLength(4);
   const section = { ...task, snippets: await skills.research({ topic, outline, title: 'Tides' }) };

@@ -1,8 +1,9 @@
 import { once } from 'node:events';
-import { expect, test } from 'vitest';
-import { ruleBasedSkills } from '../../../client/demo/index.js';
+import { expect, onTestFinished, test } from 'vitest';
+import { modelSkills, ruleBasedSkills } from '../../../client/demo/index.js';
 import type { Replica, Section } from '../../../client/index.js';
 import { tideArticle } from '../../support/demo.js';
+import { startMockModel } from '../../support/mock-model.js';
 import { tideSources } from '../../support/tide-sources.js';
 import { startWorld } from '../../support/world.js';
 
@@ -96,7 +97,7 @@ test('a reviewer that always finds fault approves after three rounds', async () 
   expect(job.person.article.section(CAUSES).versions).toHaveLength(4);
 });
 
-test('a half-streamed draft is written once, whole, by the next run', async () => {
+test('a half-streamed draft is written afresh by the next run, and what a person typed in it stays', async () => {
   const { person, start } = await tideArticle(await startWorld());
   const first = await start({
     async *draft(_task, options) {
@@ -105,13 +106,15 @@ test('a half-streamed draft is written once, whole, by the next run', async () =
     },
   });
   const section = await person.waitFor(() => person.article.sections.find(({ draft }) => draft.get() !== ''));
+  section.draft.splice(4, 0, 'My words.');
+  await person.saved();
   await first.stop();
 
   const article = await (await start()).finished();
 
-  expect(article).not.toContain('Half a sent');
+  expect(article).not.toMatch(/Half| a sent\b/);
   await person.refresh();
-  expect(section.draft.get()).toMatch(/^[A-Z].*\*Source: `[^`]+`\*$/s);
+  expect(section.draft.get()).toMatch(/^My words\.\n\n[A-Z].*\*Source: `[^`]+`\*$/s);
 });
 
 test('a section that is removed while it is being drafted does not stop the rest', async () => {
@@ -196,4 +199,20 @@ test('presence shows the work in hand, and a failure is recorded, ends the run a
 
   await team.stop();
   expect(await (await start()).finished()).toContain('The Moon pulls hardest');
+});
+
+test("a model's prompt holds the outline, the researcher's message and a person's wish, each for its reader only", async () => {
+  const mock = await startMockModel();
+  onTestFinished(mock.close);
+  const { person, start } = await tideArticle(await startWorld());
+  await person.send({ to: 'reviewer', content: 'Insist on British spelling.' });
+
+  await (await start(await modelSkills(tideSources, mock))).finished();
+
+  const promptOf = (role: string) =>
+    mock.requests.find((request) => request.role === role && request.user.includes('"title":"What causes tides"'))?.user;
+  expect(promptOf('writer')).toMatch(/You are "writer-\d".*Spring and neap tides.*only \d+ words for "What causes tides"/s);
+  expect(promptOf('writer')).not.toMatch(/British|words for "Spring/);
+  expect(promptOf('reviewer')).toContain('person asks: Insist on British spelling.');
+  expect(promptOf('reviewer')).not.toContain('do not pad');
 });
