@@ -79,7 +79,11 @@ export class Agent {
       async (step) => {
         const spent: Usage[] = [];
         try {
-          return await think({ signal: step.signal, context: () => this.#context(section, step), onUsage: (usage) => spent.push(usage) });
+          return await think({
+            signal: step.signal,
+            context: () => this.#context(section, step),
+            onUsage: (usage) => spent.push(usage),
+          });
         } finally {
           // Not awaited, so that a result that has been paid for never waits for the accounts.
           for (const usage of spent) this.#record(usage);

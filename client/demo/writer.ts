@@ -45,7 +45,10 @@ async function draft(agent: Agent, section: Section, turn: Turn): Promise<string
   });
   // Tokens cannot be fenced, so the last ones of a writer that lost the section may have arrived since.
   const author = hasStreamed ? agent.name : writer;
-  erase(section, WRITERS.filter((name) => name !== author));
+  erase(
+    section,
+    WRITERS.filter((name) => name !== author),
+  );
   return `drafted ${count(size, 'word')}`;
 }
 

@@ -210,8 +210,11 @@ test("a model's prompt holds the outline, the researcher's message and a person'
   await (await start(await modelSkills(tideSources, mock))).finished();
 
   const promptOf = (role: string) =>
-    mock.requests.find((request) => request.role === role && request.user.includes('"title":"What causes tides"'))?.user;
-  expect(promptOf('writer')).toMatch(/You are "writer-\d".*Spring and neap tides.*only \d+ words for "What causes tides"/s);
+    mock.requests.find((request) => request.role === role && request.user.includes('"title":"What causes tides"'))
+      ?.user;
+  expect(promptOf('writer')).toMatch(
+    /You are "writer-\d".*Spring and neap tides.*only \d+ words for "What causes tides"/s,
+  );
   expect(promptOf('writer')).not.toMatch(/British|words for "Spring/);
   expect(promptOf('reviewer')).toContain('person asks: Insist on British spelling.');
   expect(promptOf('reviewer')).not.toContain('do not pad');
