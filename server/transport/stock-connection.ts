@@ -9,6 +9,7 @@ import { type Caller, type Credential, canRead } from '../workspace/access.js';
 import type { Push, Sender } from '../workspace/admission.js';
 import { type AwarenessEntry, decodeAwareness, encodeAwareness, type Occupant } from '../workspace/awareness.js';
 import type { Sealed } from '../workspace/contents.js';
+import { isEarlierCopy } from '../workspace/generation-mark.js';
 import { checkStateVector } from '../workspace/inspection.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { Connection, type Socket } from './connection.js';
@@ -35,6 +36,9 @@ const HEARTBEAT = frameOf([AWARENESS], encodeAwareness([]));
 
 /** An update is framed once, however many clients get it. */
 const updateFrames = new WeakMap<Uint8Array, Uint8Array>();
+
+const startedAnew = (): CoslateError =>
+  new CoslateError('stale', 'The partition was started anew. Start from a new Y.Doc.');
 
 /** An unmodified y-websocket client, on one partition. */
 export class StockConnection extends Connection implements Sender, Occupant {
@@ -122,11 +126,12 @@ export class StockConnection extends Connection implements Sender, Occupant {
     if (!canRead(directory, caller, this.#partition))
       throw new CoslateError('forbidden', noSuchPartition(this.#partition).message);
     if (directory.partitions.get(this.#partition)?.generation !== this.#generation) {
-      throw new CoslateError('stale', 'The partition was started anew. Start from a new Y.Doc.');
+      throw startedAnew();
     }
   }
 
   #sync(stateVector: Uint8Array): void {
+    if (isEarlierCopy(this.workspace.contents.directory, this.#partition, stateVector)) throw startedAnew();
     // Our step 1 goes first, so a client that has nothing answers with nothing, and the document need not be built.
     if (!this.#synced) this.#ask(stateVector[0] === 0 ? EMPTY_STATE_VECTOR : undefined);
     this.#send(frameOf([SYNC, STEP_2], this.workspace.contents.document(this.#partition).encode(stateVector)));

@@ -1,10 +1,11 @@
 import type { Change } from '../../shared/protocol/messages.js';
-import { noSuchPartition } from '../../shared/protocol/names.js';
+import { noSuchPartition, SERVER } from '../../shared/protocol/names.js';
 import { type Runtime, randomId } from '../../shared/protocol/runtime.js';
 import type { Commit, CommitHeader, FullState, Log, StoredStream } from '../storage/store.js';
 import { Backlog } from './backlog.js';
 import { DIRECTORY, Directory } from './directory.js';
 import { Document } from './document.js';
+import { generationMark } from './generation-mark.js';
 
 const EMPTY: StoredStream = { state: undefined, entries: [] };
 
@@ -88,6 +89,10 @@ export class Contents {
     this.erasePartition(name);
     this.directory.partitions.set(name, { generation: this.nextRevision, ...(roster && { roster }) });
     this.#documents.set(name, new Document(name, EMPTY));
+    const authors = this.directory.authors(name);
+    if ([...authors.entries()].length === 0) return;
+    authors.set(`${this.nextRevision}`, { member: SERVER, retired: true });
+    this.edit(name).apply([{ author: SERVER, bytes: generationMark(this.nextRevision) }]);
   }
 
   /** Ends a partition. Its client ids are retired, so that a client with an old copy cannot bring it back. */

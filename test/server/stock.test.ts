@@ -124,6 +124,30 @@ describe('close codes', () => {
     expect((await ann.closed()).code).toBe(4404);
   });
 
+  test("an old copy's deletions never fall on what a replica wrote to a team that was made again", async () => {
+    const world = await team();
+    const [ann, old] = [await world.join('ann'), await joinStock(world, 'ann', 'team/desk')];
+    const notes = () => ann.team('desk').text('notes');
+    notes().append('old text');
+    notes().splice(0, 4, '');
+    await until(() => old.text().toString() === 'text');
+    old.provider.disconnect();
+    await world.workspace.teams.delete('desk');
+    await world.workspace.teams.add('desk', ['ann', 'viewer']);
+    await ann.refresh();
+    notes().append('brand new words');
+    await ann.saved();
+    const fresh = await joinStock(world, 'viewer', 'team/desk');
+    await world.restart();
+
+    old.provider.connect();
+    await until(() => old.provider.synced || old.closes.length > 0);
+    expect(old.closes).toMatchObject([{ code: 4409 }]);
+    notes().append('!');
+    await until(() => fresh.text().toString() === 'brand new words!');
+    expect(fresh.closes.filter(({ code }) => code >= 4400)).toEqual([]);
+  });
+
   test('4409 for an old copy of a team that was deleted and made again', async () => {
     const world = await team();
     const ann = await joinStock(world, 'ann', 'team/desk');
