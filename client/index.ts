@@ -14,6 +14,7 @@ export type { Member, MemberKind, Role } from '../shared/protocol/names.js';
 export type { TokenInfo } from '../shared/protocol/operations/access.js';
 export type { Difference, HistoryEntry, Span } from '../shared/protocol/operations/history.js';
 export type { Hit } from '../shared/protocol/operations/memory.js';
+export type { CheckpointInfo } from '../shared/protocol/operations/rewind.js';
 export type { CallOptions } from '../shared/protocol/operations/table.js';
 export type { WorkspaceInfo } from '../shared/protocol/operations/workspace.js';
 export type { Counter } from '../shared/state/counter.js';

@@ -1,7 +1,8 @@
 import { pointOf, type When } from '../../shared/history/when.js';
 import type { Member } from '../../shared/protocol/names.js';
 import type { Difference, HistoryEntry, Point } from '../../shared/protocol/operations/history.js';
-import type { Call, CallOptions } from '../../shared/protocol/operations/table.js';
+import type { CheckpointInfo } from '../../shared/protocol/operations/rewind.js';
+import type { Call, CallOptions, Output } from '../../shared/protocol/operations/table.js';
 import { sleep } from '../../shared/protocol/runtime.js';
 import { Management } from '../replica/management.js';
 import { systemRuntime } from '../runtime.js';
@@ -25,6 +26,11 @@ export interface HistoryOptions extends DiffOptions {
   readonly follow?: boolean | undefined;
   /** About how many entries one request fetches. */
   readonly pageSize?: number | undefined;
+}
+
+export interface PartitionOptions extends CallOptions {
+  /** By default `shared`. */
+  readonly partition?: string | undefined;
 }
 
 const FOLLOW_EVERY_MS = 250;
@@ -70,5 +76,38 @@ export class Timeline extends Management {
   async diff(from: When, to?: When, { signal, ...filter }: DiffOptions = {}): Promise<readonly Difference[]> {
     return (await this.#call('history.diff', { ...filter, from: pointOf(from), to: optional(to) }, { signal }))
       .differences;
+  }
+
+  /** Names the present revision, which then outlasts any pruning. */
+  async checkpoint(name: string, options?: CallOptions): Promise<CheckpointInfo> {
+    return (await this.#call('checkpoint.create', { name }, options)).checkpoint;
+  }
+
+  /** Oldest first. */
+  async checkpoints(options?: CallOptions): Promise<readonly CheckpointInfo[]> {
+    return (await this.#call('checkpoint.list', {}, options)).checkpoints;
+  }
+
+  async deleteCheckpoint(name: string, options?: CallOptions): Promise<void> {
+    await this.#call('checkpoint.delete', { name }, options);
+  }
+
+  /** Brings content back as a new commit. With `shared` go machine states and versions, and all claims are voided. */
+  async restore(to: When, { partition, ...options }: PartitionOptions = {}): Promise<Output<'history.restore'>> {
+    return this.#call('history.restore', { to: pointOf(to), partition }, options);
+  }
+
+  /** Undoes one member's changes since a point, as a new commit, and keeps everyone else's. */
+  async revert(
+    member: string,
+    since: When,
+    { partition, ...options }: PartitionOptions = {},
+  ): Promise<Output<'history.revert'>> {
+    return this.#call('history.revert', { member, since: pointOf(since), partition }, options);
+  }
+
+  /** Rebuilds a partition from its present content. Its history, and all that was deleted from it, go for good. */
+  purge(partition: string, options?: CallOptions): Promise<Output<'partition.purge'>> {
+    return this.#call('partition.purge', { partition }, options);
   }
 }

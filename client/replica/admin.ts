@@ -1,3 +1,4 @@
+import { pointOf, type When } from '../../shared/history/when.js';
 import { ADMIN, checkName } from '../../shared/protocol/names.js';
 import type { Call, CallOptions, Input, Result } from '../../shared/protocol/operations/table.js';
 import type { WorkspaceInfo } from '../../shared/protocol/operations/workspace.js';
@@ -22,6 +23,18 @@ export interface CreatedWorkspace<Name extends string = string> {
   readonly epoch: string;
   /** Each member's first token, by name. */
   readonly tokens: Readonly<Record<Name, string>>;
+}
+
+export interface ForkOptions extends CallOptions {
+  /** By default, now. */
+  readonly at?: When | undefined;
+  /** With false, private and team partitions start empty. */
+  readonly private?: boolean | undefined;
+}
+
+export interface ForkedWorkspace extends Omit<CreatedWorkspace, 'created'> {
+  /** The commit of the original that it was made from. */
+  readonly at: { readonly revision: number; readonly time: number };
 }
 
 type NewMember = NonNullable<WorkspaceSetup['members']>[number];
@@ -51,6 +64,11 @@ export class AdminWorkspace extends Timeline {
     { fallbackTopic, ...options }: CallOptions & { fallbackTopic?: string } = {},
   ): Promise<readonly string[]> {
     return (await this.call('article.import', { markdown, fallbackTopic }, options)).sections;
+  }
+
+  /** Drops the history before a point, but for checkpoints. Gives the earliest revision that is left. */
+  async prune(before: When, options?: CallOptions): Promise<number> {
+    return (await this.call('history.prune', { before: pointOf(before) }, options)).earliest;
   }
 
   async exportMarkdown(options?: CallOptions): Promise<string> {
@@ -95,6 +113,18 @@ export class Admin {
   ): Promise<Result<'workspace.load'>> {
     const name = as === undefined ? undefined : checkName(as, 'workspace');
     return this.#post('workspace.load', { files: filesToWire(files), name }, options);
+  }
+
+  /** Makes a new workspace from another as it is, or was at a point. It has the present members, with new tokens. */
+  async forkWorkspace(
+    from: string,
+    name: string,
+    { at, private: withPrivate, ...options }: ForkOptions = {},
+  ): Promise<ForkedWorkspace> {
+    const input = { from, name, at: at === undefined ? undefined : pointOf(at), private: withPrivate };
+    const { tokens, ...forked } = await this.#post<Result<'workspace.fork'>>('workspace.fork', input, options);
+    const byMember = Object.fromEntries(tokens.map(shownOnce).map(({ member, token }) => [member, token]));
+    return Object.freeze({ ...forked, tokens: Object.freeze(byMember) });
   }
 
   async listWorkspaces(options?: CallOptions): Promise<readonly WorkspaceInfo[]> {

@@ -26,8 +26,8 @@ export async function listEntries(past: Past, query: Parsed<'history.list'>): Pr
     for (const { stream: partition, bytes } of parts) {
       const updates = decodeEntry(bytes);
       const wanted = (author: string): boolean => query.member === undefined || author === query.member;
-      if (past.partitions.get(partition)?.purged === revision) {
-        const author = updates[0]?.author ?? '';
+      const { purged, purgedBy: author = '' } = past.partitions.get(partition) ?? {};
+      if (purged === revision) {
         if (wanted(author) && passes(query, ''))
           entries.push({ revision, time, author, operation, partition, kind: 'purge', name: '' });
         continue;

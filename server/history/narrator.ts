@@ -58,9 +58,10 @@ export class Narrator {
       const { kind, name } = addressOf(root);
       if (!passes(filter, name)) continue;
       if (kind === 'counter') this.#swap(root, undefined, scanCounter(doc.getMap(root)).total);
-      if (kind !== 'value' && kind !== 'map') continue;
-      for (const [key, { value }] of scanRegisters(doc.getMap(root), kind === 'map').winners)
-        this.#swap(root, kind === 'map' ? key : undefined, value);
+      if (kind === 'value')
+        this.#swap(root, undefined, candidatesOf({ map: doc.getMap(root), key: undefined })[0]?.value);
+      if (kind !== 'map') continue;
+      for (const [key, { value }] of scanRegisters(doc.getMap(root), true).winners) this.#swap(root, key, value);
     }
   }
 

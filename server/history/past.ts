@@ -20,6 +20,7 @@ const BEGINNING: CommitHeader = { revision: 0, id: '', time: 0 };
 interface Readable extends PartitionRecord {
   /** The revision of its last purge, or 0. */
   readonly purged: number;
+  readonly purgedBy: string;
 }
 
 /**
@@ -40,34 +41,40 @@ export class Past {
     this.partitions = new Map(
       [...directory.partitions.entries()]
         .filter(([name]) => (only ? only.includes(name) : canRead(directory, caller, name)))
-        .map(([name, record]) => [name, { ...record, purged: purgeOf(directory, name)?.generation ?? 0 }]),
+        .map(([name, record]) => {
+          const { generation: purged = 0, by: purgedBy = '' } = purgeOf(directory, name) ?? {};
+          return [name, { ...record, purged, purgedBy }];
+        }),
     );
     this.checkpoints = new Map(Object.entries(checkpointsIn(ledger).toJSON()));
     this.log = workspace.log;
     this.#environment = workspace.environment;
   }
 
-  /** The commit that a point stands for. Throws unless the workspace can be read as of it. */
-  async resolve(point: Point): Promise<CommitHeader> {
-    if (typeof point === 'object') return this.resolve(await this.#revisionAt(point.time));
+  /** The revision that a point stands for, which may have been pruned. */
+  async revisionOf(point: Point): Promise<number> {
+    if (typeof point === 'object') return this.#revisionAt(point.time);
     if (typeof point === 'string') {
       const checkpoint = this.checkpoints.get(point);
       if (!checkpoint) throw noSuchCheckpoint(point, [...this.checkpoints.keys()]);
-      const header = await this.#header(checkpoint.revision);
-      if (header?.id === checkpoint.commit) return header;
-      throw new CoslateError('not_found', `The checkpoint ${quote(point)} was made in history that is not here.`);
-    }
-    if (point > this.head.revision) {
+      if ((await this.#header(checkpoint.revision))?.id === checkpoint.commit) return checkpoint.revision;
       throw new CoslateError(
-        'invalid_input',
-        `There is no revision ${point} yet: the latest is ${this.head.revision}.`,
+        'not_found',
+        `The checkpoint ${quote(point)} is older than the history that this workspace was loaded with. Choose another.`,
       );
     }
-    const header = await this.#header(point);
-    if (header && point > 0) return header;
-    await this.assertWholeSince(point);
-    if (point === 0) return BEGINNING;
-    throw new CoslateError('damaged', `Revision ${point} is missing from the log. Restore it from a backup.`);
+    if (point <= this.head.revision) return point;
+    throw new CoslateError('invalid_input', `There is no revision ${point} yet: the latest is ${this.head.revision}.`);
+  }
+
+  /** The commit that a point stands for. Throws unless the workspace can be read as of it. */
+  async resolve(point: Point): Promise<CommitHeader> {
+    const revision = await this.revisionOf(point);
+    const header = await this.#header(revision);
+    if (header) return header;
+    await this.assertWholeSince(revision);
+    if (revision === 0) return BEGINNING;
+    throw new CoslateError('damaged', `Revision ${revision} is missing from the log. Restore it from a backup.`);
   }
 
   /** Throws unless the log has every commit after a revision. */
@@ -102,7 +109,7 @@ export class Past {
       const now = this.partitions.get(name);
       if (!now || now.generation > at.revision) contents.erasePartition(name);
     }
-    for (const [name, { purged, ...record }] of this.partitions) {
+    for (const [name, { purged, purgedBy: _, ...record }] of this.partitions) {
       if (purged > at.revision) continue;
       if (!records.get(name)) contents.beginPartition(name);
       records.set(name, record);
@@ -121,9 +128,14 @@ export class Past {
   /** The commits after one revision and up to another, read a few at a time so that other work gets its turn. */
   async *commits(after: number, upTo: number): AsyncGenerator<Commit> {
     for (let from = after; from < upTo; from += COMMITS_PER_READ) {
-      if (from > after) await new Promise<void>((resolve) => this.#environment.runtime.soon(resolve));
+      if (from > after) await this.pause();
       yield* await this.log.commits(from, Math.min(from + COMMITS_PER_READ, upTo), [...this.partitions.keys()]);
     }
+  }
+
+  /** Lets other work run. A store may answer without ever leaving the event loop's present turn. */
+  pause(): Promise<void> {
+    return new Promise((resolve) => this.#environment.runtime.soon(resolve));
   }
 
   async #header(revision: number): Promise<CommitHeader | undefined> {

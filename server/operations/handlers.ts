@@ -12,6 +12,7 @@ import { messageHandlers } from './messages.js';
 import { onceHandlers } from './once.js';
 import { ownContextHandlers } from './own-context.js';
 import { registryHandlers } from './registry.js';
+import { forkHandlers, rewindHandlers } from './rewind.js';
 import { loadHandlers, snapshotHandlers } from './snapshot.js';
 import { stateHandlers } from './state.js';
 import { teamHandlers } from './teams.js';
@@ -26,6 +27,7 @@ export const HANDLERS: Handlers<OperationName> = {
   ...stateHandlers,
   ...articleHandlers,
   ...historyHandlers,
+  ...rewindHandlers,
   ...messageHandlers,
   ...ownContextHandlers,
   ...memoryHandlers,
@@ -39,5 +41,6 @@ export const HANDLERS: Handlers<OperationName> = {
 
 export const REGISTRY_HANDLERS: RegistryHandlers<RegistryOperationName> = {
   ...registryHandlers,
+  ...forkHandlers,
   ...loadHandlers,
 };

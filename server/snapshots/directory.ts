@@ -15,7 +15,7 @@ const TABLES = {
     key: partitionSchema,
     value: z.strictObject({ generation: revision, roster: z.array(nameSchema).optional() }),
   },
-  purges: { key: partitionSchema, value: z.strictObject({ generation: revision, founder: z.int() }) },
+  purges: { key: partitionSchema, value: z.strictObject({ generation: revision, by: z.string() }) },
   authors: {
     key: z.string().regex(/^\d+$/),
     value: z.strictObject({ member: z.string().nullable(), retired: z.literal(true).optional() }),

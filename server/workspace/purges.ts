@@ -3,8 +3,7 @@ import type { Directory, Table } from './directory.js';
 export interface PurgeRecord {
   /** The generation that the purge began. */
   readonly generation: number;
-  /** A client id that every copy of this generation holds, and no copy of an earlier one does. */
-  readonly founder: number;
+  readonly by: string;
 }
 
 /** By partition. */

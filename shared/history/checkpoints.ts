@@ -1,4 +1,5 @@
 import { CoslateError, quote } from '../protocol/errors.js';
+import type { CheckpointInfo } from '../protocol/operations/rewind.js';
 import type { ValueMap } from '../state/map.js';
 import type { Partition } from '../state/partition.js';
 
@@ -7,6 +8,13 @@ export type Checkpoint = { readonly revision: number; readonly commit: string; r
 
 /** By name. Only the server writes the ledger, so what is there needs no checking. */
 export const checkpointsIn = (ledger: Partition): ValueMap<Checkpoint> => ledger.map('checkpoints');
+
+export function listCheckpoints(ledger: Partition): CheckpointInfo[] {
+  const checkpoints = checkpointsIn(ledger);
+  return Object.entries(checkpoints.toJSON())
+    .map(([name, { revision, time }]) => ({ name, revision, time, author: checkpoints.entry(name).author() ?? '' }))
+    .sort((a, b) => a.revision - b.revision);
+}
 
 export function noSuchCheckpoint(name: string, names: readonly string[]): CoslateError {
   const known = names.slice(0, 20).map((other) => quote(other));

@@ -1,6 +1,8 @@
 import type * as Y from 'yjs';
 import { forget, type Note, type NoteOptions, type NoteSelector, readNotes, remember } from '../context/notes.js';
+import { pointOf, type When } from '../history/when.js';
 import { checkKey } from '../protocol/names.js';
+import type { CallOptions, Output } from '../protocol/operations/table.js';
 import { Counter, scanCounter } from './counter.js';
 import { EventLog } from './event-log.js';
 import { compareText, freeze, type Json } from './json.js';
@@ -151,6 +153,11 @@ export class Partition {
         ),
       ),
     );
+  }
+
+  /** Brings the content back to a revision, a time or a checkpoint. For owners, and on one's own partition. */
+  async restore(to: When, options?: CallOptions): Promise<Output<'history.restore'>> {
+    return this.#source.host.call('history.restore', { partition: this.name, to: pointOf(to) }, options);
   }
 
   /** Calls `listener` after each commit or local write that changed anything in the partition. */

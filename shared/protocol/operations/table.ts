@@ -8,6 +8,7 @@ import { machineOperations } from './machines.js';
 import { memoryOperations } from './memory.js';
 import { messageOperations } from './messages.js';
 import { ownContextOperations } from './own-context.js';
+import { forkOperations, rewindOperations } from './rewind.js';
 import { loadOperations, snapshotOperations } from './snapshot.js';
 import { stateOperations } from './state.js';
 import { registryOperations, workspaceOperations } from './workspace.js';
@@ -19,6 +20,7 @@ export const OPERATIONS = {
   ...stateOperations,
   ...articleOperations,
   ...historyOperations,
+  ...rewindOperations,
   ...messageOperations,
   ...ownContextOperations,
   ...memoryOperations,
@@ -31,6 +33,7 @@ export const OPERATIONS = {
 /** Every operation on the server as a whole. */
 export const REGISTRY_OPERATIONS = {
   ...registryOperations,
+  ...forkOperations,
   ...loadOperations,
 };
 

@@ -31,9 +31,9 @@ export type Passage = string | { readonly from: number; readonly to: number };
 
 const characterId = z.object({ client: z.int().nonnegative(), clock: z.int().nonnegative() });
 const anchorSchema = z.object({ quote: z.string(), first: characterId, last: characterId });
-type Anchor = z.infer<typeof anchorSchema>;
+export type Anchor = z.infer<typeof anchorSchema>;
 
-const commentSchema = z.object({
+export const commentSchema = z.object({
   thread: z.string().regex(/^[\w-]{1,64}$/),
   text: z.string(),
   time: z.number(),
@@ -139,16 +139,22 @@ export class Feedback {
     return { quote: draft.slice(start, end), first: { ...first }, last: { ...last } };
   }
 
-  #locate({ first, last }: Anchor, draft: string): Thread['passage'] {
-    const indexOf = (item: Anchor['first'], assoc: number): number | undefined => {
-      const position = Y.createRelativePositionFromJSON({ item, assoc });
-      const found = Y.createAbsolutePositionFromRelativePosition(position, this.#layout.shared.doc, false);
-      return found?.type === this.#draft ? found.index : undefined;
-    };
-    const from = indexOf(first, 0);
-    const to = indexOf(last, -1);
-    return from !== undefined && to !== undefined && from < to ? { from, to, text: draft.slice(from, to) } : undefined;
+  #locate(anchor: Anchor, draft: string): Thread['passage'] {
+    const range = locate(this.#draft, anchor);
+    return range && { ...range, text: draft.slice(range.from, range.to) };
   }
+}
+
+/** Where an anchor's passage stands in a draft, unless all of it is deleted. */
+export function locate(draft: Y.Text, { first, last }: Anchor): { from: number; to: number } | undefined {
+  const indexOf = (item: Anchor['first'], assoc: number): number | undefined => {
+    const position = Y.createRelativePositionFromJSON({ item, assoc });
+    const found = draft.doc && Y.createAbsolutePositionFromRelativePosition(position, draft.doc, false);
+    return found?.type === draft ? found.index : undefined;
+  };
+  const from = indexOf(first, 0);
+  const to = indexOf(last, -1);
+  return from !== undefined && to !== undefined && from < to ? { from, to } : undefined;
 }
 
 function rangeOf(draft: string, quotation: string): { from: number; to: number } {
