@@ -1,12 +1,14 @@
-import type * as Y from 'yjs';
+import * as Y from 'yjs';
+import { z } from 'zod';
 import { CoslateError } from '../../shared/protocol/errors.js';
 import { LEDGER } from '../../shared/protocol/names.js';
+import { parseStored } from '../../shared/state/json.js';
 import { Context } from '../operations/context.js';
 import { ADMIN_CALLER } from '../workspace/access.js';
 import { sha256 } from '../workspace/tokens.js';
 import type { Place, Workspace } from '../workspace/workspace.js';
 import { ChangedItems, passagesOf, readItem, type Whole } from './passages.js';
-import type { NewPassage, SearchIndex, Stamp } from './search-index.js';
+import type { NewPassage, SearchIndex, ShelfChange, Stamp, Summary } from './search-index.js';
 import { termsOf } from './terms.js';
 
 /** One step of indexing reads this many items, or writes this many passages, and then lets other work run. */
@@ -20,10 +22,23 @@ export function shelfOf({ epoch, contents }: Place, partition: string): string |
   return record && partition !== LEDGER ? shelfPrefix(epoch, partition) + record.generation : undefined;
 }
 
+/**
+ * What a shelf holds, so that a workspace that is loaded again need not check every note: everything up to a state
+ * vector, and nothing from after a commit.
+ */
+const markSchema = z.object({ revision: z.int(), id: z.string(), clocks: z.array(z.tuple([z.number(), z.number()])) });
+type Mark = z.infer<typeof markSchema>;
+
+interface Reading {
+  readonly wholes: readonly Whole[][];
+  readonly mark: string;
+}
+
 interface Progress {
   readonly changed: ChangedItems;
   /** The shelf that all other items are on: its birth, null for no shelf, and undefined before the first look. */
   birth: string | null | undefined;
+  clocks: Mark['clocks'];
 }
 
 /**
@@ -39,7 +54,7 @@ export class Indexer {
   readonly #partition: string;
   readonly #shelf: string;
   readonly #pause: () => Promise<void>;
-  /** A rollback replaces the document, and then every item is checked again. */
+  /** A rollback replaces the document, and then the work resumes from the shelf's mark. */
   readonly #progress = new WeakMap<Y.Doc, Progress>();
   #running: Promise<unknown> = Promise.resolve();
   #waiting: Promise<boolean> | undefined;
@@ -68,21 +83,18 @@ export class Indexer {
   }
 
   async #pass(): Promise<boolean> {
-    const progress = await this.#workspace.run(() => {
+    const start = await this.#workspace.run(() => {
       if (this.#erased) return undefined;
       const { doc } = this.#workspace.contents.document(this.#partition);
-      const known = this.#progress.get(doc) ?? { changed: new ChangedItems(doc), birth: undefined };
-      this.#progress.set(doc, known);
-      return known;
+      const progress = this.#progress.get(doc) ?? { changed: new ChangedItems(doc), birth: undefined, clocks: [] };
+      this.#progress.set(doc, progress);
+      return { progress, clocks: [...Y.decodeStateVector(Y.encodeStateVector(doc))] };
     });
-    if (!progress) return false;
+    if (!start) return false;
+    const { progress, clocks } = start;
     const { changed } = progress;
-    const birth = (await this.#index.summary(this.#shelf))?.birth ?? null;
-    if (birth !== progress.birth) {
-      if (progress.birth !== undefined) changed.addAll();
-      await this.#addShelvedItems(changed.items);
-      progress.birth = birth;
-    }
+    const summary = await this.#index.summary(this.#shelf);
+    if ((summary?.birth ?? null) !== progress.birth) await this.#resume(progress, summary);
 
     // What changes from here on is left to the next pass, so that a steady writer cannot keep this one from ending.
     const due = [...changed.items];
@@ -93,7 +105,7 @@ export class Indexer {
       if ((seen?.birth ?? null) !== progress.birth) return this.#pass();
       let stamp: Stamp | undefined | false = false;
       try {
-        stamp = await this.#write(seen, items, await this.#read(changed, items));
+        stamp = await this.#write(seen, items, await this.#read(changed, items, progress.clocks));
       } finally {
         if (stamp === false) for (const item of items) changed.items.add(item);
       }
@@ -101,8 +113,25 @@ export class Indexer {
       progress.birth = stamp?.birth ?? null;
       wrote ||= stamp !== seen;
       at += STEP;
+      if (at < due.length) continue;
+      progress.clocks = clocks;
+      // A short pass leaves its mark to the next write, so the next load checks a few notes more.
+      if (stamp && due.length > STEP) {
+        await this.#update(stamp, { add: [], remove: [], mark: (await this.#read(changed, [], clocks)).mark });
+      }
     }
     return wrote;
+  }
+
+  /** Finds what to check on a shelf that is new to this document. Its mark counts only if this log has that commit. */
+  async #resume(progress: Progress, summary: Summary | undefined): Promise<void> {
+    const mark = markSchema.safeParse(parseStored(summary?.mark)).data;
+    const commits = mark && (await this.#workspace.log.commits(mark.revision - 1, mark.revision, []));
+    const trusted = mark !== undefined && commits?.[0]?.id === mark.id;
+    progress.clocks = trusted ? mark.clocks : [];
+    progress.changed.addSince(new Map(progress.clocks));
+    if (summary && progress.clocks.length === 0) await this.#addShelvedItems(progress.changed.items);
+    progress.birth = summary?.birth ?? null;
   }
 
   /** The shelf may hold items of which the document has no trace, as after a database is restored from a backup. */
@@ -115,36 +144,32 @@ export class Indexer {
     }
   }
 
-  #read(changed: ChangedItems, items: readonly string[]): Promise<Whole[][]> {
+  #read(changed: ChangedItems, items: readonly string[], clocks: Mark['clocks']): Promise<Reading> {
     return this.#workspace.run(() => {
-      if (this.#erased) return [];
+      const { revision, id } = this.#workspace.contents.head;
+      const mark = JSON.stringify({ revision, id, clocks } satisfies Mark);
+      if (this.#erased) return { wholes: [], mark };
       const context = new Context(this.#workspace, ADMIN_CALLER);
       const source = context.source(this.#partition);
       for (const item of items) changed.items.delete(item);
-      return items.map((item) => readItem(source, () => context.article, item));
+      return { wholes: items.map((item) => readItem(source, () => context.article, item)), mark };
     });
   }
 
   /** Gives the shelf's stamp afterwards, or false if another writer came first. */
-  async #write(seen: Stamp | undefined, items: readonly string[], read: Whole[][]): Promise<Stamp | undefined | false> {
+  async #write(
+    seen: Stamp | undefined,
+    items: readonly string[],
+    reading: Reading,
+  ): Promise<Stamp | undefined | false> {
+    const { wholes, mark } = reading;
     const held = await this.#index.held(this.#shelf, items);
     const outdated = new Map(held.map(({ item, hash, id }) => [`${hash} ${item}`, id]));
     const current = new Set<string>();
+    const add: NewPassage[] = [];
     let stamp = seen;
-    let add: NewPassage[] = [];
-    const flush = async (remove: readonly number[]): Promise<boolean> => {
-      if (add.length + remove.length === 0) return true;
-      // Erasing drops the shelf, and a write after that would bring its text back.
-      if (!this.#workspace.open)
-        throw new CoslateError('unavailable', 'The workspace is closing. Try again in a moment.');
-      if (this.#erased) return false;
-      stamp = await this.#index.update(this.#shelf, stamp, { add, remove });
-      add = [];
-      return stamp !== undefined;
-    };
-
     for (const [at, item] of items.entries()) {
-      for (const whole of read[at] ?? []) {
+      for (const whole of wholes[at] ?? []) {
         for (const passage of passagesOf(whole)) {
           const hash = sha256(JSON.stringify(passage)).slice(0, 24);
           const key = `${hash} ${item}`;
@@ -152,13 +177,22 @@ export class Indexer {
           current.add(key);
           if (outdated.delete(key)) continue;
           if (add.length === STEP) {
-            if (!(await flush([]))) return false;
+            stamp = await this.#update(stamp, { add: add.splice(0), remove: [], mark });
+            if (!stamp) return false;
             await this.#pause();
           }
           add.push({ item, hash, passage, terms: termsOf([passage.text, ...passage.tags].join('\n')) });
         }
       }
     }
-    return (await flush([...outdated.values()])) && stamp;
+    if (add.length + outdated.size === 0) return stamp;
+    return (await this.#update(stamp, { add, remove: [...outdated.values()], mark })) ?? false;
+  }
+
+  /** Erasing drops the shelf, and a write after that would bring its text back. */
+  async #update(seen: Stamp | undefined, change: ShelfChange): Promise<Stamp | undefined> {
+    if (!this.#workspace.open)
+      throw new CoslateError('unavailable', 'The workspace is closing. Try again in a moment.');
+    return this.#erased ? undefined : this.#index.update(this.#shelf, seen, change);
   }
 }

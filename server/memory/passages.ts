@@ -20,7 +20,7 @@ const sectionItems = (doc: Y.Doc): string[] => [...doc.share.keys()].filter((roo
 
 export const hasNotes = (doc: Y.Doc): boolean => (doc.share.get(NOTES_ROOT)?._map.size ?? 0) > 0;
 
-/** The items of one document that the index may not have as they are now. At first that is all of them. */
+/** The items of one document that the index may not have as they are now. */
 export class ChangedItems {
   readonly items = new Set<string>();
   readonly #doc: Y.Doc;
@@ -38,12 +38,15 @@ export class ChangedItems {
         else if (SECTION_ROOT.test(root)) this.items.add(root);
       }
     });
-    this.addAll();
   }
 
-  addAll(): void {
+  /** Adds every item that may have changed since the document had a state vector. */
+  addSince(clocks: ReadonlyMap<number, number>): void {
     this.#add(sectionItems(this.#doc));
-    for (const slot of this.#doc.share.get(NOTES_ROOT)?._map.keys() ?? []) this.items.add(noteItem(slot));
+    for (const [slot, { deleted, lastId }] of this.#doc.share.get(NOTES_ROOT)?._map ?? []) {
+      // A state vector says nothing about deletions.
+      if (deleted || lastId.clock >= (clocks.get(lastId.client) ?? 0)) this.items.add(noteItem(slot));
+    }
   }
 
   #add(items: readonly string[]): void {

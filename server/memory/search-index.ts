@@ -52,6 +52,8 @@ export interface NewPassage extends Omit<HeldPassage, 'id'> {
 export interface ShelfChange {
   readonly add: readonly NewPassage[];
   readonly remove: readonly number[];
+  /** The writer's own record of how far it has come. */
+  readonly mark: string;
 }
 
 export interface Stamp {
@@ -61,6 +63,8 @@ export interface Stamp {
 }
 
 export interface Summary extends Stamp {
+  /** That of the last update. */
+  readonly mark: string;
   readonly passages: number;
   /** Of all passages together, with repeats. */
   readonly terms: number;

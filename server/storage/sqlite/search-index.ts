@@ -17,7 +17,7 @@ import { type ShelfFile, ShelfFiles } from './shelf-files.js';
 
 const ITEMS_PER_PAGE = 2000;
 /** SQLite runs on the thread that commits, so a scan of vectors stops this often to let other work in. */
-const VECTORS_PER_STEP = 2048;
+const VECTORS_PER_STEP = 1024;
 
 const PASSES_FILTER = `(@kinds IS NULL OR kind IN (SELECT value FROM json_each(@kinds)))
   AND (@tags IS NULL OR NOT EXISTS (SELECT value FROM json_each(@tags) EXCEPT SELECT value FROM json_each(tags)))`;
@@ -64,7 +64,7 @@ export class SqliteIndex implements SearchIndex {
     return this.#files.use(shelf, (file) => file.sql<HeldPassage>(query).all(JSON.stringify(items))) ?? [];
   }
 
-  async update(shelf: string, seen: Stamp | undefined, { add, remove }: ShelfChange): Promise<Stamp | undefined> {
+  async update(shelf: string, seen: Stamp | undefined, { add, remove, mark }: ShelfChange): Promise<Stamp | undefined> {
     const now = this.#files.use(shelf, summaryOf);
     if (now?.birth !== seen?.birth || now?.updates !== seen?.updates) return undefined;
     const change = (file: ShelfFile): Stamp | undefined => {
@@ -73,7 +73,8 @@ export class SqliteIndex implements SearchIndex {
       for (const id of remove) {
         const gone = file.sql<{ length: number }>('DELETE FROM passages WHERE id = ? RETURNING length').get(id);
         if (!gone) continue;
-        for (const table of ['bodies', 'vectors', 'words']) file.sql(`DELETE FROM ${table} WHERE rowid = ?`).run(id);
+        for (const table of ['bodies', 'vectors']) file.sql(`DELETE FROM ${table} WHERE id = ?`).run(id);
+        file.sql('DELETE FROM words WHERE rowid = ?').run(id);
         passages--;
         total -= gone.length;
       }
@@ -88,9 +89,9 @@ export class SqliteIndex implements SearchIndex {
       }
       return file
         .sql<Stamp>(
-          'UPDATE summary SET updates = updates + 1, passages = passages + ?, terms = terms + ? RETURNING birth, updates',
+          'UPDATE summary SET mark = ?, updates = updates + 1, passages = passages + ?, terms = terms + ? RETURNING birth, updates',
         )
-        .get(passages, total);
+        .get(mark, passages, total);
     };
     return this.#files.use(shelf, change, true);
   }
@@ -132,17 +133,17 @@ export class SqliteIndex implements SearchIndex {
     this.#files.use(shelf, (file) => {
       for (const { id, hash, vector } of vectors) {
         if (!file.sql('UPDATE passages SET model = ? WHERE id = ? AND hash = ?').run(model, id, hash).changes) continue;
-        if (vector) file.sql('INSERT OR REPLACE INTO vectors VALUES (?, ?)').run(id, bytesOf(vector));
+        if (vector) file.sql('INSERT OR REPLACE INTO vectors (id, vector) VALUES (?, ?)').run(id, bytesOf(vector));
         else file.sql('DELETE FROM vectors WHERE id = ?').run(id);
       }
     });
   }
 
   async nearest(shelf: string, model: string, vector: Float32Array, filter: Filter, limit: number): Promise<Scored[]> {
-    const stepEnd = `SELECT max(id) FROM (SELECT id FROM passages WHERE id > ? ORDER BY id LIMIT ${VECTORS_PER_STEP})`;
+    const stepEnd = `SELECT min(slot) + ${VECTORS_PER_STEP - 1} FROM vectors WHERE slot > ?`;
     const query = `
-      SELECT id, 1 - vec_distance_cosine(vector, @vector) AS score FROM passages CROSS JOIN vectors USING (id)
-      WHERE passages.id > @after AND passages.id <= @last AND model = @model AND ${PASSES_FILTER}
+      SELECT id, 1 - vec_distance_cosine(vector, @vector) AS score FROM vectors CROSS JOIN passages USING (id)
+      WHERE slot > @after AND slot <= @last AND model = @model AND ${PASSES_FILTER}
       ORDER BY score DESC, id DESC LIMIT @limit`;
     const parameters = { ...parametersOf(filter), model, limit, vector: bytesOf(vector) };
     const found: Scored[] = [];

@@ -5,13 +5,19 @@ import { load as loadVectorFunctions } from 'sqlite-vec';
 import { CoslateError, messageOf, quote } from '../../../shared/protocol/errors.js';
 
 /** Kept in `PRAGMA user_version`. Raise it when the schema, the passages or their terms change: shelves are rebuilt. */
-const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 2;
 const MAX_OPEN_FILES = 64;
 const SHELF = /^[\w-]+\/[\w-]+$/;
 
 const SCHEMA = `
-  CREATE TABLE summary (birth TEXT NOT NULL, updates INTEGER NOT NULL, passages INTEGER NOT NULL, terms INTEGER NOT NULL);
-  INSERT INTO summary VALUES (hex(randomblob(8)), 0, 0, 0);
+  CREATE TABLE summary (
+    birth TEXT NOT NULL,
+    mark TEXT NOT NULL,
+    updates INTEGER NOT NULL,
+    passages INTEGER NOT NULL,
+    terms INTEGER NOT NULL
+  );
+  INSERT INTO summary VALUES (hex(randomblob(8)), '', 0, 0, 0);
   CREATE TABLE passages (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     length INTEGER NOT NULL,
@@ -24,7 +30,8 @@ const SCHEMA = `
   CREATE INDEX passages_by_item ON passages (item);
   CREATE INDEX passages_by_model ON passages (model);
   CREATE TABLE bodies (id INTEGER PRIMARY KEY, json TEXT NOT NULL);
-  CREATE TABLE vectors (id INTEGER PRIMARY KEY, vector BLOB NOT NULL);
+  -- Vectors arrive newest first. Keyed by id, they would leave every page half empty.
+  CREATE TABLE vectors (slot INTEGER PRIMARY KEY, id INTEGER NOT NULL UNIQUE, vector BLOB NOT NULL);
   CREATE VIRTUAL TABLE words USING fts5 (terms, content = '', contentless_delete = 1, tokenize = "ascii tokenchars '+#'");
   CREATE VIRTUAL TABLE occurrences USING fts5vocab (words, instance);
   PRAGMA user_version = ${FORMAT_VERSION};
@@ -141,7 +148,7 @@ export class ShelfFiles {
     try {
       // Derived data may lose its last transactions in a power cut. Temporary files would hold text outside the folder.
       sqlite.exec('PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY');
-      sqlite.exec('PRAGMA journal_mode = WAL; PRAGMA cache_size = -4000');
+      sqlite.exec('PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA cache_size = -4000');
       if (!exists) sqlite.transaction(() => sqlite.exec(SCHEMA))();
       if (sqlite.pragma('user_version', { simple: true }) === FORMAT_VERSION) return file;
     } catch (error) {

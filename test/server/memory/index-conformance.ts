@@ -1,0 +1,182 @@
+import { expect, onTestFinished, test } from 'vitest';
+import type { NewPassage, Passage, SearchIndex } from '../../../server/memory/search-index.js';
+import { termsOf } from '../../../server/memory/terms.js';
+
+const SHELF = 'e1/aa-1';
+
+function passage(item: string, text: string, rest: Partial<Passage> = {}): NewPassage {
+  const whole = { kind: 'note' as const, id: item, text, author: 'ann', tags: [], ...rest };
+  return { item, hash: `hash of ${text.length} ${termsOf(text)[0]}`, passage: whole, terms: termsOf(text) };
+}
+
+/** What every search index must do. `storage` gives a function that opens one test's own index, empty at first. */
+export function checkSearchIndex(storage: () => () => SearchIndex | Promise<SearchIndex>) {
+  async function start() {
+    const open = storage();
+    const index = await open();
+    onTestFinished(() => index.close());
+    /** Adds passages and gives their ids. */
+    const add = async (shelf: string, ...passages: NewPassage[]) => {
+      await index.update(shelf, await index.summary(shelf), { add: passages, remove: [], mark: 'so far' });
+      const held = await index.held(
+        shelf,
+        passages.map(({ item }) => item),
+      );
+      return held.map(({ id }) => id).sort((a, b) => a - b);
+    };
+    const embed = async (model: string, vectors: Record<string, number[] | undefined>) => {
+      const { passages } = await index.unembedded(SHELF, model, 10_000);
+      const made = passages.flatMap(({ id, hash, text }) =>
+        text in vectors ? { id, hash, vector: vectors[text] && Float32Array.from(vectors[text]) } : [],
+      );
+      await index.putVectors(SHELF, model, made);
+    };
+    const nearest = async (model: string, vector: number[], filter = {}, limit = 10) =>
+      (await index.nearest(SHELF, model, Float32Array.from(vector), filter, limit)).map(({ id }) => id);
+    const matches = async (term: string, filter = {}) =>
+      (await index.postings(SHELF, term, filter)).matches.toSorted((a, b) => a[0] - b[0]);
+    return { open, index, add, embed, nearest, matches };
+  }
+
+  test('a missing shelf reads as empty, and reading does not make it', async () => {
+    const { index, nearest } = await start();
+    expect(await index.summary(SHELF)).toBeUndefined();
+    expect(await index.items(SHELF, '')).toEqual([]);
+    expect(await index.held(SHELF, ['a'])).toEqual([]);
+    expect(await index.postings(SHELF, 'tide', {})).toEqual({ passages: 0, matches: [] });
+    expect(await index.read(SHELF, [1])).toEqual(new Map());
+    expect(await index.unembedded(SHELF, 'm', 5)).toEqual({ count: 0, passages: [] });
+    expect(await nearest('m', [1])).toEqual([]);
+    await index.putVectors(SHELF, 'm', [{ id: 1, hash: 'h', vector: Float32Array.of(1) }]);
+    await index.drop([SHELF]);
+    expect(await index.shelves('')).toEqual([]);
+  });
+
+  test('postings and totals are those of one shelf', async () => {
+    const { index, add, matches } = await start();
+    const [a, b] = await add(SHELF, passage('a', 'tide tide moon'), passage('b', 'tide'), passage('c', 'boat'));
+    await add('e1/bb-1', passage('a', 'tide pool'));
+    expect(await matches('tide')).toEqual([
+      [a, 2, 3],
+      [b, 1, 1],
+    ]);
+    expect(await index.summary(SHELF)).toMatchObject({ passages: 3, terms: 5, mark: 'so far' });
+  });
+
+  test('terms, items and passages are kept exactly', async () => {
+    const { index, add, matches } = await start();
+    const odd = passage('note:\u0000"\'%\\😀', 'C++ c# c 東京 😀 हिन्दी \u0000 end', {
+      tags: ['a"b'],
+      source: 's',
+      time: 5,
+    });
+    const [id = 0] = await add(SHELF, odd);
+    for (const term of odd.terms) expect(await matches(term), term).toEqual([[id, 1, odd.terms.length]]);
+    expect(await index.items(SHELF, '')).toEqual([odd.item]);
+    expect(await index.items(SHELF, odd.item)).toEqual([]);
+    expect(await index.read(SHELF, [id, id + 1])).toEqual(new Map([[id, odd.passage]]));
+  });
+
+  test('a filter picks matches, and leaves the count of holders alone', async () => {
+    const { index, add, embed, nearest, matches } = await start();
+    const [both, one, draft] = await add(
+      SHELF,
+      passage('a', 'tide', { tags: ['x', 'y'] }),
+      passage('b', 'tide', { tags: ['x'] }),
+      passage('c', 'tide', { kind: 'draft' }),
+    );
+    await embed('m', { tide: [1, 0] });
+    for (const [filter, ids] of [
+      [{ tags: ['x', 'y'] }, [both]],
+      [{ tags: ['x'] }, [both, one]],
+      [{ tags: ['X'] }, []],
+      [{ tags: [] }, [both, one, draft]],
+      [{ kinds: ['draft'] }, [draft]],
+      [{ kinds: [] }, []],
+    ] as const) {
+      expect((await matches('tide', filter)).map(([id]) => id)).toEqual(ids);
+      expect(await nearest('m', [1, 0], filter)).toEqual(ids.toReversed());
+      expect((await index.postings(SHELF, 'tide', filter)).passages).toBe(3);
+    }
+  });
+
+  test('of two writers that saw one stamp, one wins and the other changes nothing', async () => {
+    const { index } = await start();
+    for (const round of [1, 2]) {
+      const seen = await index.summary(SHELF);
+      const stamps = await Promise.all(
+        ['a', 'b'].map((item) =>
+          index.update(SHELF, seen, { add: [passage(item + round, 'tide')], remove: [], mark: 'so far' }),
+        ),
+      );
+      expect(stamps.filter(Boolean)).toHaveLength(1);
+      expect(await index.summary(SHELF)).toMatchObject({ ...stamps.find(Boolean), passages: round });
+    }
+  });
+
+  test('a removed passage is gone from every answer, and its id is not used again', async () => {
+    const { index, add, embed, nearest, matches } = await start();
+    const [kept = 0, gone = 0] = await add(SHELF, passage('a', 'tide'), passage('b', 'tide moon'));
+    await embed('m', { tide: [1, 0], 'tide moon': [1, 1] });
+    await index.update(SHELF, await index.summary(SHELF), { add: [], remove: [gone, gone], mark: 'so far' });
+    expect(await index.postings(SHELF, 'moon', {})).toEqual({ passages: 0, matches: [] });
+    expect(await matches('tide')).toEqual([[kept, 1, 1]]);
+    expect(await nearest('m', [1, 1])).toEqual([kept]);
+    expect(await index.summary(SHELF)).toMatchObject({ passages: 1, terms: 1 });
+    expect((await add(SHELF, passage('c', 'boat')))[0]).toBeGreaterThan(gone);
+  });
+
+  test('a dropped shelf is gone, and a stamp from before does not bring it back', async () => {
+    const { index, add } = await start();
+    for (const shelf of [SHELF, 'e1/bb-1', 'e2/aa-1']) await add(shelf, passage('a', 'tide'));
+    const seen = await index.summary(SHELF);
+    await index.drop(await index.shelves('e1/aa-'));
+    expect(
+      await index.update(SHELF, seen, { add: [passage('b', 'moon')], remove: [], mark: 'so far' }),
+    ).toBeUndefined();
+    expect((await index.shelves('')).sort()).toEqual(['e1/bb-1', 'e2/aa-1']);
+    expect(await index.shelves('e1/')).toEqual(['e1/bb-1']);
+    await add(SHELF, passage('b', 'moon'));
+    expect((await index.summary(SHELF))?.birth).not.toBe(seen?.birth);
+  });
+
+  test('vectors of different models and sizes never meet', async () => {
+    const { index, add, embed, nearest } = await start();
+    const [a = 0, b, c] = await add(SHELF, passage('a', 'tide'), passage('b', 'moon'), passage('c', 'refused'));
+    expect(await index.unembedded(SHELF, 'old', 1)).toMatchObject({ count: 3, passages: [{ id: c, text: 'refused' }] });
+    await embed('old', { tide: [3, 4], moon: [0, 1], refused: undefined });
+    expect((await index.unembedded(SHELF, 'old', 5)).count).toBe(0);
+    expect(await index.nearest(SHELF, 'old', Float32Array.of(0, 2), {}, 5)).toEqual([
+      { id: b, score: expect.closeTo(1, 3) },
+      { id: a, score: expect.closeTo(0.8, 3) },
+    ]);
+    await embed('new', { moon: [1, 0, 0] });
+    await index.putVectors(SHELF, 'new', [{ id: a, hash: 'of another passage', vector: Float32Array.of(1, 0, 0) }]);
+    expect(await nearest('new', [1, 0, 0])).toEqual([b]);
+    expect((await index.unembedded(SHELF, 'new', 0)).count).toBe(2);
+  });
+
+  test('a large shelf is listed and searched whole, also after it is opened again', async () => {
+    const { open, index, add, embed } = await start();
+    const texts = Array.from({ length: 2500 }, (_, at) => `n${at}`);
+    const ids = await add(SHELF, ...texts.map((text) => passage(text, text)));
+    await embed('m', Object.fromEntries(texts.map((text, at) => [text, [1, at === 3 ? 0 : at === 2400 ? 0.5 : 9]])));
+    await index.close();
+
+    const again = await open();
+    onTestFinished(() => again.close());
+    const items: string[] = [];
+    for (
+      let page = await again.items(SHELF, '');
+      page.length > 0;
+      page = await again.items(SHELF, items.at(-1) ?? '')
+    ) {
+      items.push(...page);
+    }
+    expect(items.sort()).toEqual(texts.sort());
+    expect(await again.nearest(SHELF, 'm', Float32Array.of(1, 0), {}, 2)).toMatchObject([
+      { id: ids[3] },
+      { id: ids[2400] },
+    ]);
+  });
+}
