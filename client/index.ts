@@ -1,3 +1,4 @@
+export type { Changes } from '../shared/context/changes.js';
 export type { ChatContent, ChatMessage, Conversation, ToolCall } from '../shared/context/conversation.js';
 export type { Goal, GoalStatus, Goals, Step } from '../shared/context/goals.js';
 export type { Message, MessageFilter } from '../shared/context/mailbox.js';
@@ -9,6 +10,7 @@ export type { Omission } from '../shared/context/prompt.js';
 export type { CountTokens } from '../shared/context/tokenizer.js';
 export type { Spending, UsageReport } from '../shared/context/usage.js';
 export type { When } from '../shared/history/when.js';
+export type { Condition } from '../shared/protocol/condition.js';
 export { CoslateError, type ErrorCode, type UnsavedWrite } from '../shared/protocol/errors.js';
 export type { Member, MemberKind, Role } from '../shared/protocol/names.js';
 export type { TokenInfo } from '../shared/protocol/operations/access.js';

@@ -1,3 +1,4 @@
+import type { Changes } from '../../shared/context/changes.js';
 import { Conversation, threadsOf } from '../../shared/context/conversation.js';
 import { Goals } from '../../shared/context/goals.js';
 import type { Message } from '../../shared/context/mailbox.js';
@@ -69,6 +70,16 @@ export class Participant extends Timeline {
   /** Builds this member's prompt from its replica, so it works offline. */
   context(options: ContextOptions = {}): Promise<Context> {
     return buildContext(this.#session, this.#view, options);
+  }
+
+  /** Says briefly what others have changed since a context, an earlier answer of this call, or a revision. */
+  async changes(
+    since: number | { readonly revision: number },
+    { signal, ...options }: Omit<Input<'context.changes'>, 'since'> & Pick<CallOptions, 'signal'> = {},
+  ): Promise<Changes & { readonly revision: number }> {
+    const input = { ...options, since: typeof since === 'number' ? since : since?.revision };
+    const { next, ...changes } = await this.#session.call('context.changes', input, { signal });
+    return Object.freeze({ ...changes, revision: next });
   }
 
   /** Resolves once the message is stored for every recipient, online or not. */

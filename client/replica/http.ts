@@ -1,3 +1,4 @@
+import { conditionHeader, conditionOf } from '../../shared/protocol/condition.js';
 import { CoslateError, messageOf } from '../../shared/protocol/errors.js';
 import type { CallOptions } from '../../shared/protocol/operations/table.js';
 import { abortError, backoffMs, randomId, sleep } from '../../shared/protocol/runtime.js';
@@ -20,12 +21,15 @@ export function poster(url: string, secret: string): Post {
     throw new CoslateError('unauthorized', 'The admin key is missing, or has spaces or characters outside ASCII.');
   }
 
-  async function attempt<T>(path: string, body: string, id: string, { signal, claim }: CallOptions): Promise<T> {
+  async function attempt<T>(path: string, body: string, id: string, options: CallOptions): Promise<T> {
+    const { signal, claim } = options;
+    const condition = conditionOf(options.ifUnchanged);
     const headers = {
       authorization: `Bearer ${secret.trim()}`,
       'content-type': 'application/json',
       'idempotency-key': encodeURIComponent(id),
       ...(claim !== undefined && { 'coslate-claim': `${fenceOf(claim)}` }),
+      ...(condition && { 'coslate-if-unchanged': conditionHeader(condition) }),
     };
     let response: Response;
     let text: string;
@@ -53,12 +57,12 @@ export function poster(url: string, secret: string): Post {
     );
   }
 
-  return async (path, input, { signal, claim, id = randomId(systemRuntime) } = {}) => {
+  return async (path, input, { signal, claim, ifUnchanged, id = randomId(systemRuntime) } = {}) => {
     assertJson(input, 'input', MAX_DEPTH);
     const body = JSON.stringify(input);
     for (let failures = 0; ; failures++) {
       try {
-        return await attempt(path, body, id, { signal, claim });
+        return await attempt(path, body, id, { signal, claim, ifUnchanged });
       } catch (error) {
         if (!(error instanceof CoslateError && error.retryable) || failures + 1 === ATTEMPTS) throw error;
       }

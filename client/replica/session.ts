@@ -1,3 +1,4 @@
+import { conditionOf } from '../../shared/protocol/condition.js';
 import { CoslateError } from '../../shared/protocol/errors.js';
 import { DEFAULT_LIMITS, type Limits } from '../../shared/protocol/limits.js';
 import {
@@ -125,12 +126,16 @@ export class Session implements Host, MirrorOwner {
     return this.notifier.hold(() => this.#outbox.group(action));
   }
 
-  readonly call: Call = async (name, input, { signal, claim, id = randomId(this.runtime) }: CallOptions = {}) => {
+  readonly call: Call = async (
+    name,
+    input,
+    { signal, claim, ifUnchanged, id = randomId(this.runtime) }: CallOptions = {},
+  ) => {
     this.assertOpen();
     if (typeof id !== 'string' || id.length < 1 || id.length > 255) {
       throw new CoslateError('invalid_input', "An operation's id must be a string of 1 to 255 characters.");
     }
-    const request = { id, name, input, claim: fenceOf(claim) };
+    const request = { id, name, input, claim: fenceOf(claim), ifUnchanged: conditionOf(ifUnchanged) };
     return abortable(signal, name, (resolve, reject) => {
       const withdraw = this.#outbox.addRequest(request, this.limits.frameBytes, (outcome) => {
         if (outcome instanceof CoslateError) reject(outcome);

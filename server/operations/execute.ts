@@ -6,6 +6,7 @@ import { OPERATIONS, REGISTRY_OPERATIONS } from '../../shared/protocol/operation
 import { assertJson } from '../../shared/state/json.js';
 import { check } from '../../shared/state/schema.js';
 import { reportable } from '../failure.js';
+import { assertUnchanged } from '../history/staleness.js';
 import type { Environment } from '../runtime.js';
 import type { Receipt } from '../storage/store.js';
 import { authenticate, type Caller, type Credential, canRead } from '../workspace/access.js';
@@ -97,6 +98,7 @@ export async function execute(
     const { met, what } = NEEDS[operation.access];
     if (!met(caller)) throw new CoslateError('forbidden', `Only ${what} may run ${name}. Your role is ${caller.role}.`);
     if (request.claim !== undefined) assertHeld(context, request.claim);
+    if (request.ifUnchanged) await assertUnchanged(context, request.ifUnchanged);
     const result = await (finish ? finish(context) : HANDLERS[name](context, input));
     if (result instanceof Later) {
       return { rest: result.start(workspace).then((rest) => () => execute(workspace, credential, request, rest)) };
@@ -111,7 +113,8 @@ export async function execute(
     const error = reportable(thrown, environment.logger);
     const answer = { error: error.toJSON() };
     // A lost claim leaves the id free for the claim's next holder.
-    if (isRefusal(error) && error.code !== 'claim_lost') keep?.(answer);
+    // A stale reading leaves the id free too, for the same request on a fresh one.
+    if (isRefusal(error) && error.code !== 'claim_lost' && error.code !== 'changed') keep?.(answer);
     return answer;
   }
 }

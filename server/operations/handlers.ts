@@ -11,6 +11,7 @@ import { memoryHandlers } from './memory.js';
 import { messageHandlers } from './messages.js';
 import { onceHandlers } from './once.js';
 import { ownContextHandlers } from './own-context.js';
+import { promptHandlers } from './prompt.js';
 import { registryHandlers } from './registry.js';
 import { forkHandlers, rewindHandlers } from './rewind.js';
 import { loadHandlers, snapshotHandlers } from './snapshot.js';
@@ -30,6 +31,7 @@ export const HANDLERS: Handlers<OperationName> = {
   ...rewindHandlers,
   ...messageHandlers,
   ...ownContextHandlers,
+  ...promptHandlers,
   ...memoryHandlers,
   ...snapshotHandlers,
   ...machineHandlers,

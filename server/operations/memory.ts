@@ -24,7 +24,7 @@ function readableShelves({ workspace, directory, caller }: Context, named?: read
   });
 }
 
-function recall(context: Context<Workspace>, query: Parsed<'memory.recall'>): Later<Result<'memory.recall'>> {
+export function recall(context: Context<Workspace>, query: Parsed<'memory.recall'>): Later<Result<'memory.recall'>> {
   const { workspace } = context;
   const shelves = readableShelves(context, query.partitions);
   return new Later(async () => {

@@ -1,5 +1,6 @@
 import { timingSafeEqual } from 'node:crypto';
 import { Hono, type Context as HttpContext } from 'hono';
+import { conditionInHeader } from '../../shared/protocol/condition.js';
 import { CoslateError, ERRORS, messageOf } from '../../shared/protocol/errors.js';
 import { type Answer, type Request, requestSchema } from '../../shared/protocol/messages.js';
 import { ADMIN, checkName } from '../../shared/protocol/names.js';
@@ -77,6 +78,7 @@ export function createHttpApp(registry: Registry, adminKey: string): Hono {
       id: http.req.header('idempotency-key'),
       input,
       claim: claim && Number(claim),
+      ifUnchanged: conditionInHeader(http.req.header('coslate-if-unchanged')),
     });
     if (request.success) return request.data;
     throw new CoslateError('invalid_input', 'The Idempotency-Key must have 1 to 255 characters.');

@@ -97,6 +97,11 @@ export class Workspace implements Place {
     return this.#state === 'open';
   }
 
+  /** The commits that this tick has sealed, which the log does not have yet. */
+  get unstored(): readonly Commit[] {
+    return this.#commits;
+  }
+
   get peers(): ReadonlySet<Peer> {
     return this.#peers;
   }

@@ -1,8 +1,6 @@
 import { STEPS } from '../workflow/step.js';
 import { CONTEXT_PREFIX } from './view.js';
 
-// A path names some state: `shared` is a partition, `shared:notes` a name in it, and `shared:prefs/tone` a map's key.
-
 export const pathOf = (partition: string, name: string, key?: string): string =>
   `${partition}:${name}${key === undefined ? '' : `/${key}`}`;
 

@@ -1,12 +1,14 @@
 import { z } from 'zod';
+import { pathSchema } from '../protocol/condition.js';
 import { CoslateError } from '../protocol/errors.js';
-import { nameSchema, partitionSchema } from '../protocol/names.js';
+import { nameSchema } from '../protocol/names.js';
 import type { Hit } from '../protocol/operations/memory.js';
 import { freeze } from '../state/json.js';
 import { articleBlocks } from './article-blocks.js';
 import { type Block, HEADINGS, partSchema, quoted } from './block.js';
 import { fit } from './budget.js';
 import { type ChatMessage, chatMessageSchema, turnsOf } from './conversation.js';
+import { machineBlocks } from './machine-blocks.js';
 import { Mailbox } from './mailbox.js';
 import { goalBlocks, messageBlock, observationBlocks, textOf, turnBlocks } from './own-blocks.js';
 import { partitionOfPath } from './paths.js';
@@ -14,13 +16,6 @@ import { stateBlocks } from './state-blocks.js';
 import { MAIN_THREAD, threadSchema } from './thread.js';
 import type { CountTokens } from './tokenizer.js';
 import { type MemberView, ownSource } from './view.js';
-
-export const pathSchema = z
-  .string()
-  .refine(
-    (path) => partitionSchema.safeParse(partitionOfPath(path)).success,
-    'a path is a partition, or a partition and a name, such as "shared:notes"',
-  );
 
 export const maxTokensSchema = z.int().min(1).max(10_000_000);
 
@@ -129,6 +124,7 @@ export function buildPrompt(
   const blocks: Block[] = [
     { part: 'instructions', name: '', rank: 'required', plain: [...instructions].filter(Boolean).join('\n\n') },
     ...articleBlocks(view, section).filter(({ part }) => parts.some((wanted) => wanted === part)),
+    ...when('workflow', () => machineBlocks(view)),
     ...when('goals', () => goalBlocks(own)),
     ...when('state', () => stateBlocks(view, options.state)),
     ...when('notes', () => (recalled ?? []).filter((hit) => !inFocus(hit)).map(noteBlock)),

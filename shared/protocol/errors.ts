@@ -14,6 +14,7 @@ export const ERRORS = {
   invalid_transition: { status: 409, retryable: false },
   claim_lost: { status: 409, retryable: false },
   stale: { status: 409, retryable: false },
+  changed: { status: 412, retryable: false },
   id_reused: { status: 422, retryable: false },
   invalid_data: { status: 422, retryable: false },
   too_large: { status: 413, retryable: false },

@@ -1,6 +1,7 @@
 import * as decoding from 'lib0/decoding';
 import * as encoding from 'lib0/encoding';
 import { z } from 'zod';
+import { conditionSchema } from './condition.js';
 import { CoslateError, type ErrorCode, type ErrorJson, messageOf } from './errors.js';
 import type { Limits } from './limits.js';
 import type { Member } from './names.js';
@@ -41,6 +42,7 @@ export const requestSchema = z.object({
   input: z.unknown(),
   /** The fencing number of a claim that the sender must hold. */
   claim: z.int().positive().optional(),
+  ifUnchanged: conditionSchema.optional(),
 });
 export type Request = z.infer<typeof requestSchema>;
 

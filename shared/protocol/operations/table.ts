@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { Condition } from '../condition.js';
 import { accessOperations } from './access.js';
 import { articleOperations } from './article.js';
 import { claimOperations } from './claims.js';
@@ -8,6 +9,7 @@ import { machineOperations } from './machines.js';
 import { memoryOperations } from './memory.js';
 import { messageOperations } from './messages.js';
 import { ownContextOperations } from './own-context.js';
+import { promptOperations } from './prompt.js';
 import { forkOperations, rewindOperations } from './rewind.js';
 import { loadOperations, snapshotOperations } from './snapshot.js';
 import { stateOperations } from './state.js';
@@ -23,6 +25,7 @@ export const OPERATIONS = {
   ...rewindOperations,
   ...messageOperations,
   ...ownContextOperations,
+  ...promptOperations,
   ...memoryOperations,
   ...snapshotOperations,
   ...machineOperations,
@@ -60,6 +63,8 @@ export interface CallOptions {
   readonly id?: string | undefined;
   /** Fences the operation: it is refused unless the caller still holds this claim. */
   readonly claim?: { readonly fence: number } | undefined;
+  /** A context or a revision. The operation is refused if another member has since changed what was read. */
+  readonly ifUnchanged?: Condition | number | undefined;
 }
 
 export type Call = <N extends OperationName>(name: N, input: Input<N>, options?: CallOptions) => Promise<Output<N>>;
