@@ -58,6 +58,32 @@ test.each(['member', 'team', 'workspace'])('removing a %s takes its words out of
   expect(filesIn(world.data).filter(holdsMarker)).toEqual([]);
 });
 
+test('a purge erases a forgotten note from the data folder, and the other notes are still found', async () => {
+  const { world, ann } = await workspaceWith('ann');
+  const id = ann.private.remember(`tide ${MARKER}`);
+  ann.private.remember('tide kept');
+  expect(await ann.recall('tide')).toHaveLength(2);
+  ann.private.forget(id);
+
+  await ann.purge(ann.private.name);
+
+  expect(await ann.recall('tide')).toMatchObject([{ text: 'tide kept', author: 'ann' }]);
+  expect(filesIn(world.data).filter(holdsMarker)).toEqual([]);
+});
+
+test('recall follows a restore', async () => {
+  const { owner } = await workspaceWith('owner');
+  const id = owner.shared.remember('early tide');
+  await owner.checkpoint('before');
+  owner.shared.forget(id);
+  owner.shared.remember('late tide');
+  expect(await owner.recall('tide')).toMatchObject([{ text: 'late tide' }]);
+
+  await owner.restore('before');
+
+  expect(await owner.recall('tide')).toMatchObject([{ text: 'early tide' }]);
+});
+
 test('a partition erased in the middle of indexing does not come back', async () => {
   const { world, index, ann } = await worldWithSpy();
   ann.private.remember(MARKER);
