@@ -5,10 +5,13 @@ import { addAccessCommands } from './access.js';
 import { addArticleCommands } from './article.js';
 import { addContextCommand } from './context.js';
 import { addDemoCommand } from './demo.js';
+import { addHistoryCommands } from './history.js';
 import { fail, oneLine } from './output.js';
 import { addRecallCommand } from './recall.js';
+import { addRewindCommands } from './rewind.js';
 import { addServeCommand } from './serve.js';
 import { addSnapshotCommands } from './snapshot.js';
+import { addStatusCommand } from './status.js';
 import { addWorkspaceCommands } from './workspaces.js';
 
 // Command files load the server, Yjs and zod only inside their actions, so that each command pays for what it uses.
@@ -37,6 +40,9 @@ addServeCommand(program);
 addArticleCommands(program);
 addRecallCommand(program);
 addContextCommand(program);
+addStatusCommand(program);
+addHistoryCommands(program);
+addRewindCommands(program);
 addSnapshotCommands(program);
 addWorkspaceCommands(program);
 addAccessCommands(program);

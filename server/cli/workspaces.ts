@@ -1,16 +1,8 @@
-import { createInterface } from 'node:readline/promises';
 import { type Command, Option } from 'commander';
-import { CoslateError, quote } from '../../shared/protocol/errors.js';
+import { quote } from '../../shared/protocol/errors.js';
 import { type ClientFlags, clientCommand, openAdmin, openWorkspace } from './client.js';
+import { confirm } from './confirm.js';
 import { formatTime, printRows } from './output.js';
-
-/** Asks only a person at a terminal. A script has said what it wants by running the command. */
-async function confirm(question: string): Promise<void> {
-  if (!process.stdin.isTTY || !process.stderr.isTTY) return;
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  const answer = await terminal.question(`${question} [y/N] `).finally(() => terminal.close());
-  if (!/^y(es)?$/i.test(answer.trim())) throw new CoslateError('aborted', 'Nothing was deleted.');
-}
 
 export function addWorkspaceCommands(program: Command): void {
   const workspaces = program.command('workspaces').description('List, configure and delete workspaces.');
