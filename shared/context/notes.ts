@@ -79,11 +79,6 @@ export function forget(source: Source, which: NoteSelector): number {
   return doomed.length;
 }
 
-/** Removes every note that this replica has seen. */
-export function clearNotes(source: Source): void {
-  new ValueMap(source, NOTES).clear();
-}
-
 const selectorSchema = z.union([
   noteIdSchema.transform((id) => ({ id })),
   z.object({ id: noteIdSchema }),
