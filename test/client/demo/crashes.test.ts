@@ -64,13 +64,18 @@ test.each(SEEDS)(
       return child;
     }
 
-    /** The delay is the random point of the kill, counted from the start of the agent's first step. */
-    async function killAgent(token: string, delayMs: number) {
-      const child = start(token);
-      await Promise.race([once(child, 'message'), completed]);
-      await setTimeout(delayMs);
-      expect(child.kill('SIGKILL')).toBe(true);
-      await once(child, 'exit');
+    /** Each point is a delay after the agent begins a step of some kind. */
+    async function killAgent(token: string, points: [step: RegExp, delayMs: number][]) {
+      for (const [step, delayMs] of points) {
+        const child = start(token);
+        const reached = new Promise((resolve) =>
+          child.on('message', (begins) => step.test(`${begins}`) && resolve(begins)),
+        );
+        await Promise.race([reached, completed]);
+        await setTimeout(delayMs);
+        expect(child.kill('SIGKILL')).toBe(true);
+        await once(child, 'exit');
+      }
       start(token);
     }
 
@@ -82,11 +87,14 @@ test.each(SEEDS)(
     }
 
     const minted = await Promise.all(AGENTS.map((name) => tokens.create(name)));
-    const agentKills = minted.map(({ token, member }) =>
-      killAgent(token, prng.int32(random, 0, member.startsWith('writer') ? 150 : 15)),
-    );
-    await killServer(prng.int32(random, 1, 6), prng.int32(random, 0, 100));
-    await killServer(finishedAt.size + prng.int32(random, 1, 5), prng.int32(random, 0, 100));
+    const agentKills = minted.map(({ token, member }) => {
+      const points: [RegExp, number][] = [[/./, prng.int32(random, 0, member.startsWith('writer') ? 150 : 15)]];
+      if (/^(writer|reviewer)/.test(member)) points.push([/^revi/, prng.int32(random, 0, 15)]);
+      return killAgent(token, points);
+    });
+    // The article takes 24 steps.
+    await killServer(prng.int32(random, 1, 10), prng.int32(random, 0, 100));
+    await killServer(prng.int32(random, 11, 21), prng.int32(random, 0, 100));
     await Promise.all([...agentKills, completed]);
 
     expect(article.toMarkdown()).toBe(await undisturbedArticle());

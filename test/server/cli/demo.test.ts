@@ -84,6 +84,16 @@ test('a model that fails ends the run with one line, and a later run goes on wit
   expect(articleOf(resumed)).not.toContain(UNSUPPORTED_CLAIM);
 });
 
+test('an endpoint that is down ends even a run that would stay on', async () => {
+  const mock = await mockModel();
+  await mock.close();
+
+  const { code, stderr } = await demoIn()(['--model', mock.model, ...tides()], mock.env).exited;
+
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/\nerror: The model endpoint \S+ cannot be reached [^\n]*\n$/);
+});
+
 test.each([
   [['--topic', 'quantum chess'], /Nothing in the sources matches/],
   [['--model', 'any'], /--model needs an endpoint/],
