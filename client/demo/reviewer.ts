@@ -72,7 +72,8 @@ function findFaults(agent: Agent, section: Section, draft: string, turn: Turn): 
     const others = sections.flatMap((other, i) =>
       i === own ? [] : { title: other.title, draft: other.draft.get(), earlier: i < own },
     );
-    return agent.skills.review({ ...taskOf(agent, section), draft, others }, options);
+    const isFirst = section.versions.length === 1;
+    return agent.skills.review({ ...taskOf(agent, section), draft, others, isFirst }, options);
   });
 }
 

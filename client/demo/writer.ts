@@ -90,9 +90,11 @@ async function revise(agent: Agent, section: Section, turn: Turn): Promise<strin
   return `answered ${count(answers.length, 'comment')}, and made ${count(addressed, 'change')}`;
 }
 
-/** What is repeated depends on the rest of the article, so it teaches nothing for the next. */
+/** What is repeated or off topic depends on this article, so it teaches nothing for the next. */
 function isLesson({ addressed, quote, comment }: Answer): boolean {
-  return addressed && quote !== '' && !comment.startsWith(VERDICTS.repeated);
+  return (
+    addressed && quote !== '' && ![VERDICTS.repeated, VERDICTS.astray].some((verdict) => comment.startsWith(verdict))
+  );
 }
 
 async function propose(agent: Agent, section: Section, base: string, options: CallOptions & Turn): Promise<Revised> {

@@ -110,7 +110,7 @@ function fileScores(ranked: readonly Ranked[]): Map<string, number> {
   return files;
 }
 
-/** The opening of the file that is most about the topic. A title that the topic names counts most. */
+/** The opening of the file that is most about the topic. A title that the topic names counts most, and on a front page decides. */
 function introduction(corpus: Corpus, ranked: readonly Ranked[], topic: string): Chapter {
   const wanted = new Set(terms(topic));
   const openings = [...fileScores(ranked)].flatMap(([path, score]) => {
@@ -119,6 +119,7 @@ function introduction(corpus: Corpus, ranked: readonly Ranked[], topic: string):
     if (!chapter) return [];
     const named = coverage(new Set(terms(chapter.trail[0] ?? '')), wanted);
     const isFrontPage = /^(readme|index)\.\w+$/i.test(path);
+    if (isFrontPage && named === 1) return [{ chapter, score: Number.POSITIVE_INFINITY }];
     return [{ chapter, score: score * (1 + named) * (isFrontPage ? 1.5 : 1) }];
   });
   return openings.reduce((best, opening) => (opening.score > best.score ? opening : best)).chapter;

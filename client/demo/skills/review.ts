@@ -10,15 +10,22 @@ import {
 } from './draft.js';
 import { LEAD_IN } from './passages.js';
 import type { Fault, ReviewTask, Snippet } from './skills.js';
-import { coverage, terms } from './words.js';
+import { coverage, queryTerms, terms } from './words.js';
 
 /** Each comment starts with one of these, which is how a rule-based writer knows what to do. */
-export const VERDICTS = { repeated: 'Repeated:', dangling: 'Dangling:', long: 'Too long:', uncited: 'Uncited:' };
+export const VERDICTS = {
+  repeated: 'Repeated:',
+  dangling: 'Dangling:',
+  long: 'Too long:',
+  uncited: 'Uncited:',
+  astray: 'Off topic:',
+};
 
 const MAX_PARAGRAPH_WORDS = 110;
 const MAX_LIST_WORDS = 320;
 const MIN_REPEATED_TERMS = 5;
 const MIN_CLAIM_WORDS = 8;
+const AMPLE_SECTION_WORDS = 120;
 const POINTS_AWAY =
   /\b(next|previous|following) (section|chapter)\b|^(for [^.]*,? )?see\b|\bsee the \S+ (section|documentation)\b/i;
 const POINTS_AHEAD = /\b(see|described|shown|listed|defined|explained)\b[^.]{0,30}\bbelow\b|^here(['’]s| is) an? /i;
@@ -35,8 +42,10 @@ export function introduces(part: Part, next: Part | undefined): boolean {
 }
 
 /** Every fault is one that `revise` mends by removing text or adding a citation, so the two converge. */
-export function review({ draft, snippets, others }: ReviewTask): Fault[] {
+export function review(task: ReviewTask): Fault[] {
+  const { draft, snippets, others } = task;
   const parts = parseDraft(draft);
+  const astray = task.isFirst ? strayEnding(parts, task) : undefined;
   const said = others
     .filter((other) => other.earlier)
     .flatMap((other) =>
@@ -60,6 +69,11 @@ export function review({ draft, snippets, others }: ReviewTask): Fault[] {
 
   parts.forEach((part, i) => {
     if (!isProse(part) || textOf(part) === NOTHING_FOUND) return;
+    if (part === astray) {
+      const whole = { text: textOf(part), start: part.start, end: part.end };
+      fault([whole], `${VERDICTS.astray} nothing ties this last paragraph to the topic or the heading.`);
+      return;
+    }
     const leadIn = LEAD_IN.test(textOf(part)) && part.kind === 'paragraph' ? part.pieces.at(-1) : undefined;
     for (const piece of part.pieces) {
       if (piece === leadIn && introduces(part, parts[i + 1])) continue;
@@ -79,6 +93,15 @@ export function review({ draft, snippets, others }: ReviewTask): Fault[] {
     }
   });
   return faults;
+}
+
+/** Nothing builds on a last paragraph, so one that came from research and strays can go if enough is left. */
+function strayEnding(parts: readonly Part[], { topic, title, snippets }: ReviewTask): Part | undefined {
+  const last = parts.findLast(({ kind }) => kind !== 'citation');
+  if (last?.kind !== 'paragraph' || !snippets.some(({ content }) => content === textOf(last))) return undefined;
+  const rest = parts.filter((part) => part !== last && isProse(part)).reduce((sum, part) => sum + wordCount(part), 0);
+  const wanted = queryTerms(`${topic} ${title}`);
+  return rest >= AMPLE_SECTION_WORDS && !terms(textOf(last)).some((term) => wanted.has(term)) ? last : undefined;
 }
 
 function isProse(part: Part): boolean {

@@ -73,6 +73,7 @@ class Editor {
     const part = this.parts.find((candidate) => candidate.start < end && end <= candidate.end);
     if (!part) return declined(`I cannot tell which passage this is about. ${HOW_TO_ASK}`);
 
+    if (comment.startsWith(VERDICTS.astray)) return this.#remove((piece) => part.pieces.includes(piece));
     if (isRemoval) return this.#remove((piece) => piece.start < end && end <= piece.end);
     if (REQUESTS.shorten.test(comment)) return this.#shorten(part, comment.startsWith(VERDICTS.long));
     if (comment.startsWith(VERDICTS.uncited) || REQUESTS.cite.test(comment)) return this.#cite(part);

@@ -39,7 +39,8 @@ export type DraftTask = {
   /** Comments that were acted on in earlier articles. A draft that heeds them need not be sent back for them. */
   lessons?: readonly Fault[];
 };
-export type ReviewTask = DraftTask & { draft: string; others: readonly OtherDraft[] };
+/** `isFirst`: nobody has asked for a change yet, so nothing in the draft is there by request. */
+export type ReviewTask = DraftTask & { draft: string; others: readonly OtherDraft[]; isFirst?: boolean };
 export type ReviseTask = DraftTask & { draft: string; threads: readonly Fault[] };
 
 /**

@@ -154,3 +154,19 @@ test("a table of links to the folder's other files is not material", async () =>
   const text = `# Tides\n\n${MOON}\n\n## Pages\n\n| Page | Covers |\n| --- | --- |\n${rows.join('\n')}\n`;
   expect(await ruleBasedSkills([{ path: 'a.md', text }]).plan({ topic })).toMatchObject([{ title: 'Tides' }]);
 });
+
+test('a long first draft loses a last paragraph that strays, unless a person wrote or asked for it', async () => {
+  const gauges = (from: number) => Array.from({ length: 25 }, (_, i) => `Gauge ${from + i} rose.`).join(' ');
+  const stray = 'Knead the dough. Then let it rest.';
+  const snippets = [gauges(0), gauges(25), stray].map((content) => ({ source: 'a.md', content }));
+  const body = `${gauges(0)}\n\n${gauges(25)}\n\n`;
+  const draft = `${body}${stray}\n\n*Source: \`a.md\`*`;
+  const first = { topic, title: 'Gauges', description: '', snippets, draft, others: [], isFirst: true };
+
+  const threads = await skills.review(first);
+
+  expect(threads).toEqual([{ quote: stray, comment: expect.stringMatching(/^Off topic/) }]);
+  expect((await skills.revise({ ...first, threads })).text).toBe(`${body}*Source: \`a.md\`*`);
+  expect(await skills.review({ ...first, isFirst: false })).toEqual([]);
+  expect(await skills.review({ ...first, snippets: snippets.slice(0, 2) })).toEqual([]);
+});
