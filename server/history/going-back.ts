@@ -1,3 +1,4 @@
+import { MESSAGES } from '../../shared/context/mailbox.js';
 import { pastSource } from '../../shared/history/view.js';
 import { CoslateError, quote } from '../../shared/protocol/errors.js';
 import { LEDGER, SHARED } from '../../shared/protocol/names.js';
@@ -58,7 +59,9 @@ export function restore(
     return (context) => {
       assertInCharge(context, partition, 'restore');
       const counterAuthor = context.caller.name;
-      const changed = withPen(context, partition, (pen) => rewind(pen, model, { counterAuthor }));
+      // A message that was delivered stays delivered, since its sender will not send it again.
+      const isState = (root: string): boolean => root !== `list:${MESSAGES}`;
+      const changed = withPen(context, partition, (pen) => rewind(pen, model, { counterAuthor, only: isState }));
       record(context, partition, { since: at.revision, upTo: context.workspace.contents.head.revision });
       if (!ledger) return { changed, machines: [] };
       const only = (root: string): boolean => root.startsWith(`list:${versionsName('')}`);

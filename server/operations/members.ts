@@ -5,6 +5,7 @@ import type { Parsed, Result } from '../../shared/protocol/operations/table.js';
 import { compareText } from '../../shared/state/json.js';
 import { humanApproval } from '../../shared/workflow/article/machines.js';
 import { retireIds } from '../workspace/client-ids.js';
+import { endVisit } from '../workspace/visitors.js';
 import type { Context } from './context.js';
 import type { Handlers } from './handler.js';
 import { deleteTokens, existingMember, mintToken } from './tokens.js';
@@ -62,6 +63,7 @@ export const memberHandlers: Handlers<'member.add' | 'member.update' | 'member.r
     }
     retireIds(directory, name);
     context.workspace.contents.erasePartition(privatePartition(name));
+    endVisit(context.workspace, name);
     return {};
   },
 

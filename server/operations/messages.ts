@@ -5,6 +5,7 @@ import { ADMIN, LEDGER, privatePartition, SHARED, teamPartition } from '../../sh
 import type { messageOperations } from '../../shared/protocol/operations/messages.js';
 import { List } from '../../shared/state/list.js';
 import { assertReadable } from '../workspace/access.js';
+import { visit } from '../workspace/visitors.js';
 import type { Context } from './context.js';
 import type { Handlers } from './handler.js';
 import { memberView } from './member-view.js';
@@ -44,6 +45,11 @@ export const messageHandlers: Handlers<keyof typeof messageOperations> = {
       workspace.awareness.entries(SHARED).map(({ member, state }) => ({ member, state: JSON.parse(state) })),
     ),
   }),
+
+  'presence.set'(context, { ttlMs, ...activity }) {
+    visit(context.workspace, memberView(context).member(), activity, ttlMs);
+    return {};
+  },
 
   'usage.record': (context, spending) => ({ usage: addUsage(context.ledger, context.caller.name, spending) }),
 

@@ -1,6 +1,7 @@
 import { type ChatMessage, Conversation, threadsOf, turnsOf } from '../../shared/context/conversation.js';
 import { Goals } from '../../shared/context/goals.js';
 import { CLEARED_UP_TO, Mailbox } from '../../shared/context/mailbox.js';
+import { readNote, remember } from '../../shared/context/notes.js';
 import { Observations } from '../../shared/context/observations.js';
 import { MAIN_THREAD } from '../../shared/context/thread.js';
 import { ownSource } from '../../shared/context/view.js';
@@ -40,6 +41,11 @@ function share(context: Context, { kind, name, to, as }: Parsed<'context.share'>
   }
 
   if (name === undefined) throw new CoslateError('invalid_input', `Give the name of the ${kind} to share.`);
+  if (kind === 'note') {
+    const note = readNote(source, name);
+    if (!note) throw nothing();
+    return remember(context.source(to), note.text, { tags: note.tags, source: note.source, id: as });
+  }
   const table = new Partition(source).toJSON()[`${kind}s`];
   if (!Object.hasOwn(table, name)) throw nothing();
   fill(target, { [`${kind}s`]: { [as ?? name]: table[name] } });

@@ -108,6 +108,8 @@ test('sharing copies one private thing, under the name of its owner', async () =
     values: { 'a/goals': [{ text: 'Win' }] },
   });
   expect([b.shared.value('a/goals').author(), b.shared.value('secret').get()]).toEqual(['a', undefined]);
+  await a.share({ kind: 'note', name: a.private.remember('Boats wait', { tags: ['port'] }), to: 'shared' });
+  expect(await b.recall('boats')).toMatchObject([{ partition: 'shared', author: 'a', tags: ['port'] }]);
   await expect(a.share({ kind: 'value', name: 'absent', to: 'shared' })).rejects.toThrow(/no private value "absent"/);
   await expect(a.share({ kind: 'goals', to: 'private/b' })).rejects.toMatchObject({ code: 'not_found' });
   await expect(viewer.share({ kind: 'goals', to: 'shared' })).rejects.toMatchObject({ code: 'forbidden' });

@@ -1,27 +1,12 @@
-import { expect, onTestFinished, test, vi } from 'vitest';
-import { WebSocket } from 'ws';
-import { WebsocketProvider } from 'y-websocket';
+import { expect, test, vi } from 'vitest';
 import * as Y from 'yjs';
 import type { Replica } from '../../client/index.js';
 import { callAs } from '../support/http-caller.js';
-import { settle, WORKSPACE, type World, workspaceWith } from '../support/world.js';
+import { stockClient } from '../support/stock.js';
+import { settle, workspaceWith } from '../support/world.js';
 
 const seen = (observer: Replica, name: string) => observer.presence.get().find((member) => member.name === name);
 const eventually = <T>(check: () => T) => vi.waitFor(check, { timeout: 30_000, interval: 5 });
-
-function stock(world: World, member: string, partition: string) {
-  const doc = new Y.Doc();
-  const provider = new WebsocketProvider(`${world.url.replace('http', 'ws')}/sync`, `${WORKSPACE}/${partition}`, doc, {
-    params: { token: world.tokens[member] ?? '' },
-    disableBc: true,
-    WebSocketPolyfill: WebSocket as never,
-  });
-  onTestFinished(() => {
-    provider.destroy();
-    doc.destroy();
-  });
-  return provider;
-}
 
 test('presence shows who is online and doing what, under true names, and makes no commit', async () => {
   const { world, agent, human } = await workspaceWith('agent', 'human');
@@ -57,7 +42,7 @@ test('presence comes back after a lost connection, and what is too large or no J
 
 test('a replica and a stock client see each other, and a stream shows where it writes', async () => {
   const { world, agent } = await workspaceWith('agent', 'human');
-  const { awareness, doc } = stock(world, 'human', 'shared');
+  const { awareness, doc } = stockClient(world, 'human', 'shared');
   awareness.setLocalState({ user: { name: 'boss', color: 'red' } });
   const mine = agent.presence.awareness();
   await eventually(() => expect(mine.getStates().get(doc.clientID)).toEqual({ user: { name: 'human', color: 'red' } }));
@@ -93,4 +78,17 @@ test("a team's awareness stops at once for a member that leaves the team", async
   expect(relay.heard()).not.toContain('only-for-the-team');
   expect([ours.getStates().size, theirs.getStates().size]).toEqual([1, 1]);
   expect(() => b.presence.awareness('team/t')).toThrow(/no partition/);
+});
+
+test('an HTTP caller is present until its time runs out, or it is removed', async () => {
+  const { world, watcher } = await workspaceWith('watcher');
+  for (const name of ['a', 'b']) {
+    world.tokens[name] = (await world.workspace.call('member.add', { name })).token ?? '';
+    await callAs(world, name)('presence.set', { status: 'working' });
+  }
+  expect(await watcher.waitFor(() => seen(watcher, 'b') && seen(watcher, 'a'))).toMatchObject({ status: 'working' });
+
+  await callAs(world, 'a')('presence.set', { status: 'leaving', ttlMs: 1 });
+  await world.workspace.call('member.remove', { name: 'b' });
+  await watcher.waitFor(() => watcher.presence.get().length === 1);
 });

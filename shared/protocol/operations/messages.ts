@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { messageFilterSchema, messageSchema } from '../../context/mailbox.js';
-import { presentSchema } from '../../context/presence.js';
+import { activitySchema, presentSchema } from '../../context/presence.js';
 import { MAIN_THREAD, threadSchema } from '../../context/thread.js';
 import { spendingSchema } from '../../context/usage.js';
 import { nameSchema } from '../names.js';
@@ -50,6 +50,13 @@ export const messageOperations = {
     effect: 'read',
     input: nothing,
     output: z.object({ members: z.array(presentSchema).readonly() }),
+  },
+  'presence.set': {
+    summary: 'Show every member that you are here and what you are doing, for a time. It replaces what you last set.',
+    access: 'member',
+    effect: 'repeatable',
+    input: z.strictObject({ ...activitySchema.shape, ttlMs: z.int().min(1).max(300_000).default(60_000) }),
+    output: nothing,
   },
   'usage.record': {
     summary: 'Add tokens, cost and errors to your usage. Gives your new sums.',

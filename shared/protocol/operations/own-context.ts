@@ -80,8 +80,8 @@ export const ownContextOperations = {
     summary: 'Copy something from your private partition to the shared one or to a team. Gives its name there.',
     ...own,
     input: z.strictObject({
-      kind: z.enum(['value', 'counter', 'list', 'map', 'text', 'conversation', 'goals', 'observations']),
-      name: keySchema.optional().describe("A handle's name, or a conversation's thread."),
+      kind: z.enum(['value', 'counter', 'list', 'map', 'text', 'note', 'conversation', 'goals', 'observations']),
+      name: keySchema.optional().describe("A handle's name, a note's id, or a conversation's thread."),
       to: partitionSchema,
       as: keySchema.optional().describe('Its name there.'),
     }),
