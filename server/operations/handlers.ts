@@ -14,6 +14,7 @@ import { ownContextHandlers } from './own-context.js';
 import { promptHandlers } from './prompt.js';
 import { registryHandlers } from './registry.js';
 import { forkHandlers, rewindHandlers } from './rewind.js';
+import { sessionHandlers } from './sessions.js';
 import { loadHandlers, snapshotHandlers } from './snapshot.js';
 import { stateHandlers } from './state.js';
 import { teamHandlers } from './teams.js';
@@ -36,6 +37,7 @@ export const HANDLERS: Handlers<OperationName> = {
   ...snapshotHandlers,
   ...machineHandlers,
   ...eventHandlers,
+  ...sessionHandlers,
   ...claimHandlers,
   ...onceHandlers,
   ...failureHandlers,

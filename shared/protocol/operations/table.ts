@@ -11,6 +11,7 @@ import { messageOperations } from './messages.js';
 import { ownContextOperations } from './own-context.js';
 import { promptOperations } from './prompt.js';
 import { forkOperations, rewindOperations } from './rewind.js';
+import { sessionOperations } from './sessions.js';
 import { loadOperations, snapshotOperations } from './snapshot.js';
 import { stateOperations } from './state.js';
 import { registryOperations, workspaceOperations } from './workspace.js';
@@ -31,6 +32,7 @@ export const OPERATIONS = {
   ...machineOperations,
   ...claimOperations,
   ...eventOperations,
+  ...sessionOperations,
 };
 
 /** Every operation on the server as a whole. */
