@@ -1,7 +1,7 @@
 import { CoslateError } from '../../shared/protocol/errors.js';
 import type { Call, Parsed } from '../../shared/protocol/operations/table.js';
 import { EMPTY_UPDATE } from '../../shared/protocol/updates.js';
-import { replaceText, rewriteText, swapValue } from '../../shared/state/decisions.js';
+import { type Replacement, type Rewrite, replaceText, rewriteText, swapValue } from '../../shared/state/decisions.js';
 import { appendEvent } from '../../shared/state/event-log.js';
 import { Partition } from '../../shared/state/partition.js';
 import { Mirror } from './mirror.js';
@@ -11,9 +11,9 @@ const TEMP = 'temp';
 
 /** With nobody else to disagree, decided writes are decided here. Each input is the one that its name calls for. */
 function decide(mirror: Mirror, name: string, input: unknown): object {
-  if (name === 'text.rewrite') return { conflicts: rewriteText(mirror, input as Parsed<'text.rewrite'>) };
+  if (name === 'text.rewrite') return { conflicts: rewriteText(mirror, input as Rewrite) };
   if (name === 'events.append') return appendEvent(mirror, input as Parsed<'events.append'>);
-  if (name === 'text.replace') replaceText(mirror, input as Parsed<'text.replace'>);
+  if (name === 'text.replace') replaceText(mirror, input as Replacement);
   else if (name === 'value.swap') swapValue(mirror, input as Parsed<'value.swap'>);
   else throw new CoslateError('invalid_input', `${name} needs the server, so it cannot be used on temp.`);
   return {};

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
-import { createRequire } from 'node:module';
 import { Command } from 'commander';
+import { VERSION } from '../version.js';
 import { addAccessCommands } from './access.js';
 import { addArticleCommands } from './article.js';
 import { addContextCommand } from './context.js';
@@ -16,11 +16,9 @@ import { addWorkspaceCommands } from './workspaces.js';
 
 // Command files load the server, Yjs and zod only inside their actions, so that each command pays for what it uses.
 
-const { version } = createRequire(import.meta.url)('../../../package.json');
-
 const program = new Command('coslate')
   .description('Shared memory for teams of LLM agents and people.')
-  .version(version)
+  .version(VERSION)
   .configureOutput({ outputError: (message, write) => write(`${oneLine(message)}\n`) })
   .addHelpText(
     'after',

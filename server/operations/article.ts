@@ -2,6 +2,7 @@ import { generateNKeysBetween } from 'fractional-indexing';
 import { CoslateError } from '../../shared/protocol/errors.js';
 import { SERVER, SHARED } from '../../shared/protocol/names.js';
 import type { articleOperations } from '../../shared/protocol/operations/article.js';
+import type { Parsed, Result } from '../../shared/protocol/operations/table.js';
 import { Article } from '../../shared/workflow/article/article.js';
 import {
   contentName,
@@ -20,6 +21,7 @@ import { ADMIN_CALLER } from '../workspace/access.js';
 import type { Place } from '../workspace/workspace.js';
 import { Context } from './context.js';
 import type { Handlers } from './handler.js';
+import { withTextAt } from './texts.js';
 
 /** Makes the article `complete` exactly while it is being written and has sections that all are. */
 export function settleArticle(place: Place): void {
@@ -50,7 +52,7 @@ function assertRead(layout: Layout, { id, key }: SectionKey, read: string | unde
   if (read === undefined) {
     throw new CoslateError(
       'invalid_input',
-      `To approve section "${id}", name the draft that you read: approve(section.draft.get()).`,
+      `To approve section "${id}", name the draft that you read: approve(section.draft.get()), or in a request, "draft" or "read".`,
     );
   }
   if (read !== layout.shared.text(contentName(key, 'draft')).get()) {
@@ -61,6 +63,22 @@ function assertRead(layout: Layout, { id, key }: SectionKey, read: string | unde
   }
 }
 
+function moveSection(
+  context: Context,
+  { section: id, key, event, draft }: Parsed<'section.send'>,
+): Result<'section.send'> {
+  const layout = new Layout(context.article);
+  const section = key === undefined ? layout.keyOf(id) : { id, key };
+  if (!layout.exists(section)) throw noSuchSection(layout, id);
+  const machine = sectionMachine(layout.ledger, section);
+  const to = machine.next(event, context.caller);
+  if (event === 'approve') assertRead(layout, section, draft);
+  if (event === 'submit' || event === 'approve') keepVersion(context, layout, section, event === 'approve');
+  const moved = machine.move(event, to, context.now);
+  if (moved.from === 'complete' || to === 'complete') settleArticle(context.workspace);
+  return moved;
+}
+
 export const articleHandlers: Handlers<keyof typeof articleOperations> = {
   'article.send'(context, { event }) {
     const machine = articleMachine(context.ledger);
@@ -69,17 +87,11 @@ export const articleHandlers: Handlers<keyof typeof articleOperations> = {
     return moved;
   },
 
-  'section.send'(context, { section: id, key, event, draft }) {
-    const layout = new Layout(context.article);
-    const section = key === undefined ? layout.keyOf(id) : { id, key };
-    if (!layout.exists(section)) throw noSuchSection(layout, id);
-    const machine = sectionMachine(layout.ledger, section);
-    const to = machine.next(event, context.caller);
-    if (event === 'approve') assertRead(layout, section, draft);
-    if (event === 'submit' || event === 'approve') keepVersion(context, layout, section, event === 'approve');
-    const moved = machine.move(event, to, context.now);
-    if (moved.from === 'complete' || to === 'complete') settleArticle(context.workspace);
-    return moved;
+  'section.send'(context, { read, ...input }) {
+    if (read === undefined || input.event !== 'approve' || input.draft !== undefined)
+      return moveSection(context, input);
+    const address = { partition: SHARED, section: input.section };
+    return withTextAt(context, address, read, (now, draft) => moveSection(now, { ...input, draft }));
   },
 
   'article.import'(context, { markdown, fallbackTopic }) {

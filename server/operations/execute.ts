@@ -9,7 +9,7 @@ import { reportable } from '../failure.js';
 import { assertUnchanged } from '../history/staleness.js';
 import type { Environment } from '../runtime.js';
 import type { Receipt } from '../storage/store.js';
-import { authenticate, type Caller, type Credential, canRead } from '../workspace/access.js';
+import { authenticate, type Credential, canRead } from '../workspace/access.js';
 import type { Registry } from '../workspace/registry.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { assertHeld } from './claims.js';
@@ -17,16 +17,10 @@ import { Context } from './context.js';
 import { HANDLERS, REGISTRY_HANDLERS } from './handlers.js';
 import { type Finish, Later } from './later.js';
 import { newReceipt, receiptId, replay } from './receipts.js';
+import { assertMayRun } from './roles.js';
 
 /** Levels that a request may wrap around a value. */
 const ENVELOPE_DEPTH = 8;
-
-const NEEDS: Record<Operation['access'], { met(caller: Caller): boolean; what: string }> = {
-  member: { met: () => true, what: 'a member' },
-  editor: { met: ({ role }) => role !== 'viewer', what: 'an owner or an editor' },
-  owner: { met: ({ role }) => role === 'owner', what: 'an owner' },
-  admin: { met: ({ name }) => name === ADMIN, what: 'the admin key' },
-};
 
 /** A refusal is an answer too, and a retry gets it again. The server's own trouble is not. */
 const isRefusal = ({ code }: CoslateError): boolean => ERRORS[code].status < 500;
@@ -95,8 +89,7 @@ export async function execute(
         );
     }
 
-    const { met, what } = NEEDS[operation.access];
-    if (!met(caller)) throw new CoslateError('forbidden', `Only ${what} may run ${name}. Your role is ${caller.role}.`);
+    assertMayRun(caller, name);
     if (request.claim !== undefined) assertHeld(context, request.claim);
     if (request.ifUnchanged) await assertUnchanged(context, request.ifUnchanged);
     const result = await (finish ? finish(context) : HANDLERS[name](context, input));

@@ -1,5 +1,4 @@
-import type { stateOperations } from '../../shared/protocol/operations/state.js';
-import { replaceText, rewriteText, swapValue } from '../../shared/state/decisions.js';
+import { swapValue } from '../../shared/state/decisions.js';
 import type { Source } from '../../shared/state/source.js';
 import { assertWritable } from '../workspace/access.js';
 import type { Context } from './context.js';
@@ -12,18 +11,11 @@ export function writable(context: Context, partition: string): Source {
   return source;
 }
 
-export const stateHandlers: Handlers<keyof typeof stateOperations> = {
+export const stateHandlers: Handlers<'state.read' | 'value.swap'> = {
   'state.read': (context, { partition }) => ({ state: context.partition(partition).toJSON() }),
 
   'value.swap'(context, input) {
     swapValue(writable(context, input.partition), input);
     return {};
   },
-
-  'text.replace'(context, input) {
-    replaceText(writable(context, input.partition), input);
-    return {};
-  },
-
-  'text.rewrite': (context, input) => ({ conflicts: rewriteText(writable(context, input.partition), input) }),
 };

@@ -6,9 +6,11 @@ import { type Answer, type Request, requestSchema } from '../../shared/protocol/
 import { ADMIN, checkName } from '../../shared/protocol/names.js';
 import { reportable } from '../failure.js';
 import { answerRequest, executeOnRegistry } from '../operations/execute.js';
+import { VERSION } from '../version.js';
 import { authenticate, type Credential, credentialOf } from '../workspace/access.js';
 import type { Registry } from '../workspace/registry.js';
 import { sha256, workspaceOfToken } from '../workspace/tokens.js';
+import { openApiDocument } from './openapi.js';
 
 function problem(error: CoslateError): Response {
   const { status } = ERRORS[error.code];
@@ -84,7 +86,13 @@ export function createHttpApp(registry: Registry, adminKey: string): Hono {
     throw new CoslateError('invalid_input', 'The Idempotency-Key must have 1 to 255 characters.');
   }
 
+  let document: string | undefined;
+
   return new Hono()
+    .get('/openapi.json', (http) => {
+      document ??= JSON.stringify(openApiDocument(VERSION));
+      return http.body(document, 200, { 'content-type': 'application/json' });
+    })
     .post('/v1/:operation', async (http) => {
       const credential = credentialIn(http);
       if (credential !== ADMIN) throw new CoslateError('forbidden', "This needs the admin key, not a member's token.");

@@ -9,6 +9,9 @@ import { registerAt, Value } from './value.js';
 
 // The decided writes on state. The server runs them for partitions, and a replica runs them for `temp`.
 
+export type Replacement = Readonly<Record<'name' | 'quote' | 'replacement', string>>;
+export type Rewrite = Readonly<Record<'name' | 'base' | 'proposed', string>>;
+
 export function swapValue(source: Source, { name, key, version, value }: Parsed<'value.swap'>): void {
   if (versionOf(registerAt(source.doc, { name, key })) !== version) {
     throw new CoslateError('conflict', `${quote(name)} has changed since it was read. Read it again, then retry.`);
@@ -42,7 +45,7 @@ export function findQuote(text: string, quotation: string, name: string): number
   return index;
 }
 
-export function replaceText(source: Source, { name, ...input }: Parsed<'text.replace'>): void {
+export function replaceText(source: Source, { name, ...input }: Replacement): void {
   const quotation = cleanText(input.quote, name);
   const start = findQuote(readText(textRoot(source.doc, name)), quotation, name);
   const edits = diffText(quotation, cleanText(input.replacement, name));
@@ -53,7 +56,7 @@ export function replaceText(source: Source, { name, ...input }: Parsed<'text.rep
   );
 }
 
-export function rewriteText(source: Source, { name, base, proposed }: Parsed<'text.rewrite'>): TextConflict[] {
+export function rewriteText(source: Source, { name, base, proposed }: Rewrite): TextConflict[] {
   const { edits, conflicts } = mergeText(base, readText(textRoot(source.doc, name)), cleanText(proposed, name));
   editText(source, name, edits);
   return conflicts;

@@ -13,7 +13,7 @@ export const articleOperations = {
     output: moved,
   },
   'section.send': {
-    summary: 'Send an event to a section\'s machine. "approve" needs the draft that was read.',
+    summary: 'Send an event to a section\'s machine. "approve" needs the draft that was read, or its revision.',
     access: 'editor',
     effect: 'write',
     input: z.strictObject({
@@ -21,7 +21,8 @@ export const articleOperations = {
       /** Where the section is stored. With it, the event cannot reach a later section of the same id. */
       key: z.string().optional(),
       event: z.string(),
-      draft: z.string().optional(),
+      draft: z.string().optional().describe('To approve: the draft that you read. Give this or "read".'),
+      read: z.int().nonnegative().optional().describe('To approve: the revision at which you read the draft.'),
     }),
     output: moved,
   },

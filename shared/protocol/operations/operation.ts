@@ -32,6 +32,14 @@ export function byName<T>(entry: z.ZodType<T>): z.ZodType<Readonly<Record<string
       if (issue) context.addIssue({ code: 'custom', message: issue.message, path: [key, ...issue.path] });
     }
   });
+  const meta = {
+    type: 'object',
+    // A getter, so that only what asks for a JSON Schema pays for one.
+    get additionalProperties() {
+      const { $schema: _dialect, readOnly: _frozen, ...schema } = z.toJSONSchema(entry);
+      return schema;
+    },
+  };
   // The refinement has checked every entry.
-  return checked.meta({ type: 'object' }) as z.ZodType<Readonly<Record<string, T>>, Readonly<Record<string, T>>>;
+  return checked.meta(meta) as z.ZodType<Readonly<Record<string, T>>, Readonly<Record<string, T>>>;
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { keySchema, partitionSchema } from '../names.js';
+import { readRevision, textAddress, textConflicts } from './handles.js';
 import { byName, jsonSchema, nothing, type Operation } from './operation.js';
 
 export const partitionStateSchema = z.strictObject({
@@ -10,7 +11,7 @@ export const partitionStateSchema = z.strictObject({
   texts: byName(z.string()),
 });
 
-const address = { partition: partitionSchema, name: keySchema };
+const address = { partition: partitionSchema.default('shared'), name: keySchema };
 
 export const stateOperations = {
   'state.read': {
@@ -31,14 +32,19 @@ export const stateOperations = {
     summary: 'Replace the one place in a text where a quotation stands.',
     access: 'member',
     effect: 'write',
-    input: z.strictObject({ ...address, quote: z.string(), replacement: z.string() }),
+    input: z.strictObject({ ...textAddress, quote: z.string(), replacement: z.string() }),
     output: nothing,
   },
   'text.rewrite': {
     summary: 'Merge a new version of a text with what others changed since it was read.',
     access: 'member',
     effect: 'write',
-    input: z.strictObject({ ...address, base: z.string(), proposed: z.string() }),
-    output: z.object({ conflicts: z.array(z.object({ base: z.string(), current: z.string(), proposed: z.string() })) }),
+    input: z.strictObject({
+      ...textAddress,
+      read: readRevision.optional(),
+      base: z.string().optional().describe('The text that you read. Give this or "read".'),
+      proposed: z.string(),
+    }),
+    output: textConflicts,
   },
 } as const satisfies Record<string, Operation>;

@@ -2,8 +2,10 @@ import type { z } from 'zod';
 import type { Condition } from '../condition.js';
 import { accessOperations } from './access.js';
 import { articleOperations } from './article.js';
+import { batchOperations } from './batch.js';
 import { claimOperations } from './claims.js';
 import { eventOperations } from './events.js';
+import { handleOperations } from './handles.js';
 import { historyOperations } from './history.js';
 import { machineOperations } from './machines.js';
 import { memoryOperations } from './memory.js';
@@ -11,17 +13,23 @@ import { messageOperations } from './messages.js';
 import { ownContextOperations } from './own-context.js';
 import { promptOperations } from './prompt.js';
 import { forkOperations, rewindOperations } from './rewind.js';
+import { sectionOperations } from './sections.js';
 import { sessionOperations } from './sessions.js';
 import { loadOperations, snapshotOperations } from './snapshot.js';
 import { stateOperations } from './state.js';
+import { statelessOperations } from './stateless.js';
 import { registryOperations, workspaceOperations } from './workspace.js';
 
 /** Every operation inside a workspace. The socket and HTTP both serve this table, so each check exists once. */
 export const OPERATIONS = {
   ...workspaceOperations,
   ...accessOperations,
+  ...statelessOperations,
   ...stateOperations,
+  ...handleOperations,
+  ...batchOperations,
   ...articleOperations,
+  ...sectionOperations,
   ...historyOperations,
   ...rewindOperations,
   ...messageOperations,
