@@ -70,7 +70,9 @@ export class PastView {
       throw purge ? purgedSince(name, purge.revision) : noSuchPartition(name);
     }
     const doc = createDoc();
-    Y.applyUpdate(doc, fromBase64(part.update));
+    doc.transact(() => {
+      for (const update of part.updates) Y.applyUpdate(doc, fromBase64(update));
+    });
     const authors = new Map(part.authors);
     const source = pastSource(name, doc, (client) => authors.get(client) ?? UNKNOWN_AUTHOR, {
       runtime: systemRuntime,

@@ -58,7 +58,7 @@ export class Timeline extends Management {
 
   /** Who changed what and when, oldest first. It fetches a page at a time. */
   async *history(options: HistoryOptions = {}): AsyncGenerator<HistoryEntry, void> {
-    const { since: first, until: last, follow, pageSize: limit = 1000, signal, ...filter } = options;
+    const { since: first, until: last, follow, pageSize: limit = 10_000, signal, ...filter } = options;
     let since = optional(first);
     let until = optional(last);
     for (;;) {

@@ -16,13 +16,19 @@ interface Edit {
 
 /** What a transaction did to a sequence. Ask before Yjs collects the deleted content. */
 function editsOf(type: Type, transaction: Y.Transaction): Edit[] {
+  const { beforeState, afterState, deleteSet } = transaction;
+  // Most transactions touch one client's items, which lets the walk pass over the rest cheaply.
+  const writers = [...afterState.keys()].filter((client) => afterState.get(client) !== beforeState.get(client));
+  const firstNew = writers.reduce((first, client) => Math.min(first, beforeState.get(client) ?? 0), Infinity);
+  const deletes = deleteSet.clients.size > 0;
   const edits: Edit[] = [];
   let open: Edit | undefined;
   let index = 0;
   for (let item = type._start; item; item = item.right) {
     if (!item.countable) continue;
-    const added = item.id.clock >= (transaction.beforeState.get(item.id.client) ?? 0);
-    if (item.deleted && (added || !Y.isDeleted(transaction.deleteSet, item.id))) continue;
+    const { client, clock } = item.id;
+    const added = clock >= firstNew && writers.includes(client) && clock >= (beforeState.get(client) ?? 0);
+    if (item.deleted && (added || !deletes || !Y.isDeleted(deleteSet, item.id))) continue;
     if (added || item.deleted) {
       open ??= { index, before: [], after: [] };
       if (edits.at(-1) !== open) edits.push(open);

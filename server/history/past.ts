@@ -7,10 +7,11 @@ import { UNKNOWN_AUTHOR } from '../../shared/state/source.js';
 import type { Context } from '../operations/context.js';
 import { type Finish, Later } from '../operations/later.js';
 import type { Environment } from '../runtime.js';
-import type { Commit, CommitHeader, Log } from '../storage/store.js';
+import type { Commit, CommitHeader, Log, StoredStream } from '../storage/store.js';
 import { assertReadable, canRead } from '../workspace/access.js';
 import { Contents } from '../workspace/contents.js';
 import { DIRECTORY, type PartitionRecord } from '../workspace/directory.js';
+import { decodeEntry } from '../workspace/entry.js';
 import { purgeOf } from '../workspace/purges.js';
 import type { Workspace } from '../workspace/workspace.js';
 
@@ -98,11 +99,9 @@ export class Past {
    * A copy of the workspace as of a commit. It has exactly the partitions that the caller may read now, with their
    * present rosters. One that began later is empty, and one that was purged later is left out.
    */
-  async contents(at: CommitHeader): Promise<Contents> {
+  async contents(at: CommitHeader, log: Pick<Log, 'stream'> = this.log): Promise<Contents> {
     const stream: Log['stream'] = async (name, revision) =>
-      name === DIRECTORY || this.partitions.has(name)
-        ? this.log.stream(name, revision)
-        : { state: undefined, entries: [] };
+      name === DIRECTORY || this.partitions.has(name) ? log.stream(name, revision) : { state: undefined, entries: [] };
     const contents = await Contents.load({ stream }, at);
     const records = contents.directory.partitions;
     for (const [name] of [...records.entries()]) {
@@ -115,6 +114,28 @@ export class Past {
       records.set(name, record);
     }
     return contents;
+  }
+
+  /** The same partitions as the updates that are stored, since a reader that builds documents needs none built here. */
+  async updates(
+    at: CommitHeader,
+  ): Promise<{ partition: string; authors: [number, string][]; updates: Uint8Array[] }[]> {
+    const streams = new Map<string, StoredStream>();
+    const { directory } = await this.contents(at, {
+      stream: async (name, revision) => {
+        const stored = await this.log.stream(name, revision);
+        streams.set(name, stored);
+        return stored;
+      },
+    });
+    return [...directory.partitions.entries()].map(([partition]) => {
+      const { state, entries = [] } = streams.get(partition) ?? {};
+      const authors = [...directory.authors(partition).entries()].flatMap(([client, { member }]): [number, string][] =>
+        member ? [[Number(client), member]] : [],
+      );
+      const updates = [...(state ? [state] : []), ...entries.flatMap(({ bytes }) => decodeEntry(bytes))];
+      return { partition, authors, updates: updates.map(({ bytes }) => bytes) };
+    });
   }
 
   /** One partition of what `contents` gave, for handles to read. */

@@ -42,11 +42,10 @@ export const historyHandlers: Handlers<keyof typeof historyOperations> = {
   'history.at': (context, { at: point, partitions }) =>
     readPast(context, partitions, async (past) => {
       const at = await past.resolve(point);
-      const contents = await past.contents(at);
-      const parts = [...contents.directory.partitions.entries()].map(([name]) => {
-        const { bytes, ...part } = contents.catchUp(name);
-        return { ...part, update: Buffer.from(bytes).toString('base64') };
-      });
+      const parts = (await past.updates(at)).map(({ updates, ...part }) => ({
+        ...part,
+        updates: updates.map((bytes) => Buffer.from(bytes).toString('base64')),
+      }));
       const purged = [...past.partitions].flatMap(([partition, { purged: revision }]) =>
         revision > at.revision ? { partition, revision } : [],
       );

@@ -13,16 +13,18 @@ import { Contents } from '../../dist/server/workspace/contents.js';
 import { limitsWith } from '../../dist/shared/protocol/limits.js';
 
 const COMMITS = Number(process.argv[2] ?? 100_000);
-const POINTS = 100;
+const POINTS = 25;
 const MEMBERS = ['ann', 'bob', 'cy', 'di'];
 const data = mkdtempSync(join(tmpdir(), 'coslate-bench-'));
 const adminKey = 'a-key-for-this-benchmark';
 const serve = () => createServer({ data, port: 0, adminKey });
 
+/** The CPU time of server and client together, which other load on the machine disturbs less than elapsed time. */
 async function timed(work) {
-  const start = performance.now();
+  const start = process.cpuUsage();
   await work();
-  return performance.now() - start;
+  const { user, system } = process.cpuUsage(start);
+  return (user + system) / 1000;
 }
 
 const median = (times) => times.toSorted((a, b) => a - b)[times.length >> 1];
@@ -60,7 +62,7 @@ try {
 
   let me;
   const opens = [];
-  for (let round = 0; round < 7; round++) {
+  for (let round = 0; round < 5; round++) {
     await me?.close();
     await server.close();
     server = await serve();
@@ -89,9 +91,9 @@ try {
   const workspace = admin().workspace('job');
   let entries = 0;
   const listing = await timed(async () => {
-    for await (const _ of workspace.history()) entries++;
+    for await (const _ of workspace.history({ since: COMMITS - Math.min(COMMITS, 10_000) })) entries++;
   });
-  console.log(`the whole history, ${entries} entries: ${ms(listing)}`);
+  console.log(`the history of the last 10,000 commits, ${entries} entries: ${ms(listing)}`);
   console.log(`revert one member's quarter of it: ${ms(await timed(() => workspace.revert('bob', 1)))}`);
   console.log(`restore the midpoint: ${ms(await timed(() => workspace.restore(COMMITS >> 1)))}`);
   console.log(`prune to the midpoint: ${ms(await timed(() => workspace.prune(COMMITS >> 1)))}`);

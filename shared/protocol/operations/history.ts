@@ -95,7 +95,8 @@ export const historyOperations = {
         z.object({
           partition: partitionSchema,
           authors: z.array(z.tuple([z.number(), z.string()]).readonly()).readonly(),
-          update: z.string(),
+          /** Applied in order. */
+          updates: z.array(z.string()).readonly(),
         }),
       ),
       /** The partitions that were purged later, and when. */
