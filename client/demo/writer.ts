@@ -31,25 +31,41 @@ export const write: Job = {
 };
 
 async function draft(agent: Agent, section: Section, turn: Turn): Promise<string> {
-  let hasStreamed = false;
-  const { writer, size } = await agent.step(stepKey('draft', section), section, turn, async (options) => {
-    const lessons = await agent.lessons?.recall(section, options);
-    if (lessons?.length) agent.report(section, `recalled ${count(lessons.length, 'comment')} from earlier articles`);
-    erase(section, WRITERS);
-    const typed = section.draft.get();
-    if (typed.trim() !== '' && !typed.endsWith('\n\n')) section.draft.append(typed.endsWith('\n') ? '\n' : '\n\n');
+  let streamed: string | undefined;
+  const stored = await agent.step(stepKey('draft', section), section, turn, async (options) => {
+    streamed = await stream(agent, section, options);
+    return { writer: agent.name, text: streamed };
+  });
+  // A result that was stored late may belong to a draft that another writer has begun to replace.
+  const isIntact = section.draft.blame().some(({ author }) => author === stored.writer);
+  if (streamed === undefined && !isIntact) {
+    makeRoom(section);
+    section.draft.append(stored.text);
+  }
+  return `drafted ${count(words(streamed ?? stored.text).length, 'word')}`;
+}
+
+async function stream(agent: Agent, section: Section, options: CallOptions & Turn): Promise<string> {
+  const { me } = agent;
+  const lessons = await agent.lessons?.recall(section, options);
+  if (lessons?.length) agent.report(section, `recalled ${count(lessons.length, 'comment')} from earlier articles`);
+  makeRoom(section);
+  try {
     const tokens = agent.paced(agent.skills.draft({ ...taskOf(agent, section), lessons }, options), options);
     const text = await section.draft.stream(tokens, options);
-    hasStreamed = true;
-    return { writer: agent.name, size: words(text).length };
-  });
-  // Tokens cannot be fenced, so the last ones of a writer that lost the section may have arrived since.
-  const author = hasStreamed ? agent.name : writer;
-  erase(
-    section,
-    WRITERS.filter((name) => name !== author),
-  );
-  return `drafted ${count(size, 'word')}`;
+    await me.saved(options);
+    return text;
+  } catch (error) {
+    // Tokens cannot be fenced, so unsent ones would land in the next writer's draft. Their deletion goes with them.
+    if (me.status !== 'closed' && !section.removed) erase(me.article.section(section.id), [agent.name]);
+    throw error;
+  }
+}
+
+function makeRoom(section: Section): void {
+  erase(section, WRITERS);
+  const typed = section.draft.get();
+  if (typed.trim() !== '' && !typed.endsWith('\n\n')) section.draft.append(typed.endsWith('\n') ? '\n' : '\n\n');
 }
 
 /** Removes what interrupted streams left in a first draft, and keeps every character that a person typed. */

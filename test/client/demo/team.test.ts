@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
-import { modelSkills, ruleBasedSkills } from '../../../client/demo/index.js';
+import { modelSkills, ruleBasedSkills, runAgent } from '../../../client/demo/index.js';
 import type { Replica, Section } from '../../../client/index.js';
 import { tideArticle } from '../../support/demo.js';
 import { startMockModel } from '../../support/mock-model.js';
 import { tideSources } from '../../support/tide-sources.js';
-import { startWorld } from '../../support/world.js';
+import { settle, startWorld } from '../../support/world.js';
 
 const rules = ruleBasedSkills(tideSources);
 const CAUSES = 'what-causes-tides';
@@ -218,4 +218,36 @@ test("a model's prompt holds the outline, the researcher's message and a person'
   expect(promptOf('writer')).not.toMatch(/British|words for "Spring/);
   expect(promptOf('reviewer')).toContain('person asks: Insist on British spelling.');
   expect(promptOf('reviewer')).not.toContain('do not pad');
+});
+
+test('the last tokens of a writer that was cut off do not turn up in the draft that another wrote', async () => {
+  const world = await startWorld();
+  const { workspace, person } = await tideArticle(world);
+  const stop = new AbortController();
+  const as = async (name: string) => ({
+    workspace,
+    token: (await world.admin.workspace(workspace).tokens.create(name)).token,
+  });
+  const section = person.article.add('Moon');
+  section.addSnippet({ source: 'a.md', content: 'The Moon pulls.' });
+  for (const event of ['research', 'draft'] as const) await section.send(event);
+  const cutOff = await world.joinThroughRelay('writer-1', await as('writer-1'));
+  async function* draft() {
+    yield 'Saved';
+    await person.waitFor(() => section.draft.get() === 'Saved');
+    cutOff.relay.cut();
+    yield ' and late';
+    await once(stop.signal, 'abort');
+  }
+  const other = await world.join('writer-2', await as('writer-2'));
+  onTestFinished(() => stop.abort());
+  void runAgent(cutOff.replica, { skills: { ...rules, draft }, ttlMs: 1500 }, stop.signal);
+  await cutOff.replica.waitFor(() => cutOff.replica.status === 'offline');
+  void runAgent(other, { skills: rules }, stop.signal);
+  await person.waitFor(() => section.status === 'awaiting_feedback');
+
+  await cutOff.online();
+  await settle(cutOff.replica, person);
+
+  expect(section.draft.get()).toBe('The Moon pulls.\n\n*Source: `a.md`*');
 });
