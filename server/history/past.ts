@@ -16,6 +16,8 @@ import { purgeOf } from '../workspace/purges.js';
 import type { Workspace } from '../workspace/workspace.js';
 
 const COMMITS_PER_READ = 256;
+/** How long replaying may keep other work waiting. */
+const TURN_MS = 5;
 const BEGINNING: CommitHeader = { revision: 0, id: '', time: 0 };
 
 interface Readable extends PartitionRecord {
@@ -148,9 +150,16 @@ export class Past {
 
   /** The commits after one revision and up to another, read a few at a time so that other work gets its turn. */
   async *commits(after: number, upTo: number): AsyncGenerator<Commit> {
+    const { runtime } = this.#environment;
+    const streams = [...this.partitions.keys()];
+    let paused = runtime.now();
     for (let from = after; from < upTo; from += COMMITS_PER_READ) {
-      if (from > after) await this.pause();
-      yield* await this.log.commits(from, Math.min(from + COMMITS_PER_READ, upTo), [...this.partitions.keys()]);
+      for (const commit of await this.log.commits(from, Math.min(from + COMMITS_PER_READ, upTo), streams)) {
+        yield commit;
+        if (Math.abs(runtime.now() - paused) < TURN_MS) continue;
+        await this.pause();
+        paused = runtime.now();
+      }
     }
   }
 
