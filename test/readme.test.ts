@@ -36,7 +36,6 @@ test('the README lists every page, and every link between pages leads to a file'
 });
 
 test('every limit is in the table of limits', () => {
-  expect(Object.keys(DEFAULT_LIMITS).filter((name) => !read('docs/concepts.md').includes(`| \`${name}\` |`))).toEqual(
-    [],
-  );
+  const listed = [...read('docs/concepts.md').matchAll(/^\| `(\w+)` +\|/gm)].map(([, name]) => name);
+  expect(listed).toEqual(expect.arrayContaining(Object.keys(DEFAULT_LIMITS)));
 });
