@@ -20,6 +20,9 @@ export type NextOptions = Pick<MessageFilter, 'thread' | 'from' | 'replyTo'> & {
 export class Inbox extends Mailbox {
   readonly #view: MemberView;
   readonly #session: Session;
+  /** The ids of the unread messages that a loop is working on. */
+  readonly #inHand = new Set<string>();
+  readonly #waiting = new Set<() => void>();
 
   constructor(view: MemberView, session: Session) {
     super(view);
@@ -28,39 +31,27 @@ export class Inbox extends Mailbox {
   }
 
   /** Waits for the oldest unread message that fits, and marks it as read. No two calls on a replica get the same one. */
-  async next({ signal, ...filter }: NextOptions = {}): Promise<Message> {
-    const session = this.#session;
-    const take = (): Message | undefined => {
-      session.assertOpen();
-      const [message] = this.get({ ...filter, unread: true });
-      if (message) this.markRead(message);
-      return message && Object.freeze({ ...message, read: true });
-    };
-    return (
-      (signal?.aborted ? undefined : take()) ??
-      abortable(signal, 'a message', (resolve, reject) => {
-        const attempt = (): void => {
-          try {
-            const message = take();
-            if (message) resolve(message);
-          } catch (error) {
-            reject(error);
-          }
-        };
-        const stopWatching = this.#watch(attempt);
-        const stopListening = session.events.on('status', (status) => status === 'closed' && attempt());
-        return () => {
-          stopWatching();
-          stopListening();
-        };
-      })
-    );
+  async next(options: NextOptions = {}): Promise<Message> {
+    const message = await this.#take(options, ({ id }) => this.mark([id], 'read'));
+    return Object.freeze({ ...message, read: true });
   }
 
-  /** Gives each unread message as `next` does, until the replica is closed. */
+  /**
+   * Gives each unread message, until the replica is closed. A message is marked as read only when the loop comes back
+   * for the next, so one whose handling throws or crashes is given again.
+   */
   async *[Symbol.asyncIterator](): AsyncGenerator<Message> {
     try {
-      for (;;) yield await this.next();
+      for (;;) {
+        const message = await this.#take({}, ({ id }) => this.#inHand.add(id));
+        try {
+          yield message;
+          this.mark([message.id], 'read');
+        } finally {
+          this.#inHand.delete(message.id);
+          for (const attempt of [...this.#waiting]) attempt();
+        }
+      }
     } catch (error) {
       if (!(error instanceof CoslateError && error.code === 'closed')) throw error;
     }
@@ -69,6 +60,41 @@ export class Inbox extends Mailbox {
   /** Calls `listener` when a message comes or goes, or is marked. */
   subscribe(listener: (messages: readonly Message[]) => void): Unsubscribe {
     return this.#watch(() => listener(this.get()));
+  }
+
+  /** `keep` runs in the same step as the finding, and must keep other takers from finding that message. */
+  async #take({ signal, ...filter }: NextOptions, keep: (message: Message) => void): Promise<Message> {
+    const session = this.#session;
+    const take = (): Message | undefined => {
+      session.assertOpen();
+      const message = this.get({ ...filter, unread: true }).find(({ id }) => !this.#inHand.has(id));
+      if (message) keep(message);
+      return message;
+    };
+    return (
+      (signal?.aborted ? undefined : take()) ??
+      abortable(signal, 'a message', (resolve, reject) => {
+        const attempt = (): void => {
+          // Marking a message tells the listeners, and this is one of them.
+          if (!this.#waiting.delete(attempt)) return;
+          try {
+            const message = take();
+            if (message) resolve(message);
+            else this.#waiting.add(attempt);
+          } catch (error) {
+            reject(error);
+          }
+        };
+        this.#waiting.add(attempt);
+        const stopWatching = this.#watch(attempt);
+        const stopListening = session.events.on('status', (status) => status === 'closed' && attempt());
+        return () => {
+          this.#waiting.delete(attempt);
+          stopWatching();
+          stopListening();
+        };
+      })
+    );
   }
 
   /** Watches only the roots that hold messages, so that other writes cost nothing here. */

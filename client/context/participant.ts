@@ -5,6 +5,7 @@ import type { Message } from '../../shared/context/mailbox.js';
 import { Observations } from '../../shared/context/observations.js';
 import { MAIN_THREAD } from '../../shared/context/thread.js';
 import { type MemberView, ownSource } from '../../shared/context/view.js';
+import { CoslateError } from '../../shared/protocol/errors.js';
 import { LEDGER } from '../../shared/protocol/names.js';
 import type { CallOptions, Input, Output } from '../../shared/protocol/operations/table.js';
 import { assertJson, compareText, type Json } from '../../shared/state/json.js';
@@ -97,8 +98,16 @@ export class Participant extends Timeline {
    * Clears one thread's conversation and messages. With no thread, it erases the whole private partition and empties
    * the inbox. Await it: a private write made before it has resolved is refused.
    */
-  reset({ thread, ...options }: CallOptions & { thread?: string } = {}): Promise<Output<'context.reset'>> {
-    return this.#session.call('context.reset', { thread }, options);
+  async reset(what: CallOptions & { thread?: string } = {}): Promise<Output<'context.reset'>> {
+    const { thread, signal, id, claim, ifUnchanged, ...unknown } = what ?? {};
+    // A slip in naming the thread must not be taken for the wish to erase everything.
+    if (!what || typeof what !== 'object' || Object.keys(unknown).length > 0 || ('thread' in what && !thread)) {
+      throw new CoslateError(
+        'invalid_input',
+        "Nothing was reset. Call reset({ thread: 'name' }) for one thread, or reset() for all of this member's context.",
+      );
+    }
+    return this.#session.call('context.reset', { thread }, { signal, id, claim, ifUnchanged });
   }
 
   /** Copies something private to `shared` or to a team, and gives its name there. */

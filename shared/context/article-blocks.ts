@@ -14,11 +14,12 @@ export const standing = (state: string, allowed: readonly string[]): string =>
 
 type Shown = 'titles' | 'descriptions' | 'plans';
 
+/** An id comes from a title, so it is a member's words and is never part of a label. */
 function describe(layout: Layout, { id, title, description }: Section): Quotation {
   return quoted(
-    `section ${id}`,
+    'section',
     authorsOf(layout, id, 'titles', 'descriptions'),
-    description ? `${title}: ${description}` : title,
+    `${id}: ${title}${description ? ` (${description})` : ''}`,
   );
 }
 
@@ -116,19 +117,20 @@ export function articleBlocks(view: MemberView, focus: string | undefined): Bloc
   for (const section of sections) {
     const { id } = section;
     const inFocus = id === focus;
+    const status = inFocus || !focused ? standing(section.status, section.allowed) : `is ${section.status}.`;
     const reads = [machinePath(`section/${layout.keyOf(id).key}`)];
     blocks.push(
       {
         part: 'outline',
         name: id,
         rank: 'outline',
-        ...(inFocus ? { plain: `[section ${id} is in focus, below]` } : { quotations: [describe(layout, section)] }),
+        quotations: [inFocus ? quoted('section in focus, below', [], id) : describe(layout, section)],
       },
       {
         part: 'workflow',
         name: id,
         rank: inFocus ? 'workflow' : focused ? 'state' : 'outline',
-        plain: `Section ${id} ${inFocus || !focused ? standing(section.status, section.allowed) : `is ${section.status}.`}`,
+        quotations: [quoted('status', [], `Section ${id} ${status}`)],
         reads: inFocus ? reads : unlessFocused(reads),
       },
     );

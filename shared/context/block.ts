@@ -35,6 +35,7 @@ export const partSchema = z.enum([
 export const RANKS = [
   'required',
   'workflow',
+  'request',
   'lastTurn',
   'focus',
   'goals',
@@ -92,6 +93,8 @@ export function markLines(text: string): string {
     .join('\n');
 }
 
+export const printQuotation = ({ label, text }: Quotation): string => `[${label}]\n${markLines(text)}`;
+
 export const CUT_MARK = '[…cut short]';
 
 export function shorten(text: string, length: number): string {
@@ -99,21 +102,44 @@ export function shorten(text: string, length: number): string {
   return `${text.slice(0, length).replace(/[\ud800-\udbff]$/, '')}${CUT_MARK}`;
 }
 
-/** A block with each of its texts cut to a length. A tool call's arguments stay whole, since they must be JSON. */
-export function cutBlock(block: Block, length: number): Block {
-  const cutMessage = (message: Frozen<ChatMessage>): Frozen<ChatMessage> => {
-    const { content } = message;
-    if (!content) return message;
-    if (typeof content === 'string') return { ...message, content: shorten(content, length) };
-    const parts = content.map((part) =>
-      typeof part.text === 'string' ? { ...part, text: shorten(part.text, length) } : part,
-    );
-    return { ...message, content: parts };
+/** Chat APIs want a call's arguments to be JSON, so only the strings in them are cut. */
+function shortenArguments(json: string, length: number): string {
+  if (json.length <= length) return json;
+  try {
+    return JSON.stringify(JSON.parse(json), (_, value) => (typeof value === 'string' ? shorten(value, length) : value));
+  } catch {
+    // The model gave no JSON in the first place.
+    return shorten(json, length);
+  }
+}
+
+function cutMessage(message: Frozen<ChatMessage>, length: number): Frozen<ChatMessage> {
+  const { content } = message;
+  const calls = message.role === 'assistant' ? message.tool_calls : undefined;
+  const cutText = (text: string): string => shorten(text, length);
+  return {
+    ...message,
+    ...(content && {
+      content:
+        typeof content === 'string'
+          ? cutText(content)
+          : content.map((part) => (typeof part.text === 'string' ? { ...part, text: cutText(part.text) } : part)),
+    }),
+    ...(calls && {
+      tool_calls: calls.map((call) => ({
+        ...call,
+        function: { ...call.function, arguments: shortenArguments(call.function.arguments, length) },
+      })),
+    }),
   };
+}
+
+/** A block with each of its texts cut to a length. */
+export function cutBlock(block: Block, length: number): Block {
   return {
     ...block,
     quotations: block.quotations?.map(({ label, text }) => ({ label, text: shorten(text, length) })),
-    chat: block.chat?.map(cutMessage),
+    chat: block.chat?.map((message) => cutMessage(message, length)),
   };
 }
 
@@ -129,8 +155,7 @@ export function printBlocks(blocks: readonly Block[]): string {
     if (block.plain) lines.push(block.plain);
     for (const { label, text } of block.quotations ?? []) {
       const oneLine = !LINE_END.test(text) && !block.chat;
-      if (label !== lastLabel || !oneLine) lines.push(`[${label}]`);
-      lines.push(markLines(text));
+      lines.push(label === lastLabel && oneLine ? markLines(text) : printQuotation({ label, text }));
       lastLabel = oneLine ? label : undefined;
     }
   }

@@ -1,6 +1,7 @@
+import { setIfUndefined } from 'lib0/map';
 import { CoslateError } from '../protocol/errors.js';
 import type { Frozen } from '../state/json.js';
-import { type Block, cutBlock, HEADINGS, markLines, type Part, printBlocks, RANKS } from './block.js';
+import { type Block, CUT_MARK, cutBlock, HEADINGS, markLines, type Part, printBlocks, RANKS } from './block.js';
 import type { ChatMessage } from './conversation.js';
 import type { CountTokens } from './tokenizer.js';
 
@@ -44,17 +45,29 @@ function assemble(blocks: readonly Block[], kept: ReadonlyMap<Block, Block>, cou
   const shown = blocks.flatMap((block) => kept.get(block) ?? []);
   const turns = shown.filter(({ chat }) => chat);
   const join = (...texts: string[]): string => texts.filter(Boolean).join('\n\n');
-  const system = printBlocks(shown.filter(({ part }) => part === 'instructions'));
-  // What others wrote never gets the authority of a system message.
-  const data = join(
-    printBlocks(shown.filter(({ part, chat }) => part !== 'instructions' && !chat)),
-    footer(blocks, kept),
+  const print = (wanted: (block: Block) => boolean): string => printBlocks(shown.filter(wanted));
+  const system = print(({ part }) => part === 'instructions');
+  const data = print(({ part, chat }) => part !== 'instructions' && part !== 'messages' && !chat);
+  const mail = print(({ part }) => part === 'messages');
+  const leftOut = footer(blocks, kept);
+  const text = join(
+    system,
+    print(({ part, chat }) => part !== 'instructions' && !chat),
+    leftOut,
+    printBlocks(turns),
   );
-  const text = join(system, data, printBlocks(turns));
+
+  // A model answers what follows its last answer, so unread messages go there, ahead of the tool calls that serve them.
+  const tail = turns.flatMap(({ chat = [] }) => chat);
+  const answered = tail.findLastIndex((message) => message.role === 'assistant' && !message.tool_calls) + 1;
+  // What others wrote never gets the authority of a system message.
+  const asUser = (content: string): ChatMessage[] => (content ? [{ role: 'user', content }] : []);
   const messages: Frozen<ChatMessage>[] = [
     ...(system ? [{ role: 'system' as const, content: system }] : []),
-    ...(data ? [{ role: 'user' as const, content: data }] : []),
-    ...turns.flatMap(({ chat = [] }) => chat),
+    ...asUser(join(data, answered ? '' : mail, leftOut)),
+    ...tail.slice(0, answered),
+    ...asUser(answered ? mail : ''),
+    ...tail.slice(answered),
   ];
   return { text, messages, kept, tokens: Math.max(count(text), chatTokens(messages, count) + MESSAGE_TOKENS) };
 }
@@ -77,29 +90,40 @@ class Packer {
     this.#count = count;
   }
 
-  /** Keeps the block, or else its beginning in up to a share of what is left. Gives whether it kept any. */
-  offer(block: Block, share: number): boolean {
+  /**
+   * Keeps the block if it takes up to `wholeShare` of what is left, or else its beginning in up to `share`. One that
+   * cannot be cut so short is kept whole if it fits at all. Gives whether it kept any.
+   */
+  offer(block: Block, share: number, wholeShare = 1): boolean {
     const room = this.#left + (this.costs.get(block) ?? 0);
-    let shown = block;
-    let cost = this.#cost(block, room);
-    if (cost > room) {
-      const target = room * share;
-      if (target < LEAST_CUT_TOKENS) return false;
-      let length = Math.min(longestText(block), Math.floor(target * 6));
-      for (;;) {
-        shown = cutBlock(block, length);
-        cost = this.#cost(shown, Infinity);
-        if (cost <= target) break;
-        length = Math.floor((length * 0.95 * target) / cost);
-        if (length < LEAST_CUT_TOKENS) return false;
-      }
-    }
+    const whole = { shown: block, cost: this.#cost(block, room) };
+    const { shown, cost } = whole.cost <= room * wholeShare ? whole : (this.#cut(block, room * share) ?? whole);
+    if (cost > room) return false;
     this.#left = room - cost;
     this.kept.set(block, shown);
     this.costs.set(block, cost);
     this.#paid.add(block.part);
     for (const { label } of block.quotations ?? []) this.#paid.add(label);
     return true;
+  }
+
+  /** Offers the blocks that were cut again. */
+  grow(share: number): void {
+    for (const [block, shown] of this.kept) if (shown !== block) this.offer(block, share);
+  }
+
+  #cut(block: Block, target: number): { shown: Block; cost: number } | undefined {
+    if (target < LEAST_CUT_TOKENS) return undefined;
+    for (
+      let length = Math.min(longestText(block) - CUT_MARK.length - 1, Math.floor(target * 6));
+      length >= LEAST_CUT_TOKENS;
+    ) {
+      const shown = cutBlock(block, length);
+      const cost = this.#cost(shown, Infinity);
+      if (cost <= target) return { shown, cost };
+      length = Math.floor((length * 0.95 * target) / cost);
+    }
+    return undefined;
   }
 
   #cost(block: Block, room: number): number {
@@ -113,24 +137,39 @@ class Packer {
   }
 }
 
+/** `blocks` go from the most important. */
+function pack(blocks: readonly Block[], room: number, count: CountTokens): Packer {
+  const packer = new Packer(room, count);
+  let gap = false;
+  const offer = (block: Block, wholeShare: number): void => {
+    // The conversation's tail has no holes: once a turn is left out, so are all before it.
+    if (block.chat && gap) return;
+    if (!packer.offer(block, 0.5, wholeShare) && block.chat && block.rank !== 'request') gap = true;
+  };
+  const isUrgent = ({ rank }: Block): boolean => RANKS.indexOf(rank) <= RANKS.indexOf('messages');
+  // What the member must act on comes in together: a long draft is made whole only once its feedback has a place.
+  for (const block of blocks) if (isUrgent(block)) offer(block, 0.5);
+  packer.grow(0);
+  for (const block of blocks) if (!isUrgent(block)) offer(block, 1);
+  // A long text got only half of the room, so that it could not crowd out all the rest. Now it gets what is over.
+  packer.grow(1);
+  return packer;
+}
+
 /** Prints as many of the blocks as fit, the most important first. Both forms of the result are within `maxTokens`. */
-export function fit(blocks: readonly Block[], maxTokens: number, count: CountTokens): Fitted {
+export function fit(blocks: readonly Block[], maxTokens: number, countAnew: CountTokens): Fitted {
+  const counted = new Map<string, number>();
+  const count: CountTokens = (text) => setIfUndefined(counted, text, () => countAnew(text));
   const required = new Map(blocks.filter(({ rank }) => rank === 'required').map((block) => [block, block]));
   const optional = blocks
     .filter((block) => !required.has(block))
     .sort((a, b) => RANKS.indexOf(a.rank) - RANKS.indexOf(b.rank) || (a.age ?? 0) - (b.age ?? 0));
 
   // The footer takes room only if something is left out, so a first try goes without it.
-  const bare = assemble([...required.keys()], required, count).tokens + MESSAGE_TOKENS;
-  const packer = new Packer(maxTokens - bare, count);
-  let gap = false;
-  for (const block of optional) {
-    // The conversation's tail has no holes: once a turn is left out, so are all before it.
-    if (block.chat && gap) continue;
-    if (!packer.offer(block, 0.5) && block.chat) gap = true;
-  }
-  // A long text got only half of the room, so that it could not crowd out all the rest. Now it gets what is over.
-  for (const [block, shown] of packer.kept) if (shown !== block) packer.offer(block, 1);
+  const bare = assemble([...required.keys()], required, count).tokens + 2 * MESSAGE_TOKENS;
+  let packer = pack(optional, maxTokens - bare, count);
+  if (packer.kept.size < optional.length)
+    packer = pack(optional, maxTokens - bare - count(`\n\n${footer(blocks, required)}`), count);
 
   const kept = new Map([...required, ...packer.kept]);
   const droppable = [...packer.kept.keys()];

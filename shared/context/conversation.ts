@@ -5,6 +5,8 @@ import { assertJson, type Frozen, freeze, type Json } from '../state/json.js';
 import { List } from '../state/list.js';
 import { namesOf } from '../state/partition.js';
 import type { Source, Unsubscribe } from '../state/source.js';
+import { type Message, messageSchema } from './mailbox.js';
+import { messageAsTurn } from './own-blocks.js';
 import { threadSchema } from './thread.js';
 import { argument, CONTEXT_PREFIX, fitting } from './view.js';
 
@@ -120,7 +122,8 @@ export class Conversation {
   /** Appends all the messages or none. A tool result needs a call that has no result yet. */
   append(...messages: (ChatMessage | Frozen<ChatMessage>)[]): void {
     for (const message of messages) argument(chatMessageSchema, message, 'append to the conversation');
-    if (messages.some(({ role }) => role === 'tool')) {
+    // Results that come with their calls need no look at the thread, which may be long.
+    if (pair(messages.map((message) => ({ ...message }))).orphans.length > 0) {
       const { orphans } = pair([...this.#list.get(), ...messages.map((message) => ({ ...message }))]);
       const known = pair(this.#list.get()).orphans.length;
       const orphan = orphans[known];
@@ -132,6 +135,12 @@ export class Conversation {
       }
     }
     this.#list.push(...messages);
+  }
+
+  /** Appends a message from the inbox as a user's turn, quoted under its sender's name, unless it is here already. */
+  receive(message: Message): void {
+    const content = messageAsTurn(argument(messageSchema, message, 'receive the message'));
+    if (!this.get().some((turn) => turn.content === content)) this.append({ role: 'user', content });
   }
 
   /** Appends a tool call and its result together, and gives the call's id. */

@@ -1,10 +1,13 @@
+import { setIfUndefined } from 'lib0/map';
 import type * as Y from 'yjs';
 import { z } from 'zod';
 import { CoslateError, quote } from '../protocol/errors.js';
 import { LEDGER, nameSchema, SHARED, teamPartition } from '../protocol/names.js';
 import { jsonSchema } from '../protocol/operations/operation.js';
-import { compareText, freeze, type Json } from '../state/json.js';
+import { compareText, freeze } from '../state/json.js';
+import { scanList } from '../state/list.js';
 import { Partition } from '../state/partition.js';
+import { scanRegisters } from '../state/register.js';
 import { threadSchema } from './thread.js';
 import { argument, CONTEXT_PREFIX, fitting, type MemberView, ownSource } from './view.js';
 
@@ -63,6 +66,30 @@ function audienceOf(partition: string, to: readonly string[] = []): Pick<Message
   return partition.startsWith(teamPartition('')) ? { team: partition.slice(teamPartition('').length) } : { to };
 }
 
+/** Each stored item is made into a message once, so that a reading of a long inbox costs little for each. */
+const opened = new WeakMap<StoredMessage, { readonly unread: Message; readonly read: Message }>();
+
+function open(stored: StoredMessage, from: string, partition: string): { unread: Message; read: Message } {
+  const known = opened.get(stored);
+  // Items of one list that have the same text share their parsed value, whoever wrote them.
+  if (known?.unread.from === from) return known;
+  const { to, thread, content, replyTo, time, revision } = stored;
+  const id = messageId(from, revision);
+  const fields = {
+    id,
+    from,
+    ...audienceOf(partition, to),
+    thread,
+    content,
+    ...(replyTo && { replyTo }),
+    time,
+    revision,
+  };
+  const forms = { unread: freeze({ ...fields, read: false }), read: freeze({ ...fields, read: true }) };
+  opened.set(stored, forms);
+  return forms;
+}
+
 /** One member's messages, with its own marks. */
 export class Mailbox {
   readonly #view: MemberView;
@@ -75,16 +102,13 @@ export class Mailbox {
   get(filter: MessageFilter = {}): readonly Message[] {
     const { thread, from, replyTo, unread, sent } = argument(messageFilterSchema, filter, 'read the inbox');
     const self = this.#view.member().name;
-    return freeze(
-      this.#all().filter(
-        (message) =>
-          (sent || message.from !== self || message.to?.includes(self)) &&
-          (thread === undefined || message.thread === thread) &&
-          (from === undefined || message.from === from) &&
-          (replyTo === undefined || message.replyTo === replyTo) &&
-          !(unread && message.read),
-      ),
-    );
+    const fits = (message: Message): boolean =>
+      (sent || message.from !== self || message.to?.includes(self) === true) &&
+      (thread === undefined || message.thread === thread) &&
+      (from === undefined || message.from === from) &&
+      (replyTo === undefined || message.replyTo === replyTo) &&
+      !(unread && message.read);
+    return Object.freeze(this.#all().filter(fits));
   }
 
   /** Marks messages, or all that are here, as read. Gives how many were unread. Nobody else sees the marks. */
@@ -97,7 +121,7 @@ export class Mailbox {
       if (message) return !message.read;
       throw new CoslateError('not_found', `There is no message ${quote(String(id))} in your inbox.`);
     });
-    this.#mark(unread, 'read');
+    this.mark(unread, 'read');
     return unread.length;
   }
 
@@ -105,7 +129,7 @@ export class Mailbox {
   clearThread(thread: string): void {
     const common = this.#all().filter((message) => message.thread === thread && !message.to);
     this.#own.list(MESSAGES).remove((item) => isStored(item) && item.thread === thread);
-    this.#mark(
+    this.mark(
       common.map(({ id }) => id),
       'cleared',
     );
@@ -115,27 +139,28 @@ export class Mailbox {
     return new Partition(ownSource(this.#view));
   }
 
-  #mark(ids: readonly string[], mark: 'read' | 'cleared'): void {
+  protected mark(ids: readonly string[], mark: 'read' | 'cleared'): void {
     const marks = this.#own.map(MARKS);
     ownSource(this.#view).host.transact(() => {
-      for (const id of ids) marks.set(id, mark);
+      for (const id of ids) if (marks.get(id) !== 'cleared') marks.set(id, mark);
     });
   }
 
   #all(): Message[] {
     const self = this.#view.member().name;
-    const marks: Readonly<Record<string, Json>> = this.#own.map(MARKS).toJSON();
+    const marks = scanRegisters(marksRoot(ownSource(this.#view).doc), true).winners;
     const floor = Number(this.#own.value(CLEARED_UP_TO).get()) || 0;
     const messages = new Map<string, Message>();
     for (const partition of messagePartitions(this.#view)) {
-      for (const { value, author: from } of new Partition(this.#view.source(partition)).list(MESSAGES).entries()) {
+      const source = this.#view.source(partition);
+      const authors = new Map<number, string>();
+      for (const { value, client } of scanList(messagesRoot(source.doc)).elements) {
         if (!isStored(value) || value.revision <= floor) continue;
-        const { thread, content, replyTo, time, revision } = value;
-        const id = messageId(from, revision);
-        if (marks[id] === 'cleared' || messages.has(id)) continue;
-        const audience = audienceOf(partition, value.to);
-        const read = marks[id] === 'read' || (from === self && !audience.to?.includes(self));
-        messages.set(id, { id, from, ...audience, thread, content, ...(replyTo && { replyTo }), time, revision, read });
+        const from = setIfUndefined(authors, client, () => source.authorOf(client));
+        const { unread, read } = open(value, from, partition);
+        const mark = marks.get(unread.id)?.value;
+        if (mark === 'cleared' || messages.has(unread.id)) continue;
+        messages.set(unread.id, mark === 'read' || (from === self && !unread.to?.includes(self)) ? read : unread);
       }
     }
     return [...messages.values()].sort((a, b) => a.revision - b.revision || compareText(a.id, b.id));

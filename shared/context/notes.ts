@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { CoslateError } from '../protocol/errors.js';
+import { CoslateError, quote } from '../protocol/errors.js';
 import { newNoteSchema, noteIdSchema, tagsSchema } from '../protocol/operations/memory.js';
 import { compareText, freeze } from '../state/json.js';
 import { ValueMap } from '../state/map.js';
@@ -81,7 +81,7 @@ export function forget(source: Source, which: NoteSelector): number {
 
 const selectorSchema = z.union([
   noteIdSchema.transform((id) => ({ id })),
-  z.object({ id: noteIdSchema }),
+  z.object({ id: noteIdSchema, partition: z.string().optional() }),
   z.strictObject({ tags: tagsSchema.refine((tags) => tags.length > 0) }),
 ]);
 
@@ -92,6 +92,13 @@ function select(source: Source, which: NoteSelector): readonly Note[] {
   }
   if ('tags' in selector)
     return readNotes(source).filter(({ tags }) => selector.tags.every((tag) => tags.includes(tag)));
+  // The same text has the same id everywhere, so a result from elsewhere would remove the wrong note, or none.
+  if ('partition' in selector && selector.partition !== undefined && selector.partition !== source.name) {
+    throw new CoslateError(
+      'invalid_input',
+      `Cannot forget it in ${quote(source.name)}: the note is in ${quote(selector.partition)}. Call forget on that partition.`,
+    );
+  }
   const note = readNote(source, selector.id);
   return note ? [note] : [];
 }

@@ -1,6 +1,6 @@
 import { canonicalJson, type Frozen, type Json } from '../state/json.js';
 import type { Source } from '../state/source.js';
-import { type Block, type Quotation, quoted } from './block.js';
+import { type Block, printQuotation, type Quotation, quoted } from './block.js';
 import type { ChatMessage, Turn } from './conversation.js';
 import { Goals, type Step } from './goals.js';
 import type { Message } from './mailbox.js';
@@ -42,16 +42,18 @@ export function observationBlocks(own: Source): Block[] {
   });
 }
 
-export function messageBlock({ id, from, team, everyone, to = [], thread, content }: Message): Block {
+function quoteMessage({ id, from, team, everyone, to = [], thread, content }: Message): Quotation {
   const audience = everyone ? 'everyone' : team === undefined ? to.join(', ') : `team ${team}`;
   const place = thread === MAIN_THREAD ? '' : `In thread ${JSON.stringify(thread)}:\n`;
-  return {
-    part: 'messages',
-    name: id,
-    rank: 'messages',
-    quotations: [quoted(`message ${id} to ${audience}`, [from], place + asText(content))],
-  };
+  return quoted(`message ${id} to ${audience}`, [from], place + asText(content));
 }
+
+export function messageBlock(message: Message): Block {
+  return { part: 'messages', name: message.id, rank: 'messages', quotations: [quoteMessage(message)] };
+}
+
+/** The content of the turn that stands for a message in a conversation. */
+export const messageAsTurn = (message: Message): string => printQuotation(quoteMessage(message));
 
 function turnQuotations(message: Frozen<ChatMessage>): Quotation[] {
   if (message.role === 'tool') return [quoted('tool result', [], `${message.tool_call_id}: ${textOf(message)}`)];
@@ -72,14 +74,16 @@ function answered({ message, results, pending }: Turn): Frozen<ChatMessage>[] {
 }
 
 export function turnBlocks(turns: readonly Turn[]): Block[] {
-  return turns
-    .flatMap((turn, index) => {
-      const chat = turn.message.role === 'system' ? [] : answered(turn);
-      return chat.length > 0 ? { chat, name: `${index}` } : [];
-    })
-    .map(({ chat, name }, index, all) => {
-      const age = all.length - 1 - index;
-      const rank = age === 0 ? 'lastTurn' : age < RECENT_TURNS ? 'recentTurns' : 'olderTurns';
-      return { part: 'conversation', name, rank, age, chat, quotations: chat.flatMap(turnQuotations) };
-    });
+  const shown = turns.flatMap((turn, index) => {
+    const chat = turn.message.role === 'system' ? [] : answered(turn);
+    return chat.length > 0 ? { chat, name: `${index}` } : [];
+  });
+  // However many tool calls follow it, the model must still see what it was asked.
+  const request = shown.findLastIndex(({ chat }) => chat[0]?.role === 'user');
+  return shown.map(({ chat, name }, index) => {
+    const age = shown.length - 1 - index;
+    const byAge = age < RECENT_TURNS ? 'recentTurns' : 'olderTurns';
+    const rank = age === 0 ? 'lastTurn' : index === request ? 'request' : byAge;
+    return { part: 'conversation', name, rank, age, chat, quotations: chat.flatMap(turnQuotations) };
+  });
 }

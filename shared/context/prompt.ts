@@ -9,8 +9,8 @@ import { type Block, HEADINGS, partSchema, quoted } from './block.js';
 import { fit } from './budget.js';
 import { type ChatMessage, chatMessageSchema, turnsOf } from './conversation.js';
 import { machineBlocks } from './machine-blocks.js';
-import { Mailbox } from './mailbox.js';
-import { goalBlocks, messageBlock, observationBlocks, textOf, turnBlocks } from './own-blocks.js';
+import { Mailbox, type Message } from './mailbox.js';
+import { goalBlocks, messageAsTurn, messageBlock, observationBlocks, textOf, turnBlocks } from './own-blocks.js';
 import { partitionOfPath } from './paths.js';
 import { stateBlocks } from './state-blocks.js';
 import { MAIN_THREAD, threadSchema } from './thread.js';
@@ -76,12 +76,12 @@ export const wantsRecall = ({ query, parts }: PromptOptions): boolean =>
   Boolean(query?.trim()) && (parts?.includes('notes') ?? true);
 
 function noteBlock({ kind, id, partition, section, author, source, text }: Hit): Block {
-  const where = section === undefined ? partition : `section ${section}`;
+  const lines = [section && `Section: ${section}`, source && `Source: ${source}`, text];
   return {
     part: 'notes',
     name: id,
     rank: 'notes',
-    quotations: [quoted(`${kind} in ${where}`, [author], source ? `Source: ${source}\n${text}` : text)],
+    quotations: [quoted(`${kind} in ${partition}`, [author], lines.filter(Boolean).join('\n'))],
   };
 }
 
@@ -120,6 +120,11 @@ export function buildPrompt(
   ]);
   const inFocus = (hit: Hit): boolean => hit.kind !== 'note' && hit.section === section && parts.includes('section');
 
+  const unread = when('messages', () => new Mailbox(view).get({ thread, unread: true }));
+  // A message that the conversation has received is shown there, and not a second time.
+  const turnAt = new Map<unknown, string>(turns.map(({ message }, index) => [message.content, `${index}`]));
+  const turnOf = (message: Message): string | undefined => turnAt.get(messageAsTurn(message));
+
   const order = Object.keys(HEADINGS);
   const blocks: Block[] = [
     { part: 'instructions', name: '', rank: 'required', plain: [...instructions].filter(Boolean).join('\n\n') },
@@ -129,14 +134,17 @@ export function buildPrompt(
     ...when('state', () => stateBlocks(view, options.state)),
     ...when('notes', () => (recalled ?? []).filter((hit) => !inFocus(hit)).map(noteBlock)),
     ...when('observations', () => observationBlocks(own)),
-    ...when('messages', () => new Mailbox(view).get({ thread, unread: true }).map(messageBlock)),
+    ...unread.filter((message) => !turnOf(message)).map(messageBlock),
     ...turnBlocks(turns),
   ];
   blocks.sort((a, b) => order.indexOf(a.part) - order.indexOf(b.part));
 
   const { text, messages, tokens, kept } = fit(blocks, options.maxTokens, checked(count));
   const shown = blocks.filter((block) => kept.has(block));
-  const reads = [...new Set(shown.flatMap((block) => block.reads ?? []))];
+  const shownNames = new Set(shown.map((block) => `${block.part} ${block.name}`));
+  // That a name which was asked for holds nothing is a reading too.
+  const asked = when('state', () => options.state?.filter((path) => path.includes(':')) ?? []);
+  const reads = [...new Set([...shown.flatMap((block) => block.reads ?? []), ...asked])];
   const omitted: Omission[] = [
     ...omissionsOf(blocks, kept),
     ...turns.flatMap(({ pending }) =>
@@ -150,7 +158,11 @@ export function buildPrompt(
     messages: messages as ChatMessage[],
     tokens,
     omitted,
-    unread: shown.filter(({ part }) => part === 'messages').map((block) => block.name),
+    unread: unread
+      .filter(
+        (message) => shownNames.has(`messages ${message.id}`) || shownNames.has(`conversation ${turnOf(message)}`),
+      )
+      .map(({ id }) => id),
     reads:
       encodeURIComponent(JSON.stringify(reads)).length > MAX_READS_LENGTH
         ? [...new Set(reads.map(partitionOfPath))]
