@@ -15,6 +15,7 @@ import { prepareSchedule, type SnapshotSchedule, scheduleSnapshots } from './sna
 import { SqliteStore } from './storage/sqlite/store.js';
 import type { Store } from './storage/store.js';
 import { createHttpApp } from './transport/http.js';
+import { createWebApp } from './transport/web.js';
 import { serveWebSockets } from './transport/websocket.js';
 import { Registry } from './workspace/registry.js';
 
@@ -85,7 +86,9 @@ export async function serveStore(
 
   // An embedded server must leave its host's Request and Response alone.
   const http = createHttpServer(
-    getRequestListener(createHttpApp(registry, adminKey).fetch, { overrideGlobalObjects: false }),
+    getRequestListener(createHttpApp(registry, adminKey).route('/', createWebApp(runtime)).fetch, {
+      overrideGlobalObjects: false,
+    }),
   );
   const url = await listen(http, host, port);
   const closeSockets = serveWebSockets(http, registry);

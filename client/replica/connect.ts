@@ -6,6 +6,7 @@ import { type Dial, systemDial } from './dial.js';
 import type { TokenSource } from './link.js';
 import { Replica } from './replica.js';
 import { Session } from './session.js';
+import type { ReplicaStorage } from './stash.js';
 
 export interface ConnectOptions {
   /** The server's address, such as `http://127.0.0.1:4455`. */
@@ -14,6 +15,8 @@ export interface ConnectOptions {
   readonly token: TokenSource;
   /** How long to keep trying a server that cannot be reached. By default 3 seconds. */
   readonly timeoutMs?: number | undefined;
+  /** Keeps state and unsaved writes between runs. With a stored state, a server that is down means starting offline. */
+  readonly storage?: ReplicaStorage | undefined;
   readonly signal?: AbortSignal | undefined;
 }
 
@@ -25,7 +28,7 @@ export async function connect(options: ConnectOptions): Promise<Replica> {
 export async function connectThrough(dial: Dial, runtime: Runtime, options: ConnectOptions): Promise<Replica> {
   const { workspace, token, timeoutMs = 3000, signal } = options;
   const url = `${serverAddress(options.url, 'ws')}/replica/${checkName(workspace, 'workspace')}`;
-  const session = new Session({ url, token, dial, runtime });
+  const session = new Session({ url, token, dial, runtime }, options.storage);
   await session.start(timeoutMs, signal);
   return new Replica(session, workspace);
 }

@@ -63,6 +63,11 @@ export class Replica extends Participant {
     return this.#session.status;
   }
 
+  /** Whether some merging write is not yet on the server's disk. */
+  get hasUnsaved(): boolean {
+    return this.#session.hasUnsaved;
+  }
+
   /** This replica holds every commit up to this one. */
   get revision(): number {
     return this.#session.head.revision;

@@ -11,7 +11,7 @@ import {
 } from '../../shared/protocol/messages.js';
 import { type Member, noSuchPartition } from '../../shared/protocol/names.js';
 import type { Call, CallOptions } from '../../shared/protocol/operations/table.js';
-import { abortable, type Runtime, randomId } from '../../shared/protocol/runtime.js';
+import { abortable, type Runtime, randomId, randomUint32 } from '../../shared/protocol/runtime.js';
 import { freeze } from '../../shared/state/json.js';
 import type { Host } from '../../shared/state/source.js';
 import { fenceOf } from '../../shared/workflow/claims.js';
@@ -22,6 +22,7 @@ import { describe, type LocalUpdate, type MirrorOwner } from './mirror.js';
 import { Mirrors } from './mirrors.js';
 import { Notifier } from './notifier.js';
 import { Outbox } from './outbox.js';
+import { type ReplicaStorage, Stash } from './stash.js';
 import { Waiters } from './waiters.js';
 
 const CLOSED = 'This replica is closed. Connect again.';
@@ -46,7 +47,9 @@ export class Session implements Host, MirrorOwner {
   readonly #id: string;
   readonly #link: Link;
   readonly #outbox = new Outbox();
-  #client = 0;
+  readonly #stash: Stash | undefined;
+  /** The id that the server has lent, from the first welcome on. */
+  #client: number | undefined;
   /** Set between a `hello` and its `welcome`, which makes up for everything that comes in between. */
   #hello: { whole: boolean } | undefined;
   #sendQueued = false;
@@ -61,9 +64,10 @@ export class Session implements Host, MirrorOwner {
   /** A refusal that only `error` listeners have heard of. The next `saved` reports it, unless a write comes first. */
   #lastRefusal: CoslateError | undefined;
 
-  constructor(options: LinkOptions) {
+  constructor(options: LinkOptions, storage?: ReplicaStorage) {
     this.runtime = options.runtime;
     this.#id = randomId(options.runtime);
+    this.#stash = storage && new Stash(storage, this, this.#outbox);
     this.#link = new Link(options, {
       opened: () => this.#sayHello(),
       received: (message) => this.#receive(message),
@@ -73,6 +77,7 @@ export class Session implements Host, MirrorOwner {
 
   /** Resolves at the first welcome. A server that has answered may take longer than `timeoutMs` to load. */
   async start(timeoutMs: number, signal: AbortSignal | undefined): Promise<void> {
+    const stored = this.#stash && (await this.#stash.load());
     let late = false;
     const cancel = this.runtime.after(timeoutMs, () => {
       late = true;
@@ -82,16 +87,34 @@ export class Session implements Host, MirrorOwner {
     try {
       await this.waiters.until(signal, 'the connection', () => {
         if (this.#trouble?.retryable === false) throw this.#trouble;
+        if (stored && (this.#trouble || late)) return true;
         if (late && !this.#link.open)
           throw this.#trouble ?? new CoslateError('unavailable', `The server did not answer within ${timeoutMs} ms.`);
         return this.status === 'connected';
       });
     } catch (error) {
       this.#link.stop();
+      await this.#stash?.written();
       throw error;
     } finally {
       cancel();
     }
+    if (stored && this.#client === undefined) this.#resume(stored);
+  }
+
+  get hasUnsaved(): boolean {
+    return !this.#outbox.savedUpTo(this.#outbox.lastSeq);
+  }
+
+  /** Stored writes outlive their session, and only that session may use a borrowed id. So they get a fresh one. */
+  #writerId(): number {
+    return this.#stash || this.#client === undefined ? randomUint32(this.runtime) : this.#client;
+  }
+
+  #resume({ head, epoch, limits, access, parts }: Welcome): void {
+    Object.assign(this, { head, epoch, limits, member: freeze(access.member) });
+    const unsent = this.#outbox.updates().filter((update) => this.#stash?.belongs(update, epoch, access));
+    this.mirrors.follow(access, parts, this.#writerId(), { partitions: new Set(), unsent });
   }
 
   self(): string {
@@ -106,6 +129,7 @@ export class Session implements Host, MirrorOwner {
     if (current && !this.#closing) {
       this.#lastRefusal = undefined;
       this.#outbox.addUpdate(update);
+      this.#stash?.add(update);
       this.#sendSoon();
       return;
     }
@@ -187,6 +211,7 @@ export class Session implements Host, MirrorOwner {
         cancel();
       }
       this.#end(closed);
+      await this.#stash?.written();
     }
   }
 
@@ -209,8 +234,8 @@ export class Session implements Host, MirrorOwner {
   /** After a refusal it asks for every partition whole, since those with dropped writes must be rebuilt. */
   #sayHello(): void {
     if (this.#hello) return;
-    const whole = this.#outbox.hasRefusal;
-    const known = this.epoch ? { epoch: this.epoch, head: this.head } : undefined;
+    const whole = this.#outbox.hasRefusal || this.#client === undefined;
+    const known = this.#client === undefined ? undefined : { epoch: this.epoch, head: this.head };
     this.#hello = { whole };
     this.#link.send(
       encodeMessage({ type: 'hello', session: this.#id, known, parts: whole ? [] : this.mirrors.stateVectors() }),
@@ -233,6 +258,7 @@ export class Session implements Host, MirrorOwner {
         this.#link.healthy();
       }
     }
+    this.#stash?.follow('access' in message);
     this.waiters.check();
   }
 
@@ -247,7 +273,7 @@ export class Session implements Host, MirrorOwner {
       this.head = head;
       this.member = freeze(access.member);
       this.notifier.hold(() => {
-        this.#announce(this.mirrors.follow(access, parts, this.#client));
+        this.#announce(this.mirrors.follow(access, parts, this.#writerId()));
         this.rooms.follow(access);
       });
     }
@@ -274,6 +300,8 @@ export class Session implements Host, MirrorOwner {
     this.#hello = undefined;
     this.#outbox.saved(saved);
     this.#refuseStranded(access);
+    const first = this.#client === undefined;
+    if (first) this.#stash?.refuseForeign(epoch, access);
     if (this.#outbox.hasRefusal && !whole) {
       this.#sayHello();
       return;
@@ -285,12 +313,9 @@ export class Session implements Host, MirrorOwner {
     this.#outbox.rewind();
     this.notifier.hold(() => {
       const cut = this.#outbox.cutAtRefusal();
-      const reset = this.mirrors.follow(
-        access,
-        parts,
-        client,
-        cut && { partitions: cut.partitions, unsent: this.#outbox.updates() },
-      );
+      const partitions = first ? new Set(access.partitions.map(({ name }) => name)) : cut?.partitions;
+      const redo = partitions && { partitions, unsent: this.#outbox.updates() };
+      const reset = this.mirrors.follow(access, parts, this.#writerId(), redo);
       if (cut) this.#report(cut.error, this.waiters.reject(cut.error, cut.seq));
       this.rooms.welcomed(access);
       this.#announce(reset);
@@ -331,6 +356,7 @@ export class Session implements Host, MirrorOwner {
     if (this.status === 'closed') return;
     this.#link.stop();
     this.#closing ??= reason;
+    this.#stash?.end(reason);
     const error = this.#outbox.cutAll(reason);
     const heard = this.waiters.reject(error, 0);
     if (reason.code !== 'closed' || error.unsaved.length > 0) this.#failure = error;

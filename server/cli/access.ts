@@ -3,7 +3,7 @@ import type { NewToken } from '../../client/replica/management.js';
 import { CoslateError } from '../../shared/protocol/errors.js';
 import type { MemberKind, Role } from '../../shared/protocol/names.js';
 import { parseDuration } from './arguments.js';
-import { type ClientFlags, clientCommand, openAdmin, openWorkspace } from './client.js';
+import { type ClientFlags, clientCommand, findServer, openAdmin, openWorkspace } from './client.js';
 import { formatTime, print, printJson, printRows } from './output.js';
 
 const ROLES: Role[] = ['owner', 'editor', 'viewer'];
@@ -16,7 +16,7 @@ interface TokenFlags extends ClientFlags {
 }
 
 /** Each step tries to create first, so commands that race for one workspace or member all succeed. */
-async function mintToken(name: string, member: string, flags: TokenFlags): Promise<NewToken> {
+async function mintToken(name: string, member: string, flags: TokenFlags, usualKind?: MemberKind): Promise<NewToken> {
   const { role, kind, ttl: ttlMs } = flags;
   const { checkName } = await import('../../shared/protocol/names.js');
   checkName(member, 'member');
@@ -24,7 +24,7 @@ async function mintToken(name: string, member: string, flags: TokenFlags): Promi
   await admin.createWorkspace(name, { ifMissing: true });
   const workspace = admin.workspace(name);
   try {
-    return await workspace.members.add(member, { role, kind, ttlMs });
+    return await workspace.members.add(member, { role, kind: kind ?? usualKind, ttlMs });
   } catch (error) {
     if (!(error instanceof CoslateError && error.code === 'already_exists')) throw error;
     const existing = (await workspace.members.list()).find((other) => other.name === member);
@@ -54,6 +54,21 @@ function addTokenCommands(program: Command): void {
       const token = await mintToken(name, member, flags);
       if (flags.json) printJson(token);
       else print(token.token);
+    });
+
+  const invite =
+    'Print a link that opens the workspace in a browser. Creates the workspace and the member if they are missing.';
+  clientCommand(program, 'invite <workspace> <member>', invite)
+    .addOption(new Option('--role <role>', "a new member's role; editor unless given").choices(ROLES))
+    .addOption(new Option('--kind <kind>', "a new member's kind; human unless given").choices(KINDS))
+    .option('--ttl <duration>', 'how long the link lasts, such as 7d; until it is revoked unless given', parseDuration)
+    .option('--url <address>', "the server's address as the member reaches it, if that differs")
+    .action(async (name: string, member: string, flags: TokenFlags & { url?: string }) => {
+      const { inviteLink } = await import('../../client/replica/invite.js');
+      const url = flags.url ?? findServer(flags).url;
+      // A bad address must fail before a token is made.
+      inviteLink(url, name, '');
+      print(inviteLink(url, name, (await mintToken(name, member, flags, 'human')).token));
     });
 
   const tokens = program.command('tokens').description('List and revoke tokens.');

@@ -14,7 +14,7 @@ import {
   type Source,
   startTeam,
 } from '../../client/demo/index.js';
-import { type Admin, createAdmin } from '../../client/index.js';
+import { type Admin, createAdmin, inviteLink } from '../../client/index.js';
 import { CoslateError } from '../../shared/protocol/errors.js';
 import type { DemoFlags } from './demo.js';
 import { counted, note, print } from './output.js';
@@ -28,6 +28,7 @@ const OWN_README = fileURLToPath(new URL('../../../README.md', import.meta.url))
 const OWN_TOPIC = 'Concurrent writes, conflicts and guarantees in Coslate';
 const OPENAI_URL = 'https://api.openai.com/v1';
 const PACE_MS = 25;
+const VISITOR = 'guest';
 
 const articlesFolder = ({ data }: DemoFlags): string => resolve(data, 'articles');
 const articleFile = (flags: DemoFlags, workspace: string): string =>
@@ -47,6 +48,8 @@ async function writeArticle(server: RunningServer, flags: DemoFlags): Promise<vo
   const admin = createAdmin({ url, key: server.adminKey });
   const { workspace, skills } = await prepare(url, admin, flags);
   print(url);
+  const link = flags.once ? undefined : inviteLink(url, workspace, await visitorToken(admin, workspace));
+  if (link) note(`\nWatch and join in, as an editor:\n\n  ${link}\n`);
 
   const paceMs = flags.pace ?? (flags.once ? 0 : PACE_MS);
   const team = await startTeam({ url, admin, workspace, skills, paceMs, signal, onProgress: showProgress });
@@ -59,6 +62,7 @@ async function writeArticle(server: RunningServer, flags: DemoFlags): Promise<vo
     for (const path of await publish(admin, flags, workspace, article)) print(path);
     if (flags.once) return;
     note('The agents stay on to answer comments and to write sections that you add. Press Ctrl-C to stop.');
+    note(`Join in: ${link}`);
     for (;;) {
       article = await team.finished(article);
       await publish(admin, flags, workspace, article);
@@ -71,6 +75,13 @@ async function writeArticle(server: RunningServer, flags: DemoFlags): Promise<vo
   } finally {
     await team.stop();
   }
+}
+
+/** A resumed article has its visitor already. */
+async function visitorToken(admin: Admin, name: string): Promise<string> {
+  const { members, tokens } = admin.workspace(name);
+  const known = (await members.list()).some((member) => member.name === VISITOR);
+  return (await (known ? tokens.create(VISITOR) : members.add(VISITOR, { role: 'editor', kind: 'human' }))).token;
 }
 
 /** Checks the sources, the topic and the model's settings before it stores anything. */

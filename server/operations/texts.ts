@@ -11,10 +11,12 @@ import {
   visibleText,
 } from '../../shared/state/characters.js';
 import { replaceText, rewriteText } from '../../shared/state/decisions.js';
+import type { TextConflict } from '../../shared/state/merge.js';
 import type { Source } from '../../shared/state/source.js';
 import { createDoc } from '../../shared/state/source.js';
 import { Text } from '../../shared/state/text.js';
 import { Article } from '../../shared/workflow/article/article.js';
+import { keepConflicts } from '../../shared/workflow/article/suggestions.js';
 import { withPast } from '../history/past.js';
 import { purgeOf } from '../workspace/purges.js';
 import type { Workspace } from '../workspace/workspace.js';
@@ -54,6 +56,14 @@ export function withTextAt<T>(
     const text = new Text(past.source(await past.contents(await past.resolve(revision)), partition), name).get();
     return (now) => finish(now, text);
   });
+}
+
+/** Merges a rewrite. Its conflicts with a section's draft stay on the section, as suggestions. */
+function rewrite(context: Context, address: Address, base: string, proposed: string): TextConflict[] {
+  const [source, name] = [writable(context, address.partition), nameOf(context, address)];
+  const conflicts = rewriteText(source, { name, base, proposed });
+  if (address.partition === SHARED) keepConflicts(context.article, name, proposed, conflicts);
+  return conflicts;
 }
 
 /** What a splice makes of a text, by the handle's own rules. */
@@ -105,7 +115,7 @@ export const textHandlers: Handlers<Exclude<Extract<OperationName, `text.${strin
 
   'text.rewrite'(context, { base, read, proposed, ...address }) {
     const merge = (now: Context, text: string) => ({
-      conflicts: rewriteText(writable(now, address.partition), { name: nameOf(now, address), base: text, proposed }),
+      conflicts: rewrite(now, address, text, proposed),
     });
     writable(context, address.partition);
     if (base !== undefined && read === undefined) return merge(context, base);
@@ -121,8 +131,7 @@ export const textHandlers: Handlers<Exclude<Extract<OperationName, `text.${strin
     return withTextAt(context, input, input.read, (now, base) => {
       const [source, name] = [writable(now, input.partition), nameOf(now, input)];
       const text = new Text(source, name);
-      if (text.get() !== base)
-        return { conflicts: rewriteText(source, { name, base, proposed: spliced(source, name, base, input) }) };
+      if (text.get() !== base) return { conflicts: rewrite(now, input, base, spliced(source, name, base, input)) };
       text.splice(input.index, input.deleteCount, input.text);
       return { conflicts: [] };
     });

@@ -35,6 +35,10 @@ export class StoredMachine<S extends string, E extends string> {
     this.#shared = shared;
   }
 
+  get definition(): MachineDefinition<S, E> {
+    return this.#definition;
+  }
+
   get state(): S {
     return (this.#ledger.map<S>('machines').get(this.#key) as S | undefined) ?? this.#definition.initial;
   }

@@ -4,6 +4,7 @@ import type { CallOptions } from '../../protocol/operations/table.js';
 import { freeze, toJsonText } from '../../state/json.js';
 import type { Problem, Unsubscribe } from '../../state/source.js';
 import type { Text } from '../../state/text.js';
+import type { MachineDefinition } from '../definition.js';
 import type { Transition } from '../machine.js';
 import { printMarkdown } from '../markdown.js';
 import { type ArticleSources, IMPORTED, Layout, PREAMBLE, TOPIC } from './layout.js';
@@ -52,6 +53,11 @@ export class Article {
 
   get status(): ArticleStatus {
     return articleMachine(this.#layout.ledger).state;
+  }
+
+  /** The states and events of its machine, without the moves that the server makes. */
+  get definition(): MachineDefinition<ArticleStatus, ArticleEvent> {
+    return freeze(articleMachine(this.#layout.ledger).definition);
   }
 
   get transitions(): readonly Transition<ArticleStatus>[] {
@@ -149,6 +155,11 @@ export class Article {
     noting.toJSON();
     noting.toMarkdown();
     return freeze([...new Map(problems.map((problem) => [problem.path, problem])).values()]);
+  }
+
+  /** Calls `listener` after each change to the topic, the outline or the ledger, and never for typing in a draft. */
+  subscribeToOutline(listener: (article: Article) => void): Unsubscribe {
+    return this.#layout.watch(() => listener(this), [(doc) => doc.getMap(`value:${TOPIC}`)]);
   }
 
   /** Calls `listener` once after each commit or local write that changed `shared` or the ledger. */

@@ -6,7 +6,7 @@ import { compareText, type Frozen, formatPath, type Json } from '../../state/jso
 import { Partition } from '../../state/partition.js';
 import { scanRegisters } from '../../state/register.js';
 import { check, type Schema } from '../../state/schema.js';
-import type { Problem, Source } from '../../state/source.js';
+import type { Problem, Root, Source, Unsubscribe } from '../../state/source.js';
 import { layoutSchema } from '../markdown.js';
 
 /** What the article is a view of, and who is looking. */
@@ -57,8 +57,10 @@ export const IMPORTED = 'article/imported';
 /** A section exists while it has a title, so the outline changes only when this root does. */
 export const TITLES_ROOT = 'map:article/titles';
 
-export const contentName = (key: string, part: 'draft' | 'snippets' | 'comments' | 'resolved'): string =>
-  `article/${key}/${part}`;
+export const contentName = (
+  key: string,
+  part: 'draft' | 'snippets' | 'comments' | 'resolved' | 'suggestions',
+): string => `article/${key}/${part}`;
 export const versionsName = (key: string): string => `versions/${key}`;
 
 /**
@@ -138,6 +140,23 @@ export class Layout {
       .sort((a, b) => compareText(a.position ?? '~', b.position ?? '~') || compareText(a.id, b.id));
   }
 
+  /** Calls `listener` once after each change to the outline's fields, to the ledger, or to one of `more` roots. */
+  watch(listener: () => void, more: readonly Root[] = []): Unsubscribe {
+    const { shared, ledger } = this.sources;
+    const fields = Object.keys(SCHEMAS).map(
+      (field): Root =>
+        (doc) =>
+          doc.getMap(`map:article/${field}`),
+    );
+    const stops = [
+      ...[...fields, ...more].map((root) => shared.watch(root, listener)),
+      ledger.watch(undefined, listener),
+    ];
+    return () => {
+      for (const stop of stops) stop();
+    };
+  }
+
   remove({ id, key }: SectionKey): void {
     this.sources.shared.host.transact(() => {
       this.set('removals', id, (this.get('removals', id) ?? 0) + 1);
@@ -148,6 +167,7 @@ export class Layout {
       this.shared.map(contentName(key, 'snippets')).clear();
       this.shared.list(contentName(key, 'comments')).clear();
       this.shared.map(contentName(key, 'resolved')).clear();
+      this.shared.map(contentName(key, 'suggestions')).clear();
     });
   }
 }

@@ -1,15 +1,17 @@
 import type { Call, CallOptions } from '../../protocol/operations/table.js';
 import { cleanText } from '../../state/characters.js';
 import { freeze } from '../../state/json.js';
-import type { Source } from '../../state/source.js';
+import type { Source, Unsubscribe } from '../../state/source.js';
 import type { Text } from '../../state/text.js';
 import { type Holding, holdings } from '../claims.js';
+import type { MachineDefinition } from '../definition.js';
 import type { Transition } from '../machine.js';
 import { Feedback, type Thread } from './feedback.js';
 import { contentName, Layout, type SectionKey, versionsName } from './layout.js';
 import { type SectionEvent, type SectionStatus, sectionMachine } from './machines.js';
 import { cleanTitle, noSuchSection, type Placement, place } from './outline.js';
 import { addSnippet, readSnippets, type Snippet } from './research.js';
+import { type Suggestion, Suggestions } from './suggestions.js';
 import { type Failure, failureOf, sectionClaim } from './work.js';
 
 export const DEFAULT_LEVEL = 2;
@@ -38,6 +40,7 @@ export type SectionJson = Pick<
 > & {
   readonly draft: string;
   readonly feedback: readonly Thread[];
+  readonly suggestions?: readonly Suggestion[];
   readonly holder?: Holding;
   readonly failure?: Failure;
 };
@@ -121,6 +124,10 @@ export class Section {
     return new Feedback(this.#layout, this.#key.key);
   }
 
+  get suggestions(): Suggestions {
+    return new Suggestions(this.#layout, this.#key.key);
+  }
+
   get versions(): readonly Version[] {
     const entries = this.#layout.ledger.list<StoredVersion>(versionsName(this.#key.key)).entries();
     return freeze(entries.map(({ value, author }, index) => ({ number: index + 1, ...value, author })));
@@ -128,6 +135,11 @@ export class Section {
 
   get status(): SectionStatus {
     return sectionMachine(this.#layout.ledger, this.#key).state;
+  }
+
+  /** The states and events of its machine. */
+  get definition(): MachineDefinition<SectionStatus, SectionEvent> {
+    return freeze(sectionMachine(this.#layout.ledger, this.#key).definition);
   }
 
   get transitions(): readonly Transition<SectionStatus>[] {
@@ -213,7 +225,23 @@ export class Section {
     await this.#layout.sources.shared.host.call('section.retry', { section: this.id, key: this.#key.key }, options);
   }
 
+  /** Calls `listener` after each change to this section, the outline or the ledger. Other drafts never wake it. */
+  subscribe(listener: (section: Section) => void): Unsubscribe {
+    const { key } = this.#key;
+    return this.#article.watch(
+      () => listener(this),
+      [
+        (doc) => doc.getText(`text:${contentName(key, 'draft')}`),
+        (doc) => doc.getArray(`list:${contentName(key, 'comments')}`),
+        (doc) => doc.getMap(`map:${contentName(key, 'resolved')}`),
+        (doc) => doc.getMap(`map:${contentName(key, 'snippets')}`),
+        (doc) => doc.getMap(`map:${contentName(key, 'suggestions')}`),
+      ],
+    );
+  }
+
   toJSON(): SectionJson {
+    const suggestions = this.suggestions.get();
     const { id, title, level, description, status, plan, snippets, versions } = this;
     return freeze({
       id,
@@ -226,6 +254,7 @@ export class Section {
       draft: this.draft.get(),
       feedback: this.feedback.get(),
       versions,
+      ...(suggestions.length > 0 && { suggestions }),
       ...(this.holder && { holder: this.holder }),
       ...(this.failure && { failure: this.failure }),
     });

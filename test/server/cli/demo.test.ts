@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { connect } from '../../../client/index.js';
 import { spawnCli } from '../../support/cli.js';
 import { sourcesFolder } from '../../support/demo.js';
 import { startMockModel, UNSUPPORTED_CLAIM } from '../../support/mock-model.js';
@@ -64,6 +65,11 @@ test('without --once the server stays up after the article is finished', async (
   const listed = await spawnCli(['export', 'demo-1'], { cwd: run.cwd }).exited;
 
   expect(listed.stdout).toBe(articleOf(run.output));
+  const link = new URL(/http\S+#workspace=demo-1&token=\S+/.exec(run.output.stderr)?.[0] ?? '');
+  const token = new URLSearchParams(link.hash.slice(1)).get('token') ?? '';
+  const visitor = await connect({ url: link.origin, workspace: 'demo-1', token });
+  expect(visitor.member).toEqual({ name: 'guest', role: 'editor', kind: 'human' });
+  await visitor.close();
   expect((await run.stop()).code).toBe(0);
 });
 

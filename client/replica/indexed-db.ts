@@ -1,0 +1,45 @@
+import type { ReplicaStorage } from './stash.js';
+
+const STORE = 'records';
+
+/** Storage for a replica in a browser. Give each member of each workspace a name of its own; tabs may share one. */
+export function indexedDbStorage(name: string): ReplicaStorage {
+  let opening: Promise<IDBDatabase> | undefined;
+  const open = (): Promise<IDBDatabase> =>
+    new Promise((resolve, reject) => {
+      const request = indexedDB.open(name, 1);
+      request.onupgradeneeded = () => request.result.createObjectStore(STORE);
+      request.onerror = () => reject(request.error);
+      request.onsuccess = () => {
+        request.result.onversionchange = () => request.result.close();
+        resolve(request.result);
+      };
+    });
+
+  async function transact<T>(mode: IDBTransactionMode, action: (store: IDBObjectStore) => T): Promise<T> {
+    opening ??= open();
+    const transaction = (await opening).transaction(STORE, mode);
+    const result = action(transaction.objectStore(STORE));
+    // Left to itself it would commit only after a round trip, which a page that is closing may not live to see.
+    transaction.commit();
+    return new Promise((resolve, reject) => {
+      transaction.oncomplete = () => resolve(result);
+      transaction.onabort = () => reject(transaction.error);
+    });
+  }
+
+  return {
+    async read() {
+      const { keys, values } = await transact('readonly', (store) => ({
+        keys: store.getAllKeys(),
+        values: store.getAll(),
+      }));
+      return new Map(keys.result.map((key, index) => [String(key), values.result[index]]));
+    },
+    write: (changes) =>
+      transact('readwrite', (store) => {
+        for (const [key, value] of changes) value === undefined ? store.delete(key) : store.put(value, key);
+      }),
+    clear: () => transact('readwrite', (store) => void store.clear()),
+  };
+}

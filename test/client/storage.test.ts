@@ -1,0 +1,107 @@
+import { expect, test } from 'vitest';
+import type { CoslateError, Replica, ReplicaStorage } from '../../client/index.js';
+import { settle, WORKSPACE, workspaceWith } from '../support/world.js';
+
+function memoryStorage() {
+  const records = new Map<string, Uint8Array>();
+  const storage: ReplicaStorage = {
+    read: async () => new Map(records),
+    async write(changes) {
+      for (const [key, record] of changes) record ? records.set(key, record) : records.delete(key);
+    },
+    clear: async () => records.clear(),
+  };
+  return { storage, records, writes: () => [...records.keys()].filter((key) => key.includes('write')) };
+}
+
+const notes = (replica: Replica) => replica.shared.text('notes');
+const quit = (replica: Replica) => replica.close({ timeoutMs: 1 }).catch(() => {});
+
+/** A member has written "Tides." online and " Offline." offline, and its process has ended. */
+async function leftOffline() {
+  const { world, other } = await workspaceWith('human', 'other');
+  const kept = memoryStorage();
+  const { replica, offline } = await world.joinThroughRelay('human', kept);
+  notes(replica).append('Tides.');
+  await settle(replica, other);
+  await offline();
+  notes(replica).append(' Offline.');
+  replica.private.value('plan').set('sail');
+  await quit(replica);
+  return { world, other, ...kept };
+}
+
+test('writes made offline are saved by the next replica, under their true author', async () => {
+  const { world, other, storage, writes } = await leftOffline();
+  notes(other).splice(0, 0, 'High ');
+  await other.saved();
+
+  const next = await world.join('human', { storage });
+  expect(notes(next).get()).toBe('High Tides. Offline.');
+  await settle(next, other);
+  await next.close();
+
+  expect(notes(other).blame().at(-1)).toMatchObject({ text: 'Tides. Offline.', author: 'human' });
+  expect(writes()).toEqual([]);
+});
+
+test('with the server down, two replicas open from one storage, write, and each write lands once', async () => {
+  const { world, other, storage } = await leftOffline();
+  await world.stop();
+
+  const [one, two] = [await world.join('human', { storage }), await world.join('human', { storage })];
+  expect([one.status, one.hasUnsaved, notes(one).get()]).toEqual(['offline', true, 'Tides. Offline.']);
+  notes(one).append(' One.');
+  notes(two).splice(0, 0, 'Two. ');
+  await quit(two);
+  const three = await world.join('human', { storage });
+  await world.restart();
+  await settle(one, three, other);
+
+  for (const replica of [one, three, other]) expect(notes(replica).get()).toBe('Two. Tides. Offline. One.');
+  expect([one.hasUnsaved, one.private.value('plan').get()]).toEqual([false, 'sail']);
+});
+
+test('a revoked token clears the storage, and the error holds the unsaved writes', async () => {
+  const { world, storage, records } = await leftOffline();
+  for (const { id } of await world.workspace.tokens.list('human')) await world.workspace.tokens.revoke(id);
+
+  await expect(world.join('human', { storage })).rejects.toMatchObject({
+    code: 'unauthorized',
+    unsaved: [{ content: ' Offline.' }, { content: 'sail' }],
+  });
+  expect(records.size).toBe(0);
+});
+
+test.each(['another epoch', 'another generation', 'another member'])(
+  'writes from %s are refused, not merged',
+  async (change) => {
+    const { world, storage, writes } = await leftOffline();
+    if (change === 'another generation') await world.workspace.purge('shared');
+    if (change === 'another epoch') {
+      await world.admin.deleteWorkspace(WORKSPACE);
+      await world.create(['human']);
+    }
+
+    const next = await world.join(change === 'another member' ? 'other' : 'human', { storage });
+    await expect(next.saved()).rejects.toMatchObject({ unsaved: [{ content: ' Offline.' }, { content: 'sail' }] });
+    expect(notes(next).get()).not.toContain('Offline');
+    await next.close();
+    expect(writes()).toEqual([]);
+  },
+);
+
+test('a damaged or failing storage is reported, and the replica still works', async () => {
+  const { world, other, storage, records } = await leftOffline();
+  records.set('v1/state', Uint8Array.of(9, 9));
+  const next = await world.join('human', {
+    storage: { ...storage, write: () => Promise.reject(new Error('disk full')) },
+  });
+  const failed = new Promise<CoslateError>((resolve) => next.on('error', resolve));
+
+  notes(next).append(' More.');
+  await settle(next, other);
+
+  expect(await failed).toMatchObject({ code: 'storage_failed', message: expect.stringContaining('disk full') });
+  expect(notes(other).get()).toBe('Tides. Offline. More.');
+});
