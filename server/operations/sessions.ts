@@ -1,3 +1,4 @@
+import { readNote, remember } from '../../shared/context/notes.js';
 import { CoslateError, quote } from '../../shared/protocol/errors.js';
 import { SHARED } from '../../shared/protocol/names.js';
 import {
@@ -13,6 +14,7 @@ import { scopeOf } from '../../shared/sessions/names.js';
 import { applyChange, StoredSession, wellFormed } from '../../shared/sessions/stored.js';
 import { compareText, type Json } from '../../shared/state/json.js';
 import type { ValueMap } from '../../shared/state/map.js';
+import { fingerprint } from '../../shared/workflow/article/section-id.js';
 import type { Context } from './context.js';
 import type { Handlers } from './handler.js';
 
@@ -128,6 +130,18 @@ export const sessionHandlers: Handlers<keyof typeof sessionOperations> = {
   'session.conflicts': (context) => ({
     conflicts: wellFormed(mapIn(context, CONFLICTS), storedSchemas.conflict).map(([, conflict]) => conflict),
   }),
+
+  'session.remember'(context, { id: session, events }) {
+    const source = context.source(SHARED);
+    let added = 0;
+    for (const { text, ...spoken } of events) {
+      const id = `adk/${fingerprint(JSON.stringify([session, spoken.id]), 32)}`;
+      if (text.trim() === '' || readNote(source, id)?.text === text) continue;
+      remember(source, text, { id, source: JSON.stringify({ session, ...spoken }) });
+      added++;
+    }
+    return { added };
+  },
 
   'session.deliver'(context, { outbox }) {
     const app = mapIn(context, APP);

@@ -67,6 +67,14 @@ const recordSchema = z.object({
   length: z.int().nonnegative(),
 });
 
+/** Who said something, and when. With the session's id, it is the `source` of a note, as JSON text. */
+export const spokenSchema = z.object({
+  id: idSchema,
+  author: z.string().max(512).optional(),
+  role: z.string().max(64).optional(),
+  timestamp: z.number().min(0).max(8.64e15),
+});
+
 const state = byName(jsonSchema);
 const conflicts = z.array(conflictSchema).readonly();
 /** Changes to `app:` keys that are stored here, but not yet known to be in the app's workspace. */
@@ -147,6 +155,16 @@ export const sessionOperations = {
     effect: 'read',
     input: nothing,
     output: z.object({ conflicts }),
+  },
+  'session.remember': {
+    summary: "Keep the text of ADK events as the user's notes, for recall. An event that comes again is one note.",
+    access: 'editor',
+    effect: 'repeatable',
+    input: z.strictObject({
+      id: idSchema,
+      events: z.array(spokenSchema.extend({ text: z.string() })).readonly(),
+    }),
+    output: z.object({ added: z.int() }),
   },
   'session.deliver': {
     summary: "Merge a user's outbox into an ADK app's state. Each entry takes effect once, however often it comes.",

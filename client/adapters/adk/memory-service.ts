@@ -1,0 +1,52 @@
+import type { BaseMemoryService, MemoryEntry, SearchMemoryRequest, SearchMemoryResponse, Session } from '@google/adk';
+import type { Hit } from '../../../shared/protocol/operations/memory.js';
+import { spokenSchema } from '../../../shared/protocol/operations/sessions.js';
+import { userWorkspace } from '../../../shared/sessions/names.js';
+import { parseStored } from '../../../shared/state/json.js';
+import { type ServiceOptions, unlessMissing, Workspaces } from './workspaces.js';
+
+export interface MemoryServiceOptions extends ServiceOptions {
+  /** The most memories that a search gives, from 1 to 100. By default 10. */
+  readonly limit?: number | undefined;
+}
+
+/** A note that a person or another agent kept is a memory too. */
+function entryOf({ text, source, author, time }: Hit): MemoryEntry {
+  const spoken = spokenSchema.safeParse(parseStored(source)).data;
+  const date = new Date(spoken?.timestamp ?? time ?? Number.NaN);
+  return {
+    content: { role: spoken?.role ?? 'user', parts: [{ text }] },
+    author: spoken ? spoken.author : author,
+    timestamp: date.toJSON() ?? undefined,
+  };
+}
+
+/** Keeps what was said in a user's sessions as notes, and searches them with `recall`. */
+export class CoslateMemoryService implements BaseMemoryService {
+  readonly #workspaces: Workspaces;
+  readonly #limit: number | undefined;
+
+  constructor({ limit, ...options }: MemoryServiceOptions) {
+    this.#workspaces = new Workspaces(options);
+    this.#limit = limit;
+  }
+
+  /** A session may be added again as it grows. A model's thoughts are left out. */
+  async addSessionToMemory({ id, appName, userId, events: all }: Session): Promise<void> {
+    const events = all.flatMap(({ id, author, timestamp, content }) => {
+      const texts = (content?.parts ?? []).flatMap(({ text, thought }) => (text && !thought ? text : []));
+      return texts.length > 0
+        ? { id, author, timestamp, role: content?.role, text: texts.join('\n').toWellFormed() }
+        : [];
+    });
+    await this.#workspaces.made(userWorkspace(appName, userId))('session.remember', { id, events });
+  }
+
+  async searchMemory({ appName, userId, query }: SearchMemoryRequest): Promise<SearchMemoryResponse> {
+    const call = this.#workspaces.existing(userWorkspace(appName, userId));
+    // The admin key could read members' private notes too.
+    const input = { query: query.toWellFormed(), limit: this.#limit, partitions: ['shared'] };
+    const found = await call('memory.recall', input).catch(unlessMissing);
+    return { memories: found?.results.map(entryOf) ?? [] };
+  }
+}

@@ -1,0 +1,269 @@
+import {
+  BaseStore,
+  type Item,
+  type ListNamespacesOperation,
+  type MatchCondition,
+  type Operation,
+  type OperationResults,
+  type PutOperation,
+  type SearchItem,
+  type SearchOperation,
+  validateNamespace,
+} from '@langchain/langgraph-checkpoint';
+import { z } from 'zod';
+import { CoslateError, quote } from '../../shared/protocol/errors.js';
+import { DEFAULT_LIMITS } from '../../shared/protocol/limits.js';
+import { checkKey, privatePartition } from '../../shared/protocol/names.js';
+import { canonicalJson, compareText, type Json, toJsonText } from '../../shared/state/json.js';
+import type { ValueMap } from '../../shared/state/map.js';
+import { namesOf, type Partition } from '../../shared/state/partition.js';
+import { fingerprint } from '../../shared/workflow/article/section-id.js';
+import type { Replica } from '../replica/replica.js';
+
+export interface StoreOptions {
+  /** Where the items live, and so who may read them. By default `shared`. */
+  readonly partition?: Partition | undefined;
+  /** The paths that a query searches, such as `text` or `tags[*]`. By default the whole value; with false, nothing. */
+  readonly index?: false | readonly string[] | undefined;
+  /** How long a batch waits for the server. By default 30 seconds. */
+  readonly timeoutMs?: number | undefined;
+}
+
+/** A namespace's values are a plain map, so that people and other agents can read and write them. */
+const VALUES = 'store/';
+const FACTS = 'store-facts/';
+const NAMESPACES = 'store-namespaces';
+const SEQUENCE = 'store-sequence';
+/** What `recall` gives at most, and how many tags a note may have. */
+const MAX_RANKED = 100;
+const MAX_TAGS = 64;
+
+const factsSchema = z.object({
+  order: z.number(),
+  createdAt: z.number(),
+  updatedAt: z.number(),
+  index: z.union([z.literal(false), z.array(z.string())]).optional(),
+  /** A fingerprint of the text that its note holds. */
+  indexed: z.string().optional(),
+});
+type Facts = z.infer<typeof factsSchema>;
+
+/** An item that was written straight into the map comes after the others. */
+const NO_FACTS: Facts = { order: Number.MAX_SAFE_INTEGER, createdAt: 0, updatedAt: 0 };
+
+/** LangGraph allows no colon in a label. */
+const pathOf = (namespace: readonly string[]): string => namespace.join(':');
+const noteOf = (namespace: readonly string[], key: string): string =>
+  `store/${fingerprint(JSON.stringify([namespace, key]), 32)}`;
+/** Tags are searched as words, so a namespace's tag is one that no query holds. */
+const tagOf = (prefix: readonly string[]): string => `ns${fingerprint(pathOf(prefix), 20)}`;
+const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+const equal = (a: unknown, b: unknown): boolean => canonicalJson(a) === canonicalJson(b);
+const among = (value: unknown, list: unknown): boolean => Array.isArray(list) && list.some((one) => equal(one, value));
+
+const OPERATORS = new Map<string, (value: unknown, operand: unknown) => boolean>([
+  ['$eq', equal],
+  ['$ne', (value, operand) => !equal(value, operand)],
+  ['$gt', (value, operand) => Number(value) > Number(operand)],
+  ['$gte', (value, operand) => Number(value) >= Number(operand)],
+  ['$lt', (value, operand) => Number(value) < Number(operand)],
+  ['$lte', (value, operand) => Number(value) <= Number(operand)],
+  ['$in', among],
+  ['$nin', (value, operand) => !among(value, operand)],
+]);
+
+function passes(value: unknown, test: unknown): boolean {
+  if (!isObject(test) || !Object.keys(test).every((name) => OPERATORS.has(name))) return equal(value, test);
+  return Object.entries(test).every(([name, operand]) => OPERATORS.get(name)?.(value, operand));
+}
+
+function fits(namespace: readonly string[], { matchType, path }: MatchCondition): boolean {
+  const start = matchType === 'prefix' ? 0 : namespace.length - path.length;
+  return path.length <= namespace.length && path.every((label, at) => label === '*' || label === namespace[start + at]);
+}
+
+/** The strings and numbers under a path such as `a.b`, `a[0]`, `a[*].b` or `{a,b}`. */
+function textsAt(value: unknown, steps: readonly string[]): string[] {
+  const [step, ...rest] = steps;
+  if (typeof value !== 'object' || value === null)
+    return step === undefined && ['string', 'number'].includes(typeof value) ? [`${value}`] : [];
+  if (step === undefined || step === '*') return Object.values(value).flatMap((child) => textsAt(child, rest));
+  if (step.startsWith('{'))
+    return step
+      .slice(1, -1)
+      .split(',')
+      .flatMap((path) => textsAt(value, [...stepsOf(path.trim()), ...rest]));
+  return textsAt(Array.isArray(value) ? value.at(Number(step)) : Reflect.get(value, step), rest);
+}
+
+const stepsOf = (path: string): string[] => (path === '$' ? [] : (path.match(/\{[^}]*\}|[^.[\]]+/g) ?? []));
+
+/** LangGraph's long-term memory, in a partition of a replica. */
+export class CoslateStore extends BaseStore {
+  readonly #replica: Replica;
+  readonly #partition: Partition;
+  readonly #index: false | readonly string[];
+  readonly #timeoutMs: number;
+
+  constructor(replica: Replica, { partition = replica.shared, index = ['$'], timeoutMs = 30_000 }: StoreOptions = {}) {
+    super();
+    this.#replica = replica;
+    this.#partition = partition;
+    this.#index = index;
+    this.#timeoutMs = timeoutMs;
+  }
+
+  /** Reads see all that was saved before the call, and none of its own writes. Those are one commit, on disk at the end. */
+  async batch<Op extends Operation[]>(operations: Op): Promise<OperationResults<Op>> {
+    const puts = new Map<string, PutOperation>();
+    for (const operation of operations) {
+      const namespace = 'namespace' in operation ? operation.namespace : undefined;
+      if (namespace) validateNamespace(namespace, { allowReservedRoot: true });
+      if ('value' in operation) puts.set(noteOf(operation.namespace, operation.key), checked(operation));
+    }
+    const signal = AbortSignal.timeout(this.#timeoutMs);
+    await this.#replica.refresh({ signal });
+    const results = await Promise.all(operations.map((operation) => this.#read(operation, signal)));
+    if (puts.size > 0) {
+      this.#replica.transact(() => {
+        for (const put of puts.values()) this.#put(put);
+      });
+      await this.#replica.saved({ signal });
+    }
+    // Each result is of the kind that its operation asks for.
+    return results as OperationResults<Op>;
+  }
+
+  /** LangGraph serialises its configuration for traces, and a replica holds a token. */
+  toJSON(): string {
+    return '[CoslateStore]';
+  }
+
+  #read(operation: Operation, signal: AbortSignal): unknown {
+    if ('value' in operation) return null;
+    if ('key' in operation) return this.#item(operation.namespace, operation.key) ?? null;
+    return 'namespacePrefix' in operation ? this.#search(operation, signal) : this.#list(operation);
+  }
+
+  #values(namespace: readonly string[]): ValueMap {
+    return this.#partition.map(VALUES + pathOf(namespace));
+  }
+
+  #facts(namespace: readonly string[], key: string): Facts {
+    return factsSchema.safeParse(this.#partition.map(FACTS + pathOf(namespace)).get(key)).data ?? NO_FACTS;
+  }
+
+  /** Skips what is not an object, which anyone who writes the map could have put there. */
+  #item(namespace: readonly string[], key: string): Item | undefined {
+    const value = this.#values(namespace).get(key);
+    if (!isObject(value)) return undefined;
+    const { createdAt, updatedAt } = this.#facts(namespace, key);
+    return { value, key, namespace: [...namespace], createdAt: new Date(createdAt), updatedAt: new Date(updatedAt) };
+  }
+
+  /** In the order of first use. One that was emptied stays, as in LangGraph's own store. */
+  #namespaces(): string[][] {
+    const known = this.#partition.map(NAMESPACES);
+    const filled = namesOf(this.#partition.doc, 'map')
+      .flatMap((name) => (name.startsWith(VALUES) ? name.slice(VALUES.length) : []))
+      .filter((path) => !known.has(path) && this.#values([path]).keys().length > 0);
+    const orders = Object.entries(known.toJSON()).sort(([, a], [, b]) => Number(a) - Number(b));
+    return [...orders.map(([path]) => path), ...filled].map((path) => path.split(':'));
+  }
+
+  #list({ matchConditions = [], maxDepth, offset = 0, limit }: ListNamespacesOperation): string[][] {
+    const paths = this.#namespaces()
+      .filter((namespace) => matchConditions.every((condition) => fits(namespace, condition)))
+      .map((namespace) => pathOf(namespace.slice(0, maxDepth)));
+    return [...new Set(paths)]
+      .sort((a, b) => a.localeCompare(b))
+      .slice(offset, offset + (limit ?? paths.length))
+      .map((path) => path.split(':'));
+  }
+
+  async #search(search: SearchOperation, signal: AbortSignal): Promise<SearchItem[]> {
+    const { namespacePrefix: prefix, filter = {}, offset = 0, limit = 10, query } = search;
+    validateNamespace(prefix, { allowEmpty: true, allowReservedRoot: true });
+    const items = this.#namespaces()
+      .filter((namespace) => prefix.every((label, at) => namespace[at] === label))
+      .flatMap((namespace) =>
+        this.#values(namespace)
+          .keys()
+          .map((key) => ({ key, order: this.#facts(namespace, key).order }))
+          .sort((a, b) => a.order - b.order || compareText(a.key, b.key))
+          .flatMap(({ key }) => this.#item(namespace, key) ?? []),
+      )
+      .filter(({ value }) => Object.entries(filter).every(([field, test]) => passes(value[field], test)));
+    const scores = query && items.length > 0 ? await this.#scores(query, prefix, items, signal) : undefined;
+    return items
+      .map((item) => ({ ...item, score: scores?.get(noteOf(item.namespace, item.key)) }))
+      .sort((a, b) => (b.score ?? 0) - (a.score ?? 0))
+      .slice(offset, offset + limit);
+  }
+
+  async #scores(query: string, prefix: string[], items: Item[], signal: AbortSignal): Promise<Map<string, number>> {
+    const { name, role } = this.#replica.member;
+    // A value that was edited straight in its map has a note that is out of date.
+    if (role !== 'viewer' || this.#partition.name === privatePartition(name)) {
+      this.#replica.transact(() => {
+        for (const { namespace, key, value } of items)
+          this.#describe(namespace, key, value, this.#facts(namespace, key), false);
+      });
+    }
+    const tags = [tagOf(prefix.slice(0, MAX_TAGS - 1))];
+    const options = { partitions: [this.#partition.name], tags, limit: MAX_RANKED, signal };
+    const hits = await this.#replica.recall(query.toWellFormed(), options);
+    // A long value has several passages, and its best one counts.
+    return new Map(hits.toReversed().map(({ id, score }) => [id, score]));
+  }
+
+  #put({ namespace, key, value, index }: PutOperation): void {
+    const known = this.#partition.map(NAMESPACES);
+    if (!known.has(pathOf(namespace))) known.set(pathOf(namespace), this.#next());
+    const values = this.#values(namespace);
+    if (value === null) {
+      values.delete(key);
+      this.#partition.map(FACTS + pathOf(namespace)).delete(key);
+      this.#partition.forget(noteOf(namespace, key));
+      return;
+    }
+    const now = Date.now();
+    const earlier = this.#facts(namespace, key);
+    const birth = values.has(key) && earlier.createdAt > 0 ? earlier : { order: this.#next(), createdAt: now };
+    values.set(key, value);
+    this.#describe(namespace, key, value, { ...earlier, ...birth, updatedAt: now, index: index ?? undefined }, true);
+  }
+
+  /** Keeps an item's searchable text as a note, so that `recall` finds it too. */
+  #describe(namespace: string[], key: string, value: Json, facts: Facts, changed: boolean): void {
+    const paths = (facts.index ?? this.#index) || [];
+    const text = paths.flatMap((path) => textsAt(value, stepsOf(path))).join('\n');
+    const indexed = text.trim() === '' ? undefined : fingerprint(text, 16);
+    if (indexed !== facts.indexed) {
+      const id = noteOf(namespace, key);
+      const depths = Array.from({ length: Math.min(namespace.length + 1, MAX_TAGS) }, (_, depth) => depth);
+      const tags = depths.map((depth) => tagOf(namespace.slice(0, depth)));
+      if (indexed) this.#partition.remember(text, { id, tags, source: `${VALUES}${pathOf(namespace)}/${key}` });
+      else this.#partition.forget(id);
+    } else if (!changed) return;
+    this.#partition.map(FACTS + pathOf(namespace)).set(key, { ...facts, indexed });
+  }
+
+  #next(): number {
+    const sequence = this.#partition.counter(SEQUENCE);
+    sequence.add(1);
+    return sequence.get();
+  }
+}
+
+/** Copies a put and refuses a bad one, before any of its batch is written. */
+function checked(put: PutOperation): PutOperation {
+  checkKey(FACTS + pathOf(put.namespace), 'namespace');
+  checkKey(put.key, 'key');
+  if (put.value === null) return put;
+  if (!isObject(put.value)) {
+    throw new CoslateError('invalid_input', `The value for ${quote(put.key)} must be an object, or null to delete it.`);
+  }
+  return { ...put, value: JSON.parse(toJsonText(put.value, put.key, DEFAULT_LIMITS)) };
+}
