@@ -11,6 +11,7 @@ import { CoslateError } from '../../shared/protocol/errors.js';
 import { abortable } from '../../shared/protocol/runtime.js';
 import type { Unsubscribe } from '../../shared/state/source.js';
 import type { Session } from '../replica/session.js';
+import { Backlog } from './backlog.js';
 
 export type NextOptions = Pick<MessageFilter, 'thread' | 'from' | 'replyTo'> & {
   readonly signal?: AbortSignal | undefined;
@@ -20,6 +21,7 @@ export type NextOptions = Pick<MessageFilter, 'thread' | 'from' | 'replyTo'> & {
 export class Inbox extends Mailbox {
   readonly #view: MemberView;
   readonly #session: Session;
+  readonly #backlog: Backlog;
   /** The ids of the unread messages that a loop is working on. */
   readonly #inHand = new Set<string>();
   readonly #waiting = new Set<() => void>();
@@ -28,6 +30,7 @@ export class Inbox extends Mailbox {
     super(view);
     this.#view = view;
     this.#session = session;
+    this.#backlog = new Backlog(view, this);
   }
 
   /** Waits for the oldest unread message that fits, and marks it as read. No two calls on a replica get the same one. */
@@ -67,7 +70,7 @@ export class Inbox extends Mailbox {
     const session = this.#session;
     const take = (): Message | undefined => {
       session.assertOpen();
-      const message = this.get({ ...filter, unread: true }).find(({ id }) => !this.#inHand.has(id));
+      const message = this.#backlog.oldest(filter, ({ id }) => !this.#inHand.has(id));
       if (message) keep(message);
       return message;
     };

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { settle, workspaceWith } from '../support/world.js';
 
 test('a new message comes after the last answer, and before the tool calls that work on it', async () => {
@@ -142,4 +142,24 @@ test("forgetting a result in another partition than its own is refused, and spar
 
   expect(() => bot.private.forget(hit)).toThrow(/is in "shared"/);
   expect([bot.shared.forget(hit), bot.private.notes().length]).toEqual([1, 1]);
+});
+
+test('a backlog is worked off without reading the inbox for each message, and what left it is not given', async () => {
+  const { ana, bot } = await workspaceWith('ana', 'bot');
+  const threadOf = (n: number) => (n === 20 ? 'dropped' : 'main');
+  const numbers = Array.from({ length: 30 }, (_, n) => n);
+  const sent = await Promise.all(numbers.map((n) => ana.send({ to: 'bot', content: n, thread: threadOf(n) })));
+  await settle(bot);
+
+  const reads = vi.spyOn(bot.inbox, 'get');
+  const handled: unknown[] = [];
+  for await (const { content } of bot.inbox) {
+    handled.push(content);
+    if (content === 5) await bot.reset({ thread: 'dropped' });
+    if (content === 9) bot.inbox.markRead(sent[10]?.id ?? '');
+    if (content === 25) await bot.send({ to: 'bot', content: 'last' });
+    if (content === 'last') break;
+  }
+  expect(handled).toEqual([...numbers.filter((n) => n !== 10 && n !== 20), 'last']);
+  expect(reads.mock.calls.length).toBeLessThan(5);
 });

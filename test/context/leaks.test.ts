@@ -82,7 +82,7 @@ async function askEverything(world: World, member: string, revision: number, wri
     }
   }
   return JSON.stringify(answers, (key, value) =>
-    key === 'update' ? Buffer.from(value, 'base64').toString('latin1') : value,
+    key === 'updates' ? value.map((update: string) => Buffer.from(update, 'base64').toString('latin1')) : value,
   );
 }
 
