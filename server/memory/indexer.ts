@@ -78,13 +78,13 @@ export class Indexer {
     return this.#waiting;
   }
 
-  get #erased(): boolean {
+  get erased(): boolean {
     return shelfOf(this.#workspace, this.#partition) !== this.#shelf;
   }
 
   async #pass(): Promise<boolean> {
-    const start = await this.#workspace.run(() => {
-      if (this.#erased) return undefined;
+    const start = await this.#workspace.read(() => {
+      if (this.erased) return undefined;
       const { doc } = this.#workspace.contents.document(this.#partition);
       const progress = this.#progress.get(doc) ?? { changed: new ChangedItems(doc), birth: undefined, clocks: [] };
       this.#progress.set(doc, progress);
@@ -99,7 +99,7 @@ export class Indexer {
     // What changes from here on is left to the next pass, so that a steady writer cannot keep this one from ending.
     const due = [...changed.items];
     let wrote = false;
-    for (let at = 0; at < due.length && !this.#erased; ) {
+    for (let at = 0; at < due.length && !this.erased; ) {
       const items = due.slice(at, at + STEP);
       const seen = await this.#index.summary(this.#shelf);
       if ((seen?.birth ?? null) !== progress.birth) return this.#pass();
@@ -145,10 +145,10 @@ export class Indexer {
   }
 
   #read(changed: ChangedItems, items: readonly string[], clocks: Mark['clocks']): Promise<Reading> {
-    return this.#workspace.run(() => {
+    return this.#workspace.read(() => {
       const { revision, id } = this.#workspace.contents.head;
       const mark = JSON.stringify({ revision, id, clocks } satisfies Mark);
-      if (this.#erased) return { wholes: [], mark };
+      if (this.erased) return { wholes: [], mark };
       const context = new Context(this.#workspace, ADMIN_CALLER);
       const source = context.source(this.#partition);
       for (const item of items) changed.items.delete(item);
@@ -193,6 +193,6 @@ export class Indexer {
   async #update(seen: Stamp | undefined, change: ShelfChange): Promise<Stamp | undefined> {
     if (!this.#workspace.open)
       throw new CoslateError('unavailable', 'The workspace is closing. Try again in a moment.');
-    return this.#erased ? undefined : this.#index.update(this.#shelf, seen, change);
+    return this.erased ? undefined : this.#index.update(this.#shelf, seen, change);
   }
 }

@@ -87,6 +87,15 @@ export class Memory {
     if (tracked.written.size > 0 && !tracked.cancel) this.#whenQuiet(workspace, tracked, QUIET_MS);
   }
 
+  /** Another node erased partitions and dropped their shelves, but this one may have written to them since. */
+  async erasedElsewhere(workspace: Workspace): Promise<void> {
+    const { indexers } = this.#track(workspace);
+    const ended = [...indexers].filter(([, indexer]) => indexer.erased);
+    for (const [shelf] of ended) indexers.delete(shelf);
+    await Promise.allSettled(ended.map(([, indexer]) => indexer.catchUp()));
+    await this.#drop(async () => ended.map(([shelf]) => shelf));
+  }
+
   /** Call it once a deleted workspace's loop has been stopped. */
   deleted(epoch: string): Promise<void> {
     return this.#drop(() => this.#index.shelves(`${epoch}/`));
@@ -191,7 +200,7 @@ export class Memory {
       [...workspace.contents.directory.partitions.entries()].map(([partition]) => shelfOf(workspace, partition));
     return this.#drop(async () => {
       const shelves = await this.#index.shelves(`${workspace.epoch}/`);
-      const kept = new Set(await workspace.run(present).catch(() => shelves));
+      const kept = new Set(await workspace.read(present).catch(() => shelves));
       return shelves.filter((shelf) => !kept.has(shelf));
     });
   }
@@ -220,7 +229,7 @@ export class Memory {
       const wait = tracked.writtenAt + QUIET_MS - runtime.now();
       if (wait > 0 && wait <= QUIET_MS) return this.#whenQuiet(workspace, tracked, wait);
       try {
-        for (const shelf of await workspace.run(inUse)) await this.#catchUp(workspace, shelf);
+        for (const shelf of await workspace.read(inUse)) await this.#catchUp(workspace, shelf);
       } catch (err) {
         if (workspace.open) logger.warn({ err, workspace: workspace.name }, 'could not update the search index');
       }

@@ -85,20 +85,24 @@ function setAlarm(workspace: Workspace): void {
   });
 }
 
-/** Runs before each commit closes: ends the claims of those who lost the right to them, and watches the clock. */
-export function followClaims(workspace: Workspace): void {
-  const { directory } = workspace.contents;
-  const first = !alarms.has(workspace);
-  if (first) {
+/** Call it when another node may have granted or renewed a claim. */
+export function watchClaims(workspace: Workspace): void {
+  if (!alarms.has(workspace)) {
     const alarm = { at: Infinity, cancel: (): void => {} };
     alarms.set(workspace, alarm);
     void workspace.ended.then(() => alarm.cancel());
   }
+  setAlarm(workspace);
+}
+
+/** Runs before each commit closes: ends the claims of those who lost the right to them, and watches the clock. */
+export function followClaims(workspace: Workspace): void {
+  const { directory } = workspace.contents;
   if (directory.changed('members').length > 0 || directory.changed('partitions').length > 0) {
     const context = asServer(workspace);
     endWhere(context, (lease) => !mayKeep(context, lease));
   }
-  if (first || directory.changed('leases').length > 0) setAlarm(workspace);
+  if (!alarms.has(workspace) || directory.changed('leases').length > 0) watchClaims(workspace);
 }
 
 export const claimHandlers: Handlers<

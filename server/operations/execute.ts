@@ -48,12 +48,17 @@ function parse(operation: Operation, { name, input = {} }: Request, { limits }: 
 /** A request whose handler is working outside the loop. When `rest` resolves, run what it gives in the loop. */
 export interface Suspended {
   readonly rest: Promise<() => Promise<Answer | Suspended>>;
+  readonly writes: boolean;
 }
+
+const READS = new Set(Object.entries(OPERATIONS).flatMap(([name, { effect }]) => (effect === 'read' ? name : [])));
+
+export const mayWrite = ({ name }: Request): boolean => !READS.has(name);
 
 /** Decides one request from outside the loop, and resolves once its outcome is stored. */
 export async function answerRequest(workspace: Workspace, credential: Credential, request: Request): Promise<Answer> {
-  let outcome = await workspace.run(() => execute(workspace, credential, request));
-  while ('rest' in outcome) outcome = await workspace.run(await outcome.rest);
+  let outcome = await workspace.run(() => execute(workspace, credential, request), mayWrite(request));
+  while ('rest' in outcome) outcome = await workspace.run(await outcome.rest, outcome.writes);
   return outcome;
 }
 
@@ -94,7 +99,10 @@ export async function execute(
     if (request.ifUnchanged) await assertUnchanged(context, request.ifUnchanged);
     const result = await (finish ? finish(context) : HANDLERS[name](context, input));
     if (result instanceof Later) {
-      return { rest: result.start(workspace).then((rest) => () => execute(workspace, credential, request, rest)) };
+      return {
+        rest: result.start(workspace).then((rest) => () => execute(workspace, credential, request, rest)),
+        writes: mayWrite(request),
+      };
     }
     context.assertRoom();
     workspace.seal(name);
@@ -114,7 +122,7 @@ export async function execute(
 
 /** Decides one request about the set of workspaces. The caller has shown the admin key. */
 export function executeOnRegistry(registry: Registry, request: Request): Promise<Answer> {
-  return registry.inTurn(async () => {
+  const decide = async (): Promise<Answer> => {
     const name = lookUp(REGISTRY_OPERATIONS, request.name);
     const operation: Operation = REGISTRY_OPERATIONS[name];
     const input = parse(operation, request, registry.environment);
@@ -141,5 +149,14 @@ export function executeOnRegistry(registry: Registry, request: Request): Promise
     const kept = receiptOf(answer);
     if (kept) await registry.store.keep(kept);
     return answer;
-  });
+  };
+  // The original and its retry may run at once on two nodes. Only one can store the receipt, and with it any change,
+  // so the other fails, and then answers from that receipt.
+  const orReplay = async (error: unknown): Promise<Answer> => {
+    const lost = error instanceof CoslateError && error.code === 'storage_failed';
+    const receipt = lost && request.id !== undefined ? await registry.store.receipt(request.id) : undefined;
+    if (receipt) return replay(receipt, request, () => true);
+    throw error;
+  };
+  return registry.inTurn(() => decide().catch(orReplay));
 }

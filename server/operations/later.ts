@@ -15,7 +15,7 @@ export class Later<T> {
   /** Never rejects: a failure of the work is thrown by the `Finish`, and so is answered like any other. */
   async start(workspace: Workspace): Promise<Finish<T>> {
     try {
-      await workspace.run(() => {});
+      await workspace.read(() => {});
       return await this.work();
     } catch (error) {
       return () => Promise.reject(error);

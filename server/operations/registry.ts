@@ -47,8 +47,19 @@ export const registryHandlers: RegistryHandlers<keyof typeof registryOperations>
     context.assertRoom();
 
     const output = { created: true, epoch: place.epoch, tokens };
-    await storeNew(registryContext, place, 'workspace.create', output);
-    return output;
+    try {
+      await storeNew(registryContext, place, 'workspace.create', output);
+      return output;
+    } catch (error) {
+      // Another node may have made it since the look above.
+      const taken = ifMissing && error instanceof CoslateError && error.code === 'already_exists';
+      const made = taken ? await store.open(name) : undefined;
+      if (!made) throw error;
+      const found = { created: false, epoch: made.workspace.epoch, tokens: [] };
+      const receipt = registryContext.receiptFor(found);
+      if (receipt) await store.keep(receipt);
+      return found;
+    }
   },
 
   async 'workspace.list'({ registry }) {

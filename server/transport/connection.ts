@@ -61,7 +61,7 @@ export abstract class Connection implements Peer {
 
   start(): void {
     this.workspace.attach(this);
-    this.#inLoop(() => this.begin(this.#authenticate()));
+    this.#inLoop(() => this.begin(this.#authenticate()), false);
   }
 
   /** `undefined` stands for a text frame. */
@@ -131,8 +131,8 @@ export abstract class Connection implements Peer {
   }
 
   /** Runs `work` in the loop, unless the connection is closing by then. If it throws, the connection closes. */
-  protected inLoop(work: (caller: Caller) => void | Promise<void>): void {
-    this.#inLoop(() => this.#serve(work));
+  protected inLoop(work: (caller: Caller) => void | Promise<void>, writes = true): void {
+    this.#inLoop(() => this.#serve(work), writes);
   }
 
   /** The same, for work that stores nothing and need not keep its place among the writes. */
@@ -164,7 +164,7 @@ export abstract class Connection implements Peer {
     );
   }
 
-  #inLoop(work: () => unknown): void {
+  #inLoop(work: () => unknown, writes: boolean): void {
     const guarded = async (): Promise<void> => {
       try {
         await work();
@@ -174,7 +174,7 @@ export abstract class Connection implements Peer {
       }
     };
     // The loop fails a task only when it ends, and then it drops every connection itself.
-    this.workspace.run(guarded).catch(() => {});
+    this.workspace.run(guarded, writes).catch(() => {});
   }
 
   #fail(error: unknown): void {

@@ -11,7 +11,7 @@ import {
   type ServerMessage,
 } from '../../shared/protocol/messages.js';
 import type { Member } from '../../shared/protocol/names.js';
-import { execute, type Suspended } from '../operations/execute.js';
+import { execute, mayWrite, type Suspended } from '../operations/execute.js';
 import { accessOf, type Caller } from '../workspace/access.js';
 import type { Push, Sender } from '../workspace/admission.js';
 import { endLoan, lend, loanOf } from '../workspace/client-ids.js';
@@ -30,6 +30,8 @@ const commitMessages = new WeakMap<Sealed, Map<string, Uint8Array>>();
 const stale = (reason: string): CoslateError =>
   new CoslateError('stale', `${reason} Read any unsaved work out of this replica, then connect again.`);
 
+const connectedAgain = (): CoslateError => new CoslateError('unavailable', 'The replica has connected again.');
+
 export const errorMessage = (error: CoslateError): Uint8Array =>
   encodeMessage({ type: 'error', error: error.toJSON() });
 
@@ -38,6 +40,8 @@ export class ReplicaConnection extends Connection implements Sender {
   protected readonly heartbeat = PING;
   protected readonly farewell = errorMessage;
   #session = '';
+  /** See `LoanRecord`. */
+  #hello: number | undefined;
   /** What the replica was last told, or undefined while it is ignored until its next `hello`. */
   #access: Access | undefined;
   #accepted: number | undefined;
@@ -50,7 +54,12 @@ export class ReplicaConnection extends Connection implements Sender {
 
   accepted({ seq }: Push): void {
     const member = this.#access?.member.name ?? '';
-    this.workspace.contents.directory.loans.set(`${this.client}`, { member, session: this.#session, seq });
+    this.workspace.contents.directory.loans.set(`${this.client}`, {
+      member,
+      session: this.#session,
+      seq,
+      hello: this.#hello,
+    });
     this.#accepted = seq;
   }
 
@@ -72,13 +81,18 @@ export class ReplicaConnection extends Connection implements Sender {
         this.aside((caller) =>
           this.workspace.awareness.update(message.partition, this.#rooms, caller, message.entries),
         );
-      else this.inLoop((caller) => this.#handle(message, caller));
+      else
+        this.inLoop((caller) => this.#handle(message, caller), message.type !== 'request' || mayWrite(message.request));
     }
   }
 
   protected show(sealed: Sealed, caller: Caller): void {
     const known = this.#access;
     if (!known) return;
+    if (this.workspace.shared) {
+      const loan = this.workspace.contents.directory.loans.get(`${this.client}`);
+      if (loan?.session !== this.#session || loan.hello !== this.#hello) throw connectedAgain();
+    }
     const access = sealed.accessChanged ? accessOf(this.workspace.contents.directory, caller) : known;
     if (access === known || JSON.stringify(access) === JSON.stringify(known)) this.#showChanges(sealed, known);
     else this.#showAccess(sealed, known, access);
@@ -115,7 +129,7 @@ export class ReplicaConnection extends Connection implements Sender {
       this.inLoop(async () => {
         // A replica that is being ignored sends the request again after its next welcome.
         if (this.#access) this.#reply(seq, await rest());
-      }),
+      }, outcome.writes),
     );
   }
 
@@ -126,11 +140,14 @@ export class ReplicaConnection extends Connection implements Sender {
     const held = loanOf(contents.directory, caller.name, session);
     if (known && !held) throw stale('The token is not for the member that this replica connected as.');
     const { client, seq } = held ?? lend(contents.directory, environment.runtime, caller.name, session);
+    // The earlier connection may be on another node, which sees this commit before it takes another push.
+    this.#hello = held && this.workspace.shared ? contents.nextRevision : undefined;
+    if (this.#hello)
+      contents.directory.loans.set(`${client}`, { member: caller.name, session, seq, hello: this.#hello });
     this.workspace.seal(null);
     // Writes still on their way over an earlier connection must not land after this welcome has called them unsaved.
     for (const peer of peers) {
-      if (peer !== this && peer.client === client)
-        peer.close(new CoslateError('unavailable', 'The replica has connected again.'));
+      if (peer !== this && peer.client === client) peer.close(connectedAgain());
     }
     const access = accessOf(contents.directory, caller);
     const missing = access.partitions.map(({ name, generation }) => {

@@ -100,7 +100,7 @@ export class StockConnection extends Connection implements Sender, Occupant {
     if (type === QUERY_AWARENESS) this.aside(() => awareness.enter(this.#partition, this));
     else if (type === AWARENESS)
       this.aside((caller) => awareness.update(this.#partition, this, caller, decodeAwareness(payload)));
-    else if (step === STEP_1) this.inLoop(() => this.#sync(checkStateVector(payload)));
+    else if (step === STEP_1) this.inLoop(() => this.#sync(checkStateVector(payload)), false);
     else this.#push(payload, step === STEP_2);
   }
 

@@ -75,6 +75,8 @@ function depart({ entries, departed }: Room, { client, clock, member }: HeldEntr
 
 /** Cursors and other passing state, for each partition. It is never stored, and ends with its connection. */
 export class Awareness {
+  /** Hears that an occupant's entries have changed. */
+  onChange: ((partition: string, holder: Occupant) => void) | undefined;
   readonly #rooms = new Map<string, Room>();
   readonly #limits: Limits;
   readonly #authorOf: AuthorOf;
@@ -86,9 +88,7 @@ export class Awareness {
 
   /** The caller has checked that the occupant may read the partition, and makes it leave when that ends. */
   enter(partition: string, occupant: Occupant): void {
-    const room = this.#rooms.get(partition) ?? { occupants: new Set(), entries: new Map(), departed: new Map() };
-    this.#rooms.set(partition, room);
-    room.occupants.add(occupant);
+    const room = this.#join(partition, occupant);
     if (room.entries.size > 0) occupant.showAwareness(partition, [...room.entries.values()]);
   }
 
@@ -131,14 +131,37 @@ export class Awareness {
     this.#show(partition, room, taken, holder);
   }
 
+  /**
+   * Takes an entry that another node has checked. It may return at the clock at which it left, since a node that was
+   * only out of earshot repeats what it said.
+   */
+  adopt(partition: string, holder: Occupant, entry: HeldEntry): void {
+    const room = this.#join(partition, holder);
+    const known = room.entries.get(entry.client);
+    const outdated = known
+      ? known.member.name !== entry.member.name || entry.clock <= known.clock
+      : entry.clock < (room.departed.get(entry.client)?.clock ?? 0);
+    if (outdated) return;
+    room.departed.delete(entry.client);
+    room.entries.set(entry.client, { ...entry, holder });
+    this.#show(partition, room, [{ ...entry, renewal: known?.state === entry.state }], holder);
+  }
+
   /** It checks no permission. */
-  entries(partition: string): HeldEntry[] {
+  entries(partition: string): (HeldEntry & { readonly holder: Occupant })[] {
     return [...(this.#rooms.get(partition)?.entries.values() ?? [])];
   }
 
   heldByAnother(partition: string, client: number, member: string): boolean {
     const entry = this.#rooms.get(partition)?.entries.get(client);
     return entry !== undefined && entry.member.name !== member;
+  }
+
+  #join(partition: string, occupant: Occupant): Room {
+    const room = this.#rooms.get(partition) ?? { occupants: new Set(), entries: new Map(), departed: new Map() };
+    this.#rooms.set(partition, room);
+    room.occupants.add(occupant);
+    return room;
   }
 
   #mayArrive(partition: string, room: Room, holder: Occupant, member: Member, entry: AwarenessEntry): boolean {
@@ -170,6 +193,7 @@ export class Awareness {
 
   #show(partition: string, room: Room, entries: readonly HeldEntry[], except: Occupant): void {
     if (entries.length === 0) return;
+    this.onChange?.(partition, except);
     for (const occupant of room.occupants) if (occupant !== except) occupant.showAwareness(partition, entries);
   }
 }

@@ -1,3 +1,4 @@
+import { CoslateError } from '../../shared/protocol/errors.js';
 import type { Change } from '../../shared/protocol/messages.js';
 import { noSuchPartition, SERVER } from '../../shared/protocol/names.js';
 import { type Runtime, randomId } from '../../shared/protocol/runtime.js';
@@ -5,6 +6,7 @@ import type { Commit, CommitHeader, FullState, Log, StoredStream } from '../stor
 import { Backlog } from './backlog.js';
 import { DIRECTORY, Directory } from './directory.js';
 import { Document } from './document.js';
+import { decodeEntry } from './entry.js';
 import { generationMark } from './generation-mark.js';
 
 const EMPTY: StoredStream = { state: undefined, entries: [] };
@@ -110,6 +112,39 @@ export class Contents {
 
   /** Closes the open commit, unless it changed nothing. */
   seal(runtime: Runtime, operation: string | null): Sealed | undefined {
+    const { entries, erases, changes, accessChanged } = this.#close();
+    if (entries.length === 0) return undefined;
+    // Times never run backwards along the log, even if the clock does.
+    this.#head = {
+      revision: this.nextRevision,
+      id: randomId(runtime, 6),
+      time: Math.max(runtime.now(), this.#head.time),
+    };
+    return { commit: { ...this.#head, operation, erases, entries }, changes, accessChanged };
+  }
+
+  /** Applies the next commit of the log, which another node made. Call it between commits. */
+  absorb(commit: Commit): Sealed {
+    const { revision, id, time, erases, entries } = commit;
+    for (const name of erases) this.#documents.delete(name);
+    for (const { stream, bytes } of entries) if (stream === DIRECTORY) this.directory.redo(bytes);
+    for (const name of [...erases, ...this.directory.changed('partitions')]) {
+      if (this.directory.partitions.get(name) && !this.#documents.has(name))
+        this.#documents.set(name, new Document(name, EMPTY));
+    }
+    for (const { stream, bytes } of entries) {
+      if (stream !== DIRECTORY && !this.edit(stream).apply(decodeEntry(bytes)))
+        throw new CoslateError(
+          'damaged',
+          `Revision ${revision} cannot be applied. Restore the workspace from a backup.`,
+        );
+    }
+    this.#head = { revision, id, time };
+    const { changes, accessChanged } = this.#close();
+    return { commit, changes, accessChanged };
+  }
+
+  #close(): Pick<Commit, 'entries' | 'erases'> & Omit<Sealed, 'commit'> {
     const entries: { stream: string; bytes: Uint8Array }[] = [];
     const changes: Change[] = [];
     for (const document of this.#touched) {
@@ -133,14 +168,7 @@ export class Contents {
     const erases = [...this.#erased].flatMap(([name, document]) => (document ? name : []));
     this.#touched.clear();
     this.#erased.clear();
-    if (entries.length === 0) return undefined;
-    // Times never run backwards along the log, even if the clock does.
-    this.#head = {
-      revision: this.nextRevision,
-      id: randomId(runtime, 6),
-      time: Math.max(runtime.now(), this.#head.time),
-    };
-    return { commit: { ...this.#head, operation, erases, entries }, changes, accessChanged };
+    return { entries, erases, changes, accessChanged };
   }
 
   /** Undoes the open commit. */

@@ -38,6 +38,8 @@ export interface LoanRecord {
   readonly session: string | null;
   /** That replica's last stored push. */
   readonly seq: number;
+  /** Among several nodes: the revision at which it last connected again. Its earlier connections are void. */
+  readonly hello?: number | undefined;
 }
 
 type Row = [table: string, key: string, value: unknown];
@@ -99,6 +101,11 @@ export class Directory {
   /** Applies a stored entry or full state. */
   replay(bytes: Uint8Array): void {
     for (const row of JSON.parse(new TextDecoder().decode(bytes))) this.#put(row);
+  }
+
+  /** Makes a stored entry's changes in the open commit. */
+  redo(bytes: Uint8Array): void {
+    for (const row of JSON.parse(new TextDecoder().decode(bytes))) this.#change(row);
   }
 
   /** The keys of a table that the open commit has changed. */

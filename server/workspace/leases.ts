@@ -1,3 +1,4 @@
+import type { Expiries } from '../storage/shared-store.js';
 import type { Contents } from './contents.js';
 import type { Table } from './directory.js';
 
@@ -24,11 +25,13 @@ const loaded = new WeakMap<Contents, Leases>();
  * When each claim ends. A commit for every renewal would add thousands to the log each day, so the exact expiry is
  * kept in memory and only a horizon beyond it is stored. The horizon runs ahead by the claim's age, up to
  * `MAX_SLACK_MS`. Forgetting the exact expiry can only make a claim last longer, never give it to two holders.
+ * Nodes that share a store pass the exact expiries on beside the log.
  */
 export class Leases {
   readonly #table: Table<Lease>;
   /** By fencing number. */
-  readonly #expiries = new Map<number, number>();
+  #expiries = new Map<number, number>();
+  #renewed = false;
 
   private constructor(contents: Contents) {
     this.#table = contents.directory.table<Lease>('leases');
@@ -68,6 +71,20 @@ export class Leases {
     const slack = Math.min(Math.max(now - lease.since, 0), MAX_SLACK_MS);
     if (expiry > lease.horizon) this.#table.set(key, { ...lease, horizon: expiry + slack });
     this.#expiries.set(lease.fence, expiry);
+    this.#renewed = true;
+  }
+
+  /** All exact expiries, if any has moved since the last call. */
+  takeRenewals(): Expiries | undefined {
+    if (!this.#renewed) return undefined;
+    this.#renewed = false;
+    return [...this.#expiries];
+  }
+
+  /** Replaces the exact expiries with those that were last passed on. */
+  adopt(expiries: Expiries): void {
+    const fences = new Set(this.all().map(([, { fence }]) => fence));
+    this.#expiries = new Map(expiries.filter(([fence]) => fences.has(fence)));
   }
 
   end(key: string): void {

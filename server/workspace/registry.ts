@@ -8,16 +8,27 @@ export function noSuchWorkspace(name: string): CoslateError {
   return new CoslateError('not_found', `There is no workspace ${quote(name)}: it was deleted or never created.`);
 }
 
+type RegistryOptions = Omit<WorkspaceOptions, 'environment' | 'log' | 'contents'>;
+
+/** Catches up. Another node may have deleted the workspace and made it anew, or pruned what this one lacks. */
+function isCurrent(workspace: Workspace): Promise<boolean> {
+  return workspace
+    .read(() => true)
+    .catch((error: CoslateError) =>
+      error.code === 'not_found' || error.code === 'unavailable' ? false : Promise.reject(error),
+    );
+}
+
 /** The workspaces that are loaded. There is never more than one loop for a workspace. */
 export class Registry {
   readonly store: Store;
   readonly environment: Environment;
-  readonly #options: Pick<WorkspaceOptions, 'react' | 'memory' | 'idleMs'>;
+  readonly #options: RegistryOptions;
   readonly #loaded = new Map<string, Promise<Workspace>>();
   #turn: Promise<unknown> = Promise.resolve();
   #closed = false;
 
-  constructor(store: Store, environment: Environment, options: Pick<WorkspaceOptions, 'react' | 'memory' | 'idleMs'>) {
+  constructor(store: Store, environment: Environment, options: RegistryOptions) {
     this.store = store;
     this.environment = environment;
     this.#options = options;
@@ -28,7 +39,7 @@ export class Registry {
     for (;;) {
       if (this.#closed) throw new CoslateError('unavailable', 'The server is shutting down. Try again in a moment.');
       const workspace = await (this.#loaded.get(name) ?? this.#load(name));
-      if (workspace.open) return workspace;
+      if (workspace.open && (!workspace.shared || (await isCurrent(workspace)))) return workspace;
       await workspace.ended;
     }
   }

@@ -29,6 +29,16 @@ export interface Place {
   readonly environment: Environment;
 }
 
+/** The other nodes that share the store, as the loop sees them. */
+export interface Neighbours {
+  /** Absorbs what they have stored. */
+  catchUp(): Promise<void>;
+  /** Catches up, and runs `work` while none of them can write. What it appends is stored when this resolves. */
+  turn(work: () => Promise<void>): Promise<void>;
+  /** A commit has ended these partitions. */
+  erased(partitions: readonly string[]): void;
+}
+
 export interface WorkspaceOptions {
   readonly environment: Environment;
   readonly log: Log;
@@ -38,6 +48,8 @@ export interface WorkspaceOptions {
   readonly memory: Memory;
   /** How long it stays loaded with no connection and no work. */
   readonly idleMs: number;
+  /** Given if other nodes may share the store. */
+  readonly join?: ((workspace: Workspace) => Neighbours) | undefined;
 }
 
 interface Task {
@@ -66,6 +78,9 @@ export class Workspace implements Place {
   readonly ended: Promise<void>;
   readonly #options: WorkspaceOptions;
   readonly #peers = new Set<Peer>();
+  readonly #neighbours: Neighbours | undefined;
+  /** What the queued work needs of the neighbours. Awareness needs nothing. */
+  #need: 'news' | 'turn' | undefined;
   #end: () => void = () => {};
   #queue: (Push[] | Task)[] = [];
   #asides: (() => void)[] = [];
@@ -90,7 +105,13 @@ export class Workspace implements Place {
     this.ended = new Promise((resolve) => {
       this.#end = resolve;
     });
+    this.#neighbours = options.join?.(this);
     this.#rest();
+  }
+
+  /** Whether other nodes may have it loaded too. */
+  get shared(): boolean {
+    return this.#neighbours !== undefined;
   }
 
   get open(): boolean {
@@ -124,12 +145,19 @@ export class Workspace implements Place {
     const last = this.#queue.at(-1);
     if (Array.isArray(last)) last.push(push);
     else this.#queue.push([push]);
+    this.#need = 'turn';
     this.#wake();
   }
 
+  /** `run` for work that changes nothing. It sees what any node stored before the call, and keeps none of them waiting. */
+  read<T>(work: () => T | Promise<T>): Promise<T> {
+    return this.run(work, false);
+  }
+
   /** Runs `work` in the loop, and settles once all that it saw or did is stored. If it throws, it changes nothing. */
-  run<T>(work: () => T | Promise<T>): Promise<T> {
+  run<T>(work: () => T | Promise<T>, writes = true): Promise<T> {
     if (!this.open) return Promise.reject(shuttingDown());
+    this.#need = writes ? 'turn' : (this.#need ?? 'news');
     return new Promise((resolve, fail) => {
       const perform = async (): Promise<() => void> => {
         try {
@@ -154,6 +182,18 @@ export class Workspace implements Place {
     this.#wake();
   }
 
+  /** Makes the next tick catch up with other nodes. */
+  follow(): void {
+    if (!this.open) return;
+    this.#need ??= 'news';
+    this.#wake();
+  }
+
+  /** Takes in a commit that another node has stored. Call it in the loop, before any commit of this tick. */
+  absorb(commit: Commit): void {
+    this.#publish(this.contents.absorb(commit));
+  }
+
   /** Closes the open commit. Call it only from work in the loop. */
   seal(operation: string | null): void {
     this.#options.react(this);
@@ -166,7 +206,7 @@ export class Workspace implements Place {
         kept.streams.some((name) => erases.includes(name)) ? { ...kept, answer: null } : kept,
       );
     }
-    for (const peer of this.#peers) peer.publish(sealed);
+    this.#publish(sealed);
   }
 
   /** Stores a receipt together with this tick's commits. */
@@ -197,13 +237,18 @@ export class Workspace implements Place {
     this.#wake();
   }
 
+  #publish(sealed: Sealed): void {
+    if (sealed.commit.erases.length > 0) this.#neighbours?.erased(sealed.commit.erases);
+    for (const peer of this.#peers) peer.publish(sealed);
+  }
+
   #wake(): void {
     if (this.#ticking) return;
     this.#ticking = true;
     this.#cancelIdle?.();
     this.environment.runtime.soon(async () => {
       await this.#tick();
-      const busy = this.#queue.length > 0 || this.#asides.length > 0;
+      const busy = this.#queue.length > 0 || this.#asides.length > 0 || this.#need !== undefined;
       if (this.#state === 'stopping' && !busy) {
         await this.#storeStates(true);
         this.abort(shuttingDown());
@@ -222,18 +267,27 @@ export class Workspace implements Place {
   }
 
   async #tick(): Promise<void> {
-    const queue = this.#queue.splice(0);
-    const asides = this.#asides.splice(0);
+    const neighbours = this.#state === 'aborted' ? undefined : this.#neighbours;
+    const need = this.#need;
+    let queue: (Push[] | Task)[] = [];
     const outcomes: (() => void)[] = [];
-    try {
+    const work = async (): Promise<void> => {
+      // A turn takes what was queued while it waited too. A read takes only what its catching up covers.
+      queue = this.#queue.splice(0);
+      const asides = this.#asides.splice(0);
+      this.#need = undefined;
+      if (neighbours && need === 'news') await neighbours.catchUp();
       for (const next of queue) {
         if (Array.isArray(next)) this.#take(next);
         else outcomes.push(await next.perform());
       }
-      for (const work of asides) work();
+      for (const aside of asides) aside();
       const batch = { commits: this.#commits.splice(0), receipts: this.#receipts.splice(0), states: [] };
       if (batch.commits.length > 0) await this.memory.storing(this, batch.commits);
       if (batch.commits.length > 0 || batch.receipts.length > 0) await this.log.append(batch);
+    };
+    try {
+      await (neighbours && need === 'turn' ? neighbours.turn(work) : work());
       for (const peer of this.#peers) peer.flush();
       for (const settle of outcomes) settle();
     } catch (error) {

@@ -1,5 +1,6 @@
 import { crc32 } from 'node:zlib';
 import { CoslateError } from '../../../shared/protocol/errors.js';
+import { damagedBytes } from '../damage.js';
 import type { Batch, Commit, CommitHeader, FullState, Log, Receipt, StoredStream, WorkspaceRow } from '../store.js';
 import type { Database } from './database.js';
 
@@ -200,11 +201,6 @@ export class SqliteLog implements Log {
 
   #verified(stream: string, { revision, checksum, bytes }: BytesRow): { revision: number; bytes: Uint8Array } {
     if (bytes instanceof Uint8Array && crc32(bytes) === checksum) return { revision, bytes };
-    // The stream's name may be private, so only the cause, which goes to the server's log, holds it.
-    throw new CoslateError(
-      'damaged',
-      `The stored data of workspace "${this.workspace.name}" is damaged at revision ${revision}. Restore it from a backup or a snapshot.`,
-      { cause: new Error(`the checksum of ${stream} does not match`) },
-    );
+    throw damagedBytes(this.workspace.name, stream, revision);
   }
 }

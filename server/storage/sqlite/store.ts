@@ -1,5 +1,6 @@
 import { CoslateError } from '../../../shared/protocol/errors.js';
 import { ADMIN } from '../../../shared/protocol/names.js';
+import { missingLog } from '../damage.js';
 import type { Log, NewWorkspace, Receipt, Store, WorkspaceRow } from '../store.js';
 import { Database } from './database.js';
 import { readHead, readReceipt, SqliteLog, writeBatch } from './log.js';
@@ -31,10 +32,7 @@ export class SqliteStore implements Store {
       if (row?.name !== name) return undefined;
       const workspace = this.#withHead(row);
       if (workspace.head.revision > 0) return new SqliteLog(this.#db, row.id, workspace);
-      throw new CoslateError(
-        'damaged',
-        `The log of workspace "${name}" is missing. Restore it from a backup or a snapshot.`,
-      );
+      throw missingLog(name);
     });
   }
 

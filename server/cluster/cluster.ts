@@ -1,0 +1,73 @@
+import type { Logger } from 'pino';
+import type { Runtime } from '../../shared/protocol/runtime.js';
+import type { SharedLog, SharedStore } from '../storage/shared-store.js';
+import type { Neighbours, Workspace } from '../workspace/workspace.js';
+import type { Bus } from './bus.js';
+import { BEAT_MS, Neighbourhood } from './neighbourhood.js';
+
+/** The time between looks at the heads, while Redis brings wake-ups and while it does not. */
+const POLL_MS = { woken: 1000, alone: 200 };
+
+/** What one node does because others may share its store. It neither knows nor counts them. */
+export class Cluster {
+  /** The given runtime, with the store's clock. */
+  readonly runtime: Runtime;
+  readonly #store: SharedStore;
+  readonly #bus: Bus | undefined;
+  readonly #logger: Logger;
+  readonly #loaded = new Set<Neighbourhood>();
+  #reachable = true;
+  #closed = false;
+  #cancelPoll: () => void;
+  #cancelBeat: () => void;
+
+  constructor(store: SharedStore, bus: Bus | undefined, runtime: Runtime, logger: Logger) {
+    this.runtime = { ...runtime, now: () => store.now() };
+    this.#store = store;
+    this.#bus = bus;
+    this.#logger = logger;
+    this.#cancelPoll = runtime.after(POLL_MS.alone, () => void this.#poll());
+    this.#cancelBeat = runtime.after(BEAT_MS, () => this.#beat());
+  }
+
+  /** Whether Redis is connected, or undefined if there is none. */
+  get redisUp(): boolean | undefined {
+    return this.#bus?.up;
+  }
+
+  readonly join = (workspace: Workspace): Neighbours => {
+    // The workspace was opened from this cluster's store.
+    const neighbourhood = new Neighbourhood(workspace, workspace.log as SharedLog, this.#bus);
+    this.#loaded.add(neighbourhood);
+    void workspace.ended.then(() => this.#loaded.delete(neighbourhood));
+    return neighbourhood;
+  };
+
+  close(): void {
+    this.#closed = true;
+    this.#cancelPoll();
+    this.#cancelBeat();
+    this.#bus?.close();
+  }
+
+  /** A workspace with no connection has nobody to tell, and catches up at its next request. */
+  async #poll(): Promise<void> {
+    const watched = [...this.#loaded].map(({ workspace }) => workspace).filter(({ peers }) => peers.size > 0);
+    const heads = await this.#store.heads(watched.map(({ epoch }) => epoch)).catch((err) => {
+      if (this.#reachable && !this.#closed) this.#logger.error({ err }, 'lost the database');
+    });
+    if (this.#closed) return;
+    if (heads && !this.#reachable) this.#logger.info('the database is back');
+    this.#reachable = heads !== undefined;
+    // With the database gone, catching up fails, which sends the clients to look for a node that has it.
+    for (const workspace of watched) if (heads?.get(workspace.epoch) !== workspace.contents.head.id) workspace.follow();
+    this.#cancelPoll = this.runtime.after(this.#bus?.up ? POLL_MS.woken : POLL_MS.alone, () => void this.#poll());
+  }
+
+  #beat(): void {
+    if (!this.#bus) return;
+    this.#bus.probe();
+    for (const neighbourhood of this.#loaded) neighbourhood.beat();
+    this.#cancelBeat = this.runtime.after(BEAT_MS, () => this.#beat());
+  }
+}

@@ -1,0 +1,126 @@
+import { z } from 'zod';
+import type { Awareness, HeldEntry, Occupant } from '../workspace/awareness.js';
+import type { Workspace } from '../workspace/workspace.js';
+
+/** One node's part of one awareness room. */
+export const roomReport = z.object({
+  partition: z.string(),
+  generation: z.int(),
+  /** Every client that it holds, and the entries of those that changed. */
+  clients: z.array(z.number()),
+  entries: z.array(
+    z.object({
+      client: z.number(),
+      clock: z.number(),
+      state: z.string(),
+      member: z.object({
+        name: z.string(),
+        role: z.enum(['owner', 'editor', 'viewer']),
+        kind: z.enum(['agent', 'human']),
+      }),
+    }),
+  ),
+});
+export type RoomReport = z.infer<typeof roomReport>;
+
+/** Holds, in a room of this node, the entry of one client of another node. */
+class StandIn implements Occupant {
+  showAwareness(): void {}
+}
+
+interface RemoteRoom {
+  readonly partition: string;
+  readonly standIns: Map<number, StandIn>;
+  heardAt: number;
+}
+
+/** One workspace's awareness, as this node reports it and as the other nodes have. */
+export class Presence {
+  readonly #workspace: Workspace;
+  readonly #awareness: Awareness;
+  /** By partition and client: what the others were last told. */
+  readonly #reported = new Map<string, Map<number, HeldEntry>>();
+  readonly #changed = new Set<string>();
+  /** By node and partition. */
+  readonly #remote = new Map<string, RemoteRoom>();
+
+  /** `changed` is called when there is something new to report. */
+  constructor(workspace: Workspace, changed: () => void) {
+    this.#workspace = workspace;
+    this.#awareness = workspace.awareness;
+    this.#awareness.onChange = (partition, holder) => {
+      if (holder instanceof StandIn) return;
+      this.#changed.add(partition);
+      changed();
+    };
+  }
+
+  /** What has changed since the last report, or everything, for those who may have missed some. */
+  report(whole: boolean): RoomReport[] {
+    const partitions = new Set([...this.#changed, ...(whole ? this.#reported.keys() : [])]);
+    this.#changed.clear();
+    return [...partitions].map((partition) => {
+      const before = this.#reported.get(partition);
+      const own = this.#awareness.entries(partition).filter(({ holder }) => !(holder instanceof StandIn));
+      if (own.length > 0) this.#reported.set(partition, new Map(own.map((entry) => [entry.client, entry])));
+      else this.#reported.delete(partition);
+      const entries = own
+        .filter((entry) => whole || before?.get(entry.client) !== entry)
+        .map(({ client, clock, state, member: { name, role, kind } }) => ({
+          client,
+          clock,
+          state,
+          member: { name, role, kind },
+        }));
+      return {
+        partition,
+        generation: this.#generationOf(partition),
+        clients: own.map(({ client }) => client),
+        entries,
+      };
+    });
+  }
+
+  /** Before this, those who read the room must have been checked against every commit that the sender had. */
+  take(node: string, { partition, generation, clients, entries }: RoomReport, now: number): void {
+    if (generation === 0 || generation < this.#generationOf(partition)) return;
+    const key = `${node} ${partition}`;
+    const room = this.#remote.get(key) ?? { partition, standIns: new Map<number, StandIn>(), heardAt: now };
+    this.#remote.set(key, room);
+    room.heardAt = now;
+    for (const entry of entries) {
+      const standIn = room.standIns.get(entry.client) ?? new StandIn();
+      room.standIns.set(entry.client, standIn);
+      this.#awareness.adopt(partition, standIn, entry);
+    }
+    this.#keepOnly(key, room, new Set(clients));
+  }
+
+  /** Whether some node has not reported since a time. */
+  anySilent(since: number): boolean {
+    return [...this.#remote.values()].some(({ heardAt }) => heardAt < since);
+  }
+
+  dropSilent(since: number): void {
+    for (const [key, room] of this.#remote) if (room.heardAt < since) this.#keepOnly(key, room, new Set());
+  }
+
+  /** The readers of a partition that starts anew must not find what was said in the one before. */
+  dropPartitions(partitions: readonly string[]): void {
+    for (const [key, room] of this.#remote)
+      if (partitions.includes(room.partition)) this.#keepOnly(key, room, new Set());
+  }
+
+  #keepOnly(key: string, { partition, standIns }: RemoteRoom, clients: ReadonlySet<number>): void {
+    for (const [client, standIn] of standIns) {
+      if (clients.has(client)) continue;
+      standIns.delete(client);
+      this.#awareness.leave(partition, standIn);
+    }
+    if (standIns.size === 0) this.#remote.delete(key);
+  }
+
+  #generationOf(partition: string): number {
+    return this.#workspace.contents.directory.partitions.get(partition)?.generation ?? 0;
+  }
+}

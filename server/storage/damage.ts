@@ -1,0 +1,16 @@
+import { CoslateError } from '../../shared/protocol/errors.js';
+
+const REMEDY = 'Restore it from a backup or a snapshot.';
+
+/** The stream's name may be private, so only the cause, which goes to the server's log, holds it. */
+export function damagedBytes(workspace: string, stream: string, revision: number): CoslateError {
+  return new CoslateError(
+    'damaged',
+    `The stored data of workspace "${workspace}" is damaged at revision ${revision}. ${REMEDY}`,
+    { cause: new Error(`the checksum of ${stream} does not match`) },
+  );
+}
+
+export function missingLog(workspace: string): CoslateError {
+  return new CoslateError('damaged', `The log of workspace "${workspace}" is missing. ${REMEDY}`);
+}

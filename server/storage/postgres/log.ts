@@ -1,0 +1,237 @@
+import { crc32 } from 'node:zlib';
+import { CoslateError } from '../../../shared/protocol/errors.js';
+import { damagedBytes } from '../damage.js';
+import type { Expiries, News, SharedLog } from '../shared-store.js';
+import type { Batch, Commit, CommitHeader, FullState, Receipt, StoredStream, WorkspaceRow } from '../store.js';
+import { type Clock, NOW } from './clock.js';
+import type { Pool, Query } from './pool.js';
+import { HEAD, insertState, readReceipt, writeCommits } from './rows.js';
+
+/** A node that is further behind than this loads the workspace again, from its full states. */
+const MAX_NEWS = 10_000;
+
+interface BytesRow {
+  revision: number;
+  checksum: number;
+  bytes: Uint8Array;
+}
+
+/** One for each entry. A commit with none still has a row, and so has a workspace with no commit in the range. */
+interface CommitRow extends Omit<Commit, 'entries' | 'revision'> {
+  revision: number | null;
+  streams: string[];
+  stream: string | null;
+  checksum: number;
+  bytes: Uint8Array;
+}
+
+interface NewsRow extends CommitRow {
+  head: number;
+  now: number;
+  expiries: Expiries;
+}
+
+const COMMIT_COLUMNS = 'c.revision, c.id, c.time, c.operation, c.streams, c.erases, e.stream, e.checksum, e.bytes';
+
+/** `OFFSET 0` keeps this a lookup by key for each stream, whatever the planner believes about a young table. */
+const entriesWhere = (condition: string): string => `LEFT JOIN LATERAL (
+  SELECT found.* FROM jsonb_array_elements_text(c.streams) name, LATERAL (
+    SELECT stream, checksum, bytes FROM coslate.entries
+    WHERE workspace = c.workspace AND stream = name AND revision = c.revision OFFSET 0) found
+  WHERE ${condition}) e ON true`;
+
+/** Every read is one statement, and so sees one moment, whatever other nodes erase or prune meanwhile. */
+export class PostgresLog implements SharedLog {
+  readonly workspace: WorkspaceRow;
+  readonly #pool: Pool;
+  readonly #clock: Clock;
+  readonly #id: number;
+  /** Reads use the turn's connection too: turns that each waited for a second one could take the whole pool. */
+  #turn: { readonly query: Query; head: number } | undefined;
+  /** By stream: the revision of the last lasting state that this node offered. */
+  readonly #offered = new Map<string, number>();
+
+  constructor(pool: Pool, clock: Clock, id: number, workspace: WorkspaceRow) {
+    this.#pool = pool;
+    this.#clock = clock;
+    this.#id = id;
+    this.workspace = workspace;
+  }
+
+  async stream(stream: string, revision: number): Promise<StoredStream> {
+    const rows = await this.#query<BytesRow & { debt: number | null }>(
+      `WITH state AS (
+         SELECT revision, debt, checksum, bytes FROM coslate.states
+         WHERE workspace = $1 AND stream = $2 AND revision <= $3 ORDER BY revision DESC LIMIT 1)
+       SELECT found.* FROM coslate.workspaces LEFT JOIN (
+         SELECT * FROM state UNION ALL
+         SELECT revision, NULL, checksum, bytes FROM coslate.entries
+         WHERE workspace = $1 AND stream = $2 AND revision <= $3 AND revision > coalesce((SELECT revision FROM state), 0)
+       ) found ON true WHERE id = $1 ORDER BY revision`,
+      [this.#id, stream, revision],
+    );
+    const first = this.#existing(rows);
+    const found = first.revision === null ? [] : rows.map((row) => this.#verified(stream, row));
+    const state = first.debt === null ? undefined : found.shift();
+    return { state: state && { ...state, stream, debt: first.debt ?? 0 }, entries: found };
+  }
+
+  async commits(after: number, upTo: number, streams?: readonly string[]): Promise<Commit[]> {
+    const rows = await this.#query<CommitRow>(
+      `SELECT ${COMMIT_COLUMNS} FROM coslate.workspaces w
+       LEFT JOIN coslate.commits c ON c.workspace = $1 AND c.revision > $2 AND c.revision <= $3
+       ${entriesWhere('$4::text[] IS NULL OR name = ANY ($4)')} WHERE w.id = $1 ORDER BY c.revision`,
+      [this.#id, after, upTo, streams ?? null],
+    );
+    this.#existing(rows);
+    return this.#commitsIn(rows);
+  }
+
+  receipt(caller: string, id: string): Promise<Receipt | undefined> {
+    return readReceipt(this.#query, this.#id, caller, id);
+  }
+
+  async start(): Promise<number> {
+    const rows = await this.#query<{ start: number }>('SELECT start FROM coslate.workspaces WHERE id = $1', [this.#id]);
+    return this.#existing(rows).start;
+  }
+
+  append({ commits, receipts, states }: Batch): Promise<void> {
+    return this.#locked(async (turn) => {
+      if (commits.some(({ revision }, index) => revision !== turn.head + 1 + index)) {
+        throw new CoslateError(
+          'storage_failed',
+          `The commits do not continue the log, which ends at revision ${turn.head}.`,
+        );
+      }
+      await writeCommits(turn.query, this.#id, commits, receipts);
+      turn.head += commits.length;
+      for (const state of states) await this.#offer(turn.query, state);
+    });
+  }
+
+  prune(start: number, keep: readonly number[], states: readonly FullState[]): Promise<void> {
+    return this.#locked(async ({ query, head }) => {
+      const moved = await query(
+        'UPDATE coslate.workspaces SET start = $2 WHERE id = $1 AND start <= $2 AND $2 <= $3 RETURNING id',
+        [this.#id, start, head],
+      );
+      if (moved.length === 0)
+        throw new CoslateError('storage_failed', `Cannot prune up to revision ${start}, which is not in the log.`);
+      await query(
+        `WITH entries AS (DELETE FROM coslate.entries WHERE workspace = $1 AND revision <= $2),
+           states AS (DELETE FROM coslate.states WHERE workspace = $1 AND revision <= $2)
+         DELETE FROM coslate.commits WHERE workspace = $1 AND revision < $2 AND revision <> ALL ($3)`,
+        [this.#id, start, keep],
+      );
+      for (const state of states) await insertState(query, this.#id, { ...state, debt: 0 });
+    });
+  }
+
+  async news(known: CommitHeader): Promise<News> {
+    const askedAt = performance.now();
+    return this.#newsIn(await this.#query<NewsRow>(this.#newsQuery(known)), known, askedAt);
+  }
+
+  turn(known: CommitHeader, work: (news: News) => Promise<void>): Promise<void> {
+    const askedAt = performance.now();
+    const inTurn = async (query: Query, rows: NewsRow[]): Promise<void> => {
+      const news = this.#newsIn(rows, known, askedAt);
+      this.#turn = { query, head: this.#existing(rows).head };
+      try {
+        await work(news);
+      } finally {
+        this.#turn = undefined;
+      }
+    };
+    return this.#pool.transaction(inTurn, { lock: this.#id, first: this.#newsQuery(known) });
+  }
+
+  async keepExpiries(expiries: Expiries): Promise<void> {
+    await this.#query('UPDATE coslate.workspaces SET expiries = $2 WHERE id = $1', [
+      this.#id,
+      JSON.stringify(expiries),
+    ]);
+  }
+
+  get #query(): Query {
+    return this.#turn?.query ?? this.#pool.query;
+  }
+
+  #locked(work: (turn: { query: Query; head: number }) => Promise<void>): Promise<void> {
+    if (this.#turn) return work(this.#turn);
+    return this.#pool.transaction(
+      async (query, rows: CommitHeader[]) => work({ query, head: this.#existing(rows).revision }),
+      { lock: this.#id, first: `SELECT head.* FROM coslate.workspaces w, ${HEAD} WHERE w.id = ${this.#id}` },
+    );
+  }
+
+  /** The node that made a state may be behind, or may not be the first to offer one. */
+  async #offer(query: Query, state: FullState): Promise<void> {
+    const { stream, revision, debt } = state;
+    const since = this.#offered.get(stream) ?? this.workspace.head.revision;
+    if (debt === 0) this.#offered.set(stream, revision);
+    const needless = await query(
+      `SELECT FROM coslate.workspaces WHERE id = $1 AND (start > $3
+         OR EXISTS (SELECT FROM coslate.commits WHERE workspace = $1 AND revision > $3 AND erases ? $2)
+         OR EXISTS (SELECT FROM coslate.states WHERE workspace = $1 AND stream = $2
+           AND CASE WHEN $4 THEN debt = 0 AND revision > $5 ELSE revision >= $3 END))`,
+      [this.#id, stream, revision, debt === 0, since],
+    );
+    if (needless.length > 0) return;
+    await query('DELETE FROM coslate.states WHERE workspace = $1 AND stream = $2 AND debt > 0 AND revision <= $3', [
+      this.#id,
+      stream,
+      revision,
+    ]);
+    await insertState(query, this.#id, state);
+  }
+
+  /** It has no parameters, so that it can share a round trip with the lock. Both values are this server's numbers. */
+  #newsQuery({ revision }: CommitHeader): string {
+    return `SELECT ${COMMIT_COLUMNS}, head.revision AS head, ${NOW} AS now,
+        CASE WHEN c.revision = ${revision} THEN w.expiries END AS expiries
+      FROM coslate.workspaces w CROSS JOIN ${HEAD} LEFT JOIN LATERAL (
+        SELECT * FROM coslate.commits
+        WHERE workspace = w.id AND revision BETWEEN ${revision} AND head.revision
+          AND head.revision <= ${revision + MAX_NEWS} OFFSET 0) c ON true
+      ${entriesWhere(`c.revision > ${revision}`)} WHERE w.id = ${this.#id} ORDER BY c.revision`;
+  }
+
+  #newsIn(rows: readonly NewsRow[], known: CommitHeader, askedAt: number): News {
+    const { head, now, expiries, revision, id } = this.#existing(rows);
+    this.#clock.read(now, askedAt);
+    const commits = this.#commitsIn(rows).slice(1);
+    const streams = new Map(rows.map((row) => [row.revision, row.streams?.length]));
+    const whole =
+      revision === known.revision &&
+      id === known.id &&
+      commits.length === head - known.revision &&
+      commits.every((commit) => commit.entries.length === streams.get(commit.revision));
+    return whole ? { commits, expiries } : { commits: undefined, expiries: [] };
+  }
+
+  #commitsIn(rows: readonly CommitRow[]): Commit[] {
+    const commits = new Map<number, Commit & { entries: Commit['entries'][number][] }>();
+    for (const { revision, id, time, operation, erases, streams, stream, checksum, bytes } of rows) {
+      if (revision === null) continue;
+      const commit = commits.get(revision) ?? { revision, id, time, operation, erases, entries: [] };
+      commits.set(revision, commit);
+      if (stream === null) continue;
+      commit.entries.push({ stream, bytes: this.#verified(stream, { revision, checksum, bytes }).bytes });
+      commit.entries.sort((a, b) => streams.indexOf(a.stream) - streams.indexOf(b.stream));
+    }
+    return [...commits.values()];
+  }
+
+  /** Throws once the workspace is deleted, so that its log never reads as an empty one. */
+  #existing<Row>([first]: readonly Row[]): Row {
+    if (first) return first;
+    throw new CoslateError('not_found', `The workspace "${this.workspace.name}" was deleted.`);
+  }
+
+  #verified(stream: string, { revision, checksum, bytes }: BytesRow): { revision: number; bytes: Uint8Array } {
+    if (crc32(bytes) === checksum) return { revision, bytes };
+    throw damagedBytes(this.workspace.name, stream, revision);
+  }
+}

@@ -1,0 +1,105 @@
+import { crc32 } from 'node:zlib';
+import type { Commit, FullState, Receipt } from '../store.js';
+import type { Query } from './pool.js';
+
+/** Receipts that belong to no workspace are kept under this id, which no workspace has. */
+export const REGISTRY = 0;
+
+/** Bytes travel as hex text, of which Node cannot hold an unlimited string. */
+const STATEMENT_BYTES = 8 * 1024 * 1024;
+
+/** The latest commit of the workspace `w`. */
+export const HEAD = `LATERAL (
+  SELECT revision, id, time FROM coslate.commits WHERE workspace = w.id ORDER BY revision DESC LIMIT 1) head`;
+
+export async function readReceipt(
+  query: Query,
+  workspace: number,
+  caller: string,
+  id: string,
+): Promise<Receipt | undefined> {
+  const [row] = await query<Omit<Receipt, 'caller' | 'id'>>(
+    'SELECT input_hash AS "inputHash", answer, streams, time FROM coslate.receipts WHERE workspace = $1 AND caller = $2 AND id = $3',
+    [workspace, caller, JSON.stringify(id)],
+  );
+  return row && { caller, id, ...row };
+}
+
+const INSERT = `
+  WITH commits AS (
+    INSERT INTO coslate.commits SELECT $1, * FROM json_to_recordset($2)
+      AS (revision bigint, id text, time bigint, operation text, streams jsonb, erases jsonb)
+  ), entries AS (
+    INSERT INTO coslate.entries SELECT $1, stream, revision, checksum, substring($4::bytea FROM at + 1 FOR length)
+    FROM json_to_recordset($3) AS (stream text, revision bigint, checksum bigint, at integer, length integer)
+  )
+  INSERT INTO coslate.receipts SELECT $1, * FROM json_to_recordset($5)
+    AS (caller text, id text, "inputHash" text, streams jsonb, time bigint, answer text)`;
+
+const ERASE = `
+  WITH entries AS (DELETE FROM coslate.entries WHERE workspace = $1 AND stream = ANY ($2)),
+    states AS (DELETE FROM coslate.states WHERE workspace = $1 AND stream = ANY ($2))
+  UPDATE coslate.receipts SET answer = NULL WHERE workspace = $1 AND streams ?| $2`;
+
+/** Adds commits and receipts as they are, in one statement, and erases nothing. */
+export async function insertRows(
+  query: Query,
+  workspace: number,
+  commits: readonly Commit[],
+  receipts: readonly Receipt[],
+): Promise<void> {
+  if (commits.length + receipts.length === 0) return;
+  const chunks: Uint8Array[] = [];
+  let at = 0;
+  const entries = commits.flatMap(({ revision, entries }) =>
+    entries.map(({ stream, bytes }) => {
+      chunks.push(bytes);
+      at += bytes.length;
+      return { stream, revision, checksum: crc32(bytes), at: at - bytes.length, length: bytes.length };
+    }),
+  );
+  await query(INSERT, [
+    workspace,
+    JSON.stringify(commits.map(({ entries, ...rest }) => ({ ...rest, streams: entries.map(({ stream }) => stream) }))),
+    JSON.stringify(entries),
+    Buffer.concat(chunks),
+    JSON.stringify(receipts.map((receipt) => ({ ...receipt, id: JSON.stringify(receipt.id) }))),
+  ]);
+}
+
+/** Call it inside a transaction. Most batches take one statement. */
+export async function writeCommits(
+  query: Query,
+  workspace: number,
+  commits: readonly Commit[],
+  receipts: readonly Receipt[],
+): Promise<void> {
+  const waiting: Commit[] = [];
+  let size = 0;
+  for (const commit of commits) {
+    if (commit.erases.length > 0 || size > STATEMENT_BYTES) {
+      await insertRows(query, workspace, waiting.splice(0), []);
+      size = 0;
+    }
+    if (commit.erases.length > 0) await query(ERASE, [workspace, commit.erases]);
+    waiting.push(commit);
+    size += commit.entries.reduce((sum, { bytes }) => sum + bytes.length, 128);
+  }
+  await insertRows(query, workspace, waiting, receipts);
+}
+
+export async function insertState(query: Query, workspace: number, state: FullState): Promise<void> {
+  const { stream, revision, debt, bytes } = state;
+  await query(
+    `INSERT INTO coslate.states VALUES ($1, $2, $3, $4, $5, $6)
+     ON CONFLICT (workspace, stream, revision) DO UPDATE SET debt = $4, checksum = $5, bytes = $6`,
+    [workspace, stream, revision, debt, crc32(bytes), bytes],
+  );
+}
+
+/** Call it inside a transaction that holds the workspace's lock. */
+export async function deleteWorkspace(query: Query, workspace: number): Promise<void> {
+  for (const table of ['commits', 'entries', 'states', 'receipts'])
+    await query(`DELETE FROM coslate.${table} WHERE workspace = $1`, [workspace]);
+  await query('DELETE FROM coslate.workspaces WHERE id = $1', [workspace]);
+}
