@@ -6,6 +6,7 @@ import {
   type PushPart,
   type Request,
 } from '../../shared/protocol/messages.js';
+import type { OperationName } from '../../shared/protocol/operations/table.js';
 import { mergeUpdates } from '../../shared/protocol/updates.js';
 import { describe, type LocalUpdate } from './mirror.js';
 
@@ -18,13 +19,26 @@ interface PushEntry {
 
 interface RequestEntry {
   readonly seq: number;
+  readonly name: string;
   readonly message: Uint8Array;
+  /** It was sent ahead of its turn, since the last welcome. */
+  early?: boolean;
+  /** Its caller has stopped waiting, but the server may still be working on it. */
+  abandoned?: boolean;
   settle(outcome: Answer | CoslateError): void;
 }
 
 type Entry = PushEntry | RequestEntry;
 
 const isPush = (entry: Entry): entry is PushEntry => 'updates' in entry;
+
+/** The server goes on taking writes while it prepares these, so what follows one is sent only once it is answered. */
+const BARRIERS: readonly string[] = ['history.restore', 'history.revert'] satisfies OperationName[];
+
+const isBarrier = (entry: Entry | undefined): boolean => !!entry && !isPush(entry) && BARRIERS.includes(entry.name);
+
+/** A renewal depends on nothing before it, and a claim would run out behind a long revert. */
+const overtakes = (entry: Entry): entry is RequestEntry => !isPush(entry) && entry.name === 'claim.renew';
 
 /** Frames are kept about this small, so that a long backlog is stored step by step. */
 const TARGET_FRAME_BYTES = 256 * 1024;
@@ -102,13 +116,18 @@ export class Outbox {
   /** Gives a function that withdraws the request. */
   addRequest(request: Request, frameBytes: number, settle: RequestEntry['settle']): () => void {
     const seq = this.#lastSeq + 1;
-    const entry = { seq, message: encodeMessage({ type: 'request', seq, request }), settle };
+    const entry: RequestEntry = {
+      seq,
+      name: request.name,
+      message: encodeMessage({ type: 'request', seq, request }),
+      settle,
+    };
     if (entry.message.length > frameBytes) throw tooLarge(`request ${request.name}`, frameBytes);
     this.#lastSeq = seq;
     this.#entries.push(entry);
     return () => {
-      const index = this.#entries.indexOf(entry);
-      if (index >= 0) this.#entries.splice(index, 1);
+      if (isBarrier(entry) && seq <= this.#sentSeq) entry.abandoned = true;
+      else this.#remove(entry);
     };
   }
 
@@ -117,7 +136,14 @@ export class Outbox {
     const messages: Uint8Array[] = [];
     let size = 0;
     let fits = true;
-    for (const entry of this.#entries.slice(this.#entries.findLastIndex(({ seq }) => seq <= this.#sentSeq) + 1)) {
+    const last = this.#entries.findLastIndex(({ seq }) => seq <= this.#sentSeq);
+    let held = isBarrier(this.#entries[last]);
+    for (const entry of this.#entries.slice(last + 1)) {
+      if (!isPush(entry) && entry.early) continue;
+      if (held) {
+        if (!overtakes(entry)) continue;
+        entry.early = true;
+      }
       const message = isPush(entry) ? encodePush(entry) : entry.message;
       if (isPush(entry) && message.length > frameBytes) {
         entry.refusal = tooLarge('write', frameBytes);
@@ -130,7 +156,8 @@ export class Outbox {
       }
       messages.push(message);
       size += message.length;
-      this.#sentSeq = entry.seq;
+      if (!held) this.#sentSeq = entry.seq;
+      held ||= isBarrier(entry);
     }
     if (size > 0) transmit(joinMessages(messages));
     return fits;
@@ -139,6 +166,8 @@ export class Outbox {
   /** Everything is to be sent again. */
   rewind(): void {
     this.#sentSeq = 0;
+    this.#entries = this.#entries.filter((entry) => isPush(entry) || !entry.abandoned);
+    for (const entry of this.#entries) if (!isPush(entry)) entry.early = false;
   }
 
   /** The pushes up to this one are on disk. */
@@ -149,9 +178,13 @@ export class Outbox {
     if (unanswered.length > 0) this.#entries = [...unanswered, ...this.#entries];
   }
 
-  answer(seq: number, answer: Answer): void {
+  /** Gives whether the answer lets entries go that were held back. */
+  answer(seq: number, answer: Answer): boolean {
     const entry = this.#entries.find((candidate) => candidate.seq === seq);
-    if (entry && !isPush(entry)) entry.settle(answer);
+    if (!entry || isPush(entry)) return false;
+    entry.settle(answer);
+    if (isBarrier(entry)) this.#remove(entry);
+    return isBarrier(entry);
   }
 
   /** Marks the first push that passes a test as refused, and gives whether there was one. */
@@ -170,6 +203,11 @@ export class Outbox {
   /** Removes everything, and gives the error with the writes that were not saved. */
   cutAll(reason: CoslateError): CoslateError {
     return this.#cut(0, reason).error;
+  }
+
+  #remove(entry: Entry): void {
+    const index = this.#entries.indexOf(entry);
+    if (index >= 0) this.#entries.splice(index, 1);
   }
 
   #cut(index: number, reason: CoslateError): { error: CoslateError; partitions: Set<string> } {

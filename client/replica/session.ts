@@ -254,7 +254,7 @@ export class Session implements Host, MirrorOwner {
       else {
         this.head = message.head;
         if (message.type === 'saved') this.#outbox.saved(message.seq);
-        else this.#outbox.answer(message.seq, message.answer);
+        else if (this.#outbox.answer(message.seq, message.answer)) this.#sendSoon();
         this.#link.healthy();
       }
     }

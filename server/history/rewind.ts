@@ -53,7 +53,8 @@ function rewindRegisters(pen: Pen, model: Source, root: string, keyed: boolean):
     const wanted = want.get(key);
     const { client = 0 } = (wanted ?? have.get(key))?.id ?? {};
     pen.as((wanted ? model : pen.source).authorOf(client));
-    writeRegister({ map, key }, doc.clientID, JSON.stringify(wanted?.value));
+    // A write that has not seen this one reaches the log after it, and must not be undone by it.
+    writeRegister({ map, key }, doc.clientID, JSON.stringify(wanted?.value), { yields: true });
   }
   return differing.length > 0;
 }

@@ -67,13 +67,22 @@ export function versionOf(register: Register): string {
     .join(',');
 }
 
-/** Writes JSON text, or a deletion, over everything that this replica has seen. */
-export function writeRegister(register: Register, client: number, text: string | undefined): void {
-  let lamport = 1;
+/**
+ * Writes JSON text, or a deletion, over everything that this replica has seen. A write that `yields` loses to any other
+ * that saw as much.
+ */
+export function writeRegister(
+  register: Register,
+  client: number,
+  text: string | undefined,
+  { yields = false } = {},
+): void {
+  let lamport = 0;
   for (const item of itemsOf(register)) {
-    lamport = Math.max(lamport, (candidateIn(item)?.lamport ?? 0) + 1);
+    lamport = Math.max(lamport, candidateIn(item)?.lamport ?? 0);
     if (item.id.client !== client) register.map.delete(slotOf(item.id.client, register.key));
   }
+  if (!yields) lamport++;
   register.map.set(slotOf(client, register.key), text === undefined ? `[${lamport}]` : `[${lamport},${text}]`);
 }
 
