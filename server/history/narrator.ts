@@ -5,39 +5,9 @@ import { scanCounter } from '../../shared/state/counter.js';
 import { canonicalJson, type Json, parseStored } from '../../shared/state/json.js';
 import { candidatesOf, scanRegisters } from '../../shared/state/register.js';
 import { applyWhole } from '../workspace/document.js';
+import { type Edit, SequenceEdits, touchedItems } from './sequence-edits.js';
 
 type Type = Y.Item['parent'] & { _start: Y.Item | null; _item: Y.Item | null };
-
-interface Edit {
-  readonly index: number;
-  readonly before: Y.Item[];
-  readonly after: Y.Item[];
-}
-
-/** What a transaction did to a sequence. Ask before Yjs collects the deleted content. */
-function editsOf(type: Type, transaction: Y.Transaction): Edit[] {
-  const { beforeState, afterState, deleteSet } = transaction;
-  // Most transactions touch one client's items, which lets the walk pass over the rest cheaply.
-  const writers = [...afterState.keys()].filter((client) => afterState.get(client) !== beforeState.get(client));
-  const firstNew = writers.reduce((first, client) => Math.min(first, beforeState.get(client) ?? 0), Infinity);
-  const deletes = deleteSet.clients.size > 0;
-  const edits: Edit[] = [];
-  let open: Edit | undefined;
-  let index = 0;
-  for (let item = type._start; item; item = item.right) {
-    if (!item.countable) continue;
-    const { client, clock } = item.id;
-    const added = clock >= firstNew && writers.includes(client) && clock >= (beforeState.get(client) ?? 0);
-    if (item.deleted && (added || !deletes || !Y.isDeleted(deleteSet, item.id))) continue;
-    if (added || item.deleted) {
-      open ??= { index, before: [], after: [] };
-      if (edits.at(-1) !== open) edits.push(open);
-      (added ? open.after : open.before).push(item);
-    } else open = undefined;
-    if (!added) index += item.length;
-  }
-  return edits;
-}
 
 const textOf = (items: readonly Y.Item[]): string =>
   items
@@ -54,6 +24,7 @@ export class Narrator {
   readonly #filter: NameFilter;
   /** What each register and counter holds, by root and key, since a change to one does not say what it replaced. */
   readonly #held = new Map<string, Map<string | undefined, Json | undefined>>();
+  readonly #sequences = new Map<string, SequenceEdits>();
   readonly #roots = new WeakMap<object, string>();
 
   constructor(partition: string, doc: Y.Doc, filter: NameFilter) {
@@ -74,6 +45,7 @@ export class Narrator {
   apply(update: Uint8Array): Difference[] {
     const told = new Map<string, () => Difference[]>();
     this.#doc.once('beforeObserverCalls', (transaction) => {
+      let touched: Map<unknown, Y.Item[]> | undefined;
       // Yjs lists no type as changed whose own item was added or deleted in the transaction, but it lists the parent.
       for (const [changed, slots] of transaction.changed) {
         let top: Type = changed;
@@ -87,7 +59,10 @@ export class Narrator {
         if (kind === 'doc') told.set(root, () => [{ ...at, kind }]);
         else if (top !== changed) continue;
         else if (kind === 'text' || kind === 'list') {
-          const difference = this.#sequence(kind, name, editsOf(top, transaction));
+          const sequence = this.#sequences.get(root) ?? new SequenceEdits();
+          this.#sequences.set(root, sequence);
+          touched ??= touchedItems(transaction);
+          const difference = this.#sequence(kind, name, sequence.of(top._start, touched.get(top) ?? [], transaction));
           told.set(root, () => difference);
         } else if (kind === 'counter') told.set(root, () => this.#counter(root, name));
         else told.set(root, () => this.#registers(root, kind, name, slots, transaction));
