@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
 import type { AdminWorkspace } from '../../client/replica/admin.js';
-import type { Point } from '../../shared/protocol/operations/history.js';
+import { CoslateError, quote } from '../../shared/protocol/errors.js';
+import type { Point, Span } from '../../shared/protocol/operations/history.js';
 import { type ClientFlags, clientCommand, openWorkspace } from './client.js';
 import { formatDifference, LogWriter, type Shape } from './history-format.js';
 import { print, printJson, printRows } from './output.js';
@@ -9,8 +10,10 @@ import { POINT_HELP, parsePoint } from './point.js';
 
 /** How often `--follow` prints a run that may still be going on. */
 const FLUSH_EVERY_MS = 1000;
+const SUGGESTED_TEXTS = 20;
 
 type Filter = { readonly partition?: string; readonly name?: string; readonly prefix?: string };
+type BlameFlags = { readonly partition: string; readonly at?: Point };
 type LogFlags = Filter & { since?: Point; until?: Point; member?: string; follow?: boolean };
 
 const withFilters = (command: Command): Command =>
@@ -62,6 +65,25 @@ async function printDiff(
   }
 }
 
+/** To the server a text that was never written is an empty one, which would hide a misspelt name. */
+async function spansOf(
+  workspace: AdminWorkspace,
+  name: string,
+  { partition, at }: BlameFlags,
+): Promise<readonly Span[]> {
+  const { spans } = await workspace.call('text.blame', { name, partition, at });
+  if (spans.length > 0) return spans;
+  const state =
+    at === undefined
+      ? await workspace.read(partition)
+      : (await workspace.call('history.read', { at, partition })).state;
+  const names = Object.keys(state.texts).filter((other) => state.texts[other]);
+  const some = names.slice(0, SUGGESTED_TEXTS).map((other) => quote(other, 200));
+  const remedy =
+    names.length > 0 ? `There are: ${some.join(', ')}${names.length > some.length ? ', …' : '.'}` : 'It has none.';
+  throw new CoslateError('not_found', `${quote(partition, 140)} has no text in ${quote(name, 200)}. ${remedy}`);
+}
+
 export function addHistoryCommands(program: Command): void {
   withFilters(
     clientCommand(program, 'log <workspace>', 'Show who changed what and when, oldest first.', { json: true })
@@ -83,9 +105,8 @@ export function addHistoryCommands(program: Command): void {
     .option('--partition <name>', 'where the text is', 'shared')
     .option('--at <point>', 'as it was then', parsePoint)
     .addHelpText('after', POINT_HELP)
-    .action(async (workspace: string, name: string, flags: ClientFlags & { partition: string; at?: Point }) => {
-      const input = { name, partition: flags.partition, at: flags.at };
-      const { spans } = await (await openWorkspace(workspace, flags)).call('text.blame', input);
+    .action(async (workspace: string, name: string, flags: ClientFlags & BlameFlags) => {
+      const spans = await spansOf(await openWorkspace(workspace, flags), name, flags);
       printRows(spans, flags, {
         FROM: ({ from }) => from,
         AUTHOR: ({ author }) => author,

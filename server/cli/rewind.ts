@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import type { AdminWorkspace } from '../../client/replica/admin.js';
 import { quote } from '../../shared/protocol/errors.js';
 import type { Point } from '../../shared/protocol/operations/history.js';
 import type { Output } from '../../shared/protocol/operations/table.js';
@@ -20,6 +21,20 @@ function report(result: Output<'history.restore'>, { json }: ClientFlags): void 
     print(
       `Changed ${counted(changed.length, 'name')} and ${counted(machines.length, 'machine')} at revision ${revision}.`,
     );
+}
+
+/** A revert leaves another member's approval standing, even over a draft that it has emptied. */
+async function warnOfApproved(
+  workspace: AdminWorkspace,
+  { changed, revision }: Output<'history.revert'>,
+): Promise<void> {
+  if (!changed.some((root) => root.startsWith('text:'))) return;
+  const { article } = await workspace.at(revision, { partitions: ['shared', 'ledger'] });
+  const ids = article.sections
+    .filter(({ status, draft }) => status === 'complete' && changed.includes(`text:${draft.name}`))
+    .map(({ id }) => id);
+  if (ids.length > 0)
+    note(`These sections are still complete, but their drafts changed. Reopen them: ${ids.join(', ')}.`);
 }
 
 function addCheckpointCommands(program: Command): void {
@@ -62,7 +77,9 @@ export function addRewindCommands(program: Command): void {
     .addHelpText('after', POINT_HELP)
     .action(async (name: string, member: string, flags: PartitionFlags & { since: Point }) => {
       const workspace = await openWorkspace(name, flags);
-      report(await workspace.revert(member, flags.since, { partition: flags.partition }), flags);
+      const result = await workspace.revert(member, flags.since, { partition: flags.partition });
+      report(result, flags);
+      if (flags.partition === 'shared') await warnOfApproved(workspace, result);
     });
 
   clientCommand(program, 'fork <workspace> <new-workspace>', "Copy a workspace, and print its members' new tokens.", {
