@@ -5,11 +5,11 @@ import { LEDGER, SHARED } from '../../shared/protocol/names.js';
 import type { Parsed, Result } from '../../shared/protocol/operations/table.js';
 import { Partition } from '../../shared/state/partition.js';
 import { versionsName } from '../../shared/workflow/article/layout.js';
+import { FAILURES } from '../../shared/workflow/article/work.js';
 import { settleArticle } from '../operations/article.js';
 import { voidClaims } from '../operations/claims.js';
 import type { Context } from '../operations/context.js';
 import type { Later } from '../operations/later.js';
-import type { Directory, Table } from '../workspace/directory.js';
 import { Document } from '../workspace/document.js';
 import { decodeEntry } from '../workspace/entry.js';
 import type { Workspace } from '../workspace/workspace.js';
@@ -18,25 +18,15 @@ import { rewindMachines } from './machines.js';
 import { type Past, withPast } from './past.js';
 import { withPen } from './pen.js';
 import { rewind } from './rewind.js';
+import { type Rewinding, rewindings } from './rewindings.js';
 import { Undo } from './undo.js';
 
-/** A restore or a revert. What it undid must not be undone again, which would bring deleted text back twice. */
-interface Rewinding {
-  readonly revision: number;
-  readonly by: string;
-  /** It undid changes after `since` and up to `upTo`: one member's, or for a restore everyone's. */
-  readonly since: number;
-  readonly upTo: number;
-  readonly member?: string;
-}
-
-/** By partition. */
-const rewindings = (directory: Directory): Table<readonly Rewinding[]> => directory.table('rewindings');
+const rewindingsOf = ({ directory }: Context, partition: string): Rewinding[] =>
+  [...rewindings(directory, partition).entries()].map(([, one]) => one);
 
 function record(context: Context, partition: string, what: Omit<Rewinding, 'revision' | 'by'>): void {
-  const table = rewindings(context.directory);
-  const made = { ...what, revision: context.workspace.contents.nextRevision, by: context.caller.name };
-  table.set(partition, [...(table.get(partition) ?? []), made]);
+  const revision = context.workspace.contents.nextRevision;
+  rewindings(context.directory, partition).set(`${revision}`, { ...what, revision, by: context.caller.name });
 }
 
 /** Machines belong with `shared`, so going back there reads the ledger too. */
@@ -64,7 +54,7 @@ export function restore(
       const changed = withPen(context, partition, (pen) => rewind(pen, model, { counterAuthor, only: isState }));
       record(context, partition, { since: at.revision, upTo: context.workspace.contents.head.revision });
       if (!ledger) return { changed, machines: [] };
-      const only = (root: string): boolean => root.startsWith(`list:${versionsName('')}`);
+      const only = (root: string): boolean => root.startsWith(`list:${versionsName('')}`) || root === `map:${FAILURES}`;
       withPen(context, LEDGER, (pen) => rewind(pen, ledger, { counterAuthor, only }));
       const machines = rewindMachines(context, new Partition(ledger), '@restore', ([move]) => move);
       voidClaims(context);
@@ -105,16 +95,16 @@ export function revert(first: Context<Workspace>, input: Parsed<'history.revert'
   const authors = first.directory.authors(partition);
   if (!first.directory.members.get(member) && ![...authors.entries()].some(([, author]) => author.member === member))
     throw new CoslateError('not_found', `There is no member ${quote(member)}, now or among those who wrote here.`);
-  const earlier = rewindings(first.directory).get(partition);
+  const earlier = rewindingsOf(first, partition);
 
   return withPast(first, partitions, async (past) => {
     const since = await past.resolve(input.since);
     await past.assertWholeSince(since.revision);
     past.assertNotPurged(partition, since.revision);
-    const undo = await replay(past, input, since.revision, earlier ?? []);
+    const undo = await replay(past, input, since.revision, earlier);
     const ledger = partition === SHARED ? past.source(await past.contents(since), LEDGER) : undefined;
     return (context) => {
-      if (rewindings(context.directory).get(partition) !== earlier) return revert(context, input);
+      if (rewindingsOf(context, partition).length !== earlier.length) return revert(context, input);
       assertInCharge(context, partition, 'revert changes to');
       const present = context.source(partition);
       const model = undo && pastSource(partition, undo.finish(present.doc), present.authorOf, present.host);

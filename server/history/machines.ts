@@ -1,4 +1,7 @@
+import { CoslateError, quote } from '../../shared/protocol/errors.js';
 import type { Partition } from '../../shared/state/partition.js';
+import { DECLARED, definitionOf } from '../../shared/workflow/declared.js';
+import { statesOf } from '../../shared/workflow/definition.js';
 import { StoredMachine, type Transition } from '../../shared/workflow/machine.js';
 import type { Context } from '../operations/context.js';
 
@@ -7,6 +10,23 @@ const transitionsOf = (ledger: Partition, key: string): readonly Transition[] =>
 /** Moving a machine back asks none of its rules. */
 const machineIn = (ledger: Partition, key: string, initial: string): StoredMachine<string, string> =>
   new StoredMachine(ledger, key, { initial, transitions: [] }, key);
+
+/** The state of a machine's present definition that stands for the one that it was in before some moves. */
+function migrated(ledger: Partition, key: string, was: string, moves: readonly Transition[]): string {
+  if (!key.startsWith(DECLARED)) return was;
+  let state = was;
+  for (const { event, payload } of moves) {
+    if (event === '@migrate') state = new Map<string, string>(Object.entries(payload ?? {})).get(state) ?? state;
+  }
+  const name = key.slice(DECLARED.length);
+  const definition = definitionOf(ledger, name);
+  if (statesOf(definition).includes(state)) return state;
+  throw new CoslateError(
+    'conflict',
+    `The machine ${quote(name)} was ${quote(was)} then, which its present definition lacks. Declare it with version: ${(definition.version ?? 1) + 1} and { migrate: { ${quote(state)}: <new state> } }, then go back.`,
+    { details: { machine: name, state } },
+  );
+}
 
 /**
  * Takes back each machine's last moves, by one more move that is recorded like any other. `choose` gets the moves made
@@ -23,10 +43,13 @@ export function rewindMachines(
     .map('machines')
     .keys()
     .filter((key) => {
-      const first = choose(transitionsOf(ledger, key).slice(transitionsOf(earlier, key).length));
-      const machine = machineIn(ledger, key, first?.from ?? '');
-      if (!first || machine.state === first.from) return false;
-      machine.move(event, first.from, context.now);
+      const moves = transitionsOf(ledger, key).slice(transitionsOf(earlier, key).length);
+      const first = choose(moves);
+      if (!first) return false;
+      const to = migrated(ledger, key, first.from, moves.slice(moves.indexOf(first)));
+      const machine = machineIn(ledger, key, to);
+      if (machine.state === to) return false;
+      machine.move(event, to, context.now);
       return true;
     });
 }

@@ -47,7 +47,9 @@ function carryOver(context: Context, name: string, state: string, renames: Renam
       { details: { state } },
     );
   }
-  machineIn(context, name).move('@migrate', to, context.now, { from: state });
+  // A restore or a revert needs these to bring back a state of an earlier version.
+  const payload = renames.size > 0 ? Object.fromEntries(renames) : undefined;
+  machineIn(context, name).move('@migrate', to, context.now, { from: state, payload });
 }
 
 export const machineHandlers: Handlers<keyof typeof machineOperations> = {
@@ -64,15 +66,13 @@ export const machineHandlers: Handlers<keyof typeof machineOperations> = {
 
     const old = definitions(context.ledger).get(name);
     const state = old && machineIn(context, name).state;
-    const same = old !== undefined && sameDefinition(old, definition);
-    // A restore can bring back a state that only an earlier version had.
-    if (same && state !== undefined && (states.includes(state) || !renames.has(state))) return { state };
+    if (old && state !== undefined && sameDefinition(old, definition)) return { state };
     if (context.caller.role === 'viewer')
       throw new CoslateError(
         'forbidden',
         'A viewer cannot declare or change a machine. Ask an owner for the editor role.',
       );
-    if (old && !same) assertMayReplace(context, name, old, definition);
+    if (old) assertMayReplace(context, name, old, definition);
     definitions(context.ledger).set(name, definition);
     if (state !== undefined) carryOver(context, name, state, renames);
     return { state: machineIn(context, name).state };

@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { kindSchema, LEDGER, nameSchema, partitionSchema, roleSchema, SHARED } from '../../shared/protocol/names.js';
+import { REWINDINGS, rewindingSchema } from '../history/rewindings.js';
 import { conforming, damagedSnapshot, parseJson } from '../storage/snapshot/manifest.js';
 
 // A snapshot takes only the directory's tables that are named here. So it never has tokens, leases or loans.
 
 export type Row = readonly [table: string, key: string, value: unknown];
 
-const AUTHORS = 'authors/';
 const revision = z.int().positive();
 
 const TABLES = {
@@ -16,15 +16,23 @@ const TABLES = {
     value: z.strictObject({ generation: revision, roster: z.array(nameSchema).optional() }),
   },
   purges: { key: partitionSchema, value: z.strictObject({ generation: revision, by: z.string() }) },
-  authors: {
-    key: z.string().regex(/^\d+$/),
-    value: z.strictObject({ member: z.string().nullable(), retired: z.literal(true).optional() }),
-  },
 };
 
-function schemasOf(table: string): { key: z.ZodType; value: z.ZodType } | undefined {
+const numeral = z.string().regex(/^\d+$/);
+
+/** Each partition has one of these, named by the prefix and the partition. */
+const PARTITION_TABLES = [
+  {
+    prefix: 'authors/',
+    key: numeral,
+    value: z.strictObject({ member: z.string().nullable(), retired: z.literal(true).optional() }),
+  },
+  { prefix: REWINDINGS, key: numeral, value: rewindingSchema },
+];
+
+function schemasOf(table: string): { key: z.ZodType; value: z.ZodType; prefix?: string } | undefined {
   if (table === 'members' || table === 'partitions' || table === 'purges') return TABLES[table];
-  return table.startsWith(AUTHORS) ? TABLES.authors : undefined;
+  return PARTITION_TABLES.find(({ prefix }) => table.startsWith(prefix));
 }
 
 export const isPublic = (partition: string): boolean => partition === SHARED || partition === LEDGER;
@@ -33,9 +41,10 @@ export const isPublic = (partition: string): boolean => partition === SHARED || 
 export function keptRows(bytes: Uint8Array, withPrivate: boolean): Row[] {
   const rows: Row[] = JSON.parse(new TextDecoder().decode(bytes));
   return rows.filter(([table, key]) => {
-    if (!schemasOf(table)) return false;
+    const schemas = schemasOf(table);
+    if (!schemas) return false;
     if (withPrivate || table === 'members') return true;
-    return isPublic(table.startsWith(AUTHORS) ? table.slice(AUTHORS.length) : key);
+    return isPublic(schemas.prefix ? table.slice(schemas.prefix.length) : key);
   });
 }
 

@@ -22,7 +22,9 @@ export function definitionOf(ledger: Partition, name: string): MachineDefinition
   );
 }
 
-/** The prefix keeps a member's machine named "article" apart from the built-in one. */
+/** Begins the key of a member's machine, which keeps one named "article" apart from the built-in one. */
+export const DECLARED = 'declared/';
+
 export function declaredMachine(ledger: Partition, shared: Partition, name: string): StoredMachine<string, string> {
-  return new StoredMachine(ledger, `declared/${name}`, definitionOf(ledger, name), `machine ${quote(name)}`, shared);
+  return new StoredMachine(ledger, DECLARED + name, definitionOf(ledger, name), `machine ${quote(name)}`, shared);
 }

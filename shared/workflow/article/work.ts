@@ -15,10 +15,13 @@ export type Failure = {
 /** `moves` is how many transitions the section had made, so the next one ends the failure. */
 type StoredFailure = { readonly failure: Failure; readonly moves: number };
 
+/** The ledger's map of failures. */
+export const FAILURES = 'failures';
+
 export const sectionClaim = ({ key }: SectionKey): string => `section/${key}`;
 
 export const failureEntry = (ledger: Partition, { key }: SectionKey): Value<StoredFailure> =>
-  ledger.map<StoredFailure>('failures').entry(key);
+  ledger.map<StoredFailure>(FAILURES).entry(key);
 
 export function failureOf(ledger: Partition, section: SectionKey): Failure | undefined {
   const stored = failureEntry(ledger, section).get();
