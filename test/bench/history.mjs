@@ -19,16 +19,21 @@ const data = mkdtempSync(join(tmpdir(), 'coslate-bench-'));
 const adminKey = 'a-key-for-this-benchmark';
 const serve = () => createServer({ data, port: 0, adminKey });
 
-/** The CPU time of server and client together, which other load on the machine disturbs less than elapsed time. */
+/** The CPU time of server and client together, which other load on the machine disturbs less, and the elapsed time. */
 async function timed(work) {
-  const start = process.cpuUsage();
+  const [used, began] = [process.cpuUsage(), performance.now()];
   await work();
-  const { user, system } = process.cpuUsage(start);
-  return (user + system) / 1000;
+  const { user, system } = process.cpuUsage(used);
+  return { cpu: (user + system) / 1000, elapsed: performance.now() - began };
 }
 
-const median = (times) => times.toSorted((a, b) => a - b)[times.length >> 1];
-const ms = (time) => `${time.toFixed(0)} ms`;
+const eachClock = (pick) => (times) => ({
+  cpu: pick(times.map(({ cpu }) => cpu)),
+  elapsed: pick(times.map(({ elapsed }) => elapsed)),
+});
+const median = eachClock((times) => times.toSorted((a, b) => a - b)[times.length >> 1]);
+const longest = eachClock((times) => Math.max(...times));
+const ms = ({ cpu, elapsed }) => `${cpu.toFixed(0)} ms CPU (${elapsed.toFixed(0)} ms elapsed)`;
 
 /** Seals commits and stores full states as the server's loop does, but with many commits to a disk transaction. */
 async function fill() {
@@ -84,9 +89,11 @@ try {
       times.push(await timed(async () => (await me.at(revision)).shared.toJSON()));
     reads.push(median(times));
   }
-  const worst = Math.max(...reads);
+  const worst = longest(reads);
   console.log(`at(r) and read all, over ${POINTS} revisions: median ${ms(median(reads))}, worst ${ms(worst)}`);
-  console.log(`worst / open: ${(worst / open).toFixed(2)}`);
+  console.log(
+    `worst / open: ${(worst.cpu / open.cpu).toFixed(2)} CPU (${(worst.elapsed / open.elapsed).toFixed(2)} elapsed)`,
+  );
 
   const workspace = admin().workspace('job');
   let entries = 0;
