@@ -5,6 +5,8 @@ import { type Logger, pino } from 'pino';
 import { CoslateError, messageOf } from '../shared/protocol/errors.js';
 import { type Limits, limitsWith } from '../shared/protocol/limits.js';
 import { checkAdminKey, ensureAdminKey } from './admin-key.js';
+import type { Cluster } from './cluster/cluster.js';
+import type { NodeOptions } from './cluster/open.js';
 import type { EmbeddingOptions } from './memory/embedders/embedder.js';
 import { type MemorySetup, openMemory } from './memory/open.js';
 import { followOutline } from './operations/article.js';
@@ -12,6 +14,7 @@ import { followClaims } from './operations/claims.js';
 import { RECEIPT_TTL_MS } from './operations/receipts.js';
 import { type Environment, nodeRuntime } from './runtime.js';
 import { prepareSchedule, type SnapshotSchedule, scheduleSnapshots } from './snapshots/schedule.js';
+import type { PostgresOptions } from './storage/postgres/pool.js';
 import { SqliteStore } from './storage/sqlite/store.js';
 import type { Store } from './storage/store.js';
 import { createHttpApp } from './transport/http.js';
@@ -26,7 +29,11 @@ export interface ServerOptions {
   readonly port?: number | undefined;
   /** The data folder, by default `.coslate`. One server at a time may use it. */
   readonly data?: string | undefined;
-  /** By default the key in the data folder, which is made on first use. */
+  /** Keeps workspaces in Postgres, which any number of servers may share, instead of the data folder. Needs `pg`. */
+  readonly database?: string | PostgresOptions | undefined;
+  /** The URL of a Redis that carries wake-ups and presence between those servers. Needs `ioredis`. */
+  readonly redis?: string | undefined;
+  /** By default the key in the data folder, which is made on first use. With `database` it must be given. */
   readonly adminKey?: string | undefined;
   readonly limits?: Partial<Limits> | undefined;
   /** How long a workspace that nobody uses stays in memory. By default a minute. */
@@ -51,9 +58,13 @@ const SWEEP_EVERY_MS = 3600 * 1000;
 /** How long requests in progress get to finish at shutdown. */
 const DRAIN_MS = 2000;
 
+const defaultLogger = (): Logger => pino({ level: 'warn' }, process.stderr);
+
 /** Starts a server, and resolves once it is listening. */
 export async function createServer(options: ServerOptions = {}): Promise<Server> {
   const { data = '.coslate' } = options;
+  if (options.database !== undefined) return createNode({ ...options, data, database: options.database });
+  if (options.redis !== undefined) throw new CoslateError('invalid_input', 'Redis is of use only with a database.');
   const store = new SqliteStore(data);
   try {
     return await serveStore(store, { ...options, data, adminKey: options.adminKey ?? ensureAdminKey(data) });
@@ -63,15 +74,34 @@ export async function createServer(options: ServerOptions = {}): Promise<Server>
   }
 }
 
+async function createNode(options: ServerOptions & Pick<NodeOptions, 'database'>): Promise<Server> {
+  const { adminKey, logger = defaultLogger() } = options;
+  if (adminKey === undefined) {
+    throw new CoslateError(
+      'invalid_input',
+      'A server on Postgres needs an admin key, the same on every node. Set COSLATE_ADMIN_KEY, or pass adminKey.',
+    );
+  }
+  const { openNode } = await import('./cluster/open.js');
+  const { store, index, cluster } = await openNode(options, logger);
+  try {
+    return await serveStore(store, { ...options, adminKey, logger, index, cluster });
+  } catch (error) {
+    cluster.close();
+    await Promise.all([store.close(), index.close()]);
+    throw error;
+  }
+}
+
 /** Serves any store, and closes it when the server closes. */
 export async function serveStore(
   store: Store,
-  options: ServerOptions & MemorySetup & { adminKey: string },
-  runtime = nodeRuntime,
+  options: ServerOptions & MemorySetup & { adminKey: string; cluster?: Cluster },
+  runtime = options.cluster?.runtime ?? nodeRuntime,
 ): Promise<Server> {
   const { host = '127.0.0.1', port = 4455, idleMs = 60_000 } = options;
   const adminKey = checkAdminKey(options.adminKey);
-  const logger = options.logger ?? pino({ level: 'warn' }, process.stderr);
+  const logger = options.logger ?? defaultLogger();
   const environment = { runtime, limits: limitsWith(options.limits), logger };
   if (options.snapshots) await prepareSchedule(options.snapshots);
   const memory = openMemory(options, environment);
@@ -82,6 +112,7 @@ export async function serveStore(
     },
     memory,
     idleMs,
+    join: options.cluster?.join,
   });
 
   // An embedded server must leave its host's Request and Response alone.
@@ -107,6 +138,7 @@ export async function serveStore(
     http.closeIdleConnections();
     await drained;
     cancel();
+    options.cluster?.close();
     await store.close();
   };
   let closing: Promise<void> | undefined;

@@ -6,6 +6,7 @@ import { addArticleCommands } from './article.js';
 import { addContextCommand } from './context.js';
 import { addDemoCommand } from './demo.js';
 import { addHistoryCommands } from './history.js';
+import { addMigrateCommand } from './migrate.js';
 import { fail, oneLine } from './output.js';
 import { addRecallCommand } from './recall.js';
 import { addRewindCommands } from './rewind.js';
@@ -35,6 +36,7 @@ Example:
 
 addDemoCommand(program);
 addServeCommand(program);
+addMigrateCommand(program);
 addArticleCommands(program);
 addRecallCommand(program);
 addContextCommand(program);

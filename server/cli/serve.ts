@@ -4,10 +4,11 @@ import { DEFAULT_LIMITS, type Limits, limitsWith } from '../../shared/protocol/l
 import type { Server, ServerOptions } from '../server.js';
 import { recordAddress } from './address.js';
 import { DEFAULT_DATA, parseDuration, parsePath, wholeNumber } from './arguments.js';
+import { addDatabaseFlags, type DatabaseFlags, databaseFrom } from './database.js';
 import { addEmbeddingFlags, type EmbeddingFlags, embeddingsFrom } from './embeddings.js';
 import { print } from './output.js';
 
-export interface ServeFlags extends EmbeddingFlags {
+export interface ServeFlags extends EmbeddingFlags, DatabaseFlags {
   readonly host: string;
   readonly port: number;
   readonly data: string;
@@ -44,7 +45,7 @@ function addLimit(text: string, limits: Partial<Limits> = {}): Partial<Limits> {
 
 /** Gives a command the flags that `startServer` takes. */
 export function addServeFlags(command: Command, { logLevel = 'info' } = {}): Command {
-  return addEmbeddingFlags(command)
+  return addDatabaseFlags(addEmbeddingFlags(command))
     .option('--host <host>', 'the address to listen on', '127.0.0.1')
     .option('--port <port>', 'the port to listen on; 0 picks a free one', wholeNumber(0, 65535), 4455)
     .option('--data <folder>', 'the data folder, made if it is missing', parsePath, DEFAULT_DATA)
@@ -97,12 +98,14 @@ export async function startServer(flags: ServeFlags): Promise<RunningServer> {
     adminKey,
     logger,
     snapshots,
+    ...databaseFrom(flags),
     embeddings: embeddingsFrom(flags),
     limits: flags.limit,
   });
-  let forgetAddress: () => void;
+  let forgetAddress = (): void => {};
   try {
-    forgetAddress = recordAddress(data, server.url);
+    // A node needs no folder, and may share one with others.
+    if (flags.database === undefined) forgetAddress = recordAddress(data, server.url);
   } catch (error) {
     await server.close();
     throw error;

@@ -4,10 +4,12 @@ import { join } from 'node:path';
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
 import { type ConnectOptions, connect, createAdmin, type Replica } from '../../client/index.js';
+import { openNode } from '../../server/cluster/open.js';
 import type { ServerOptions } from '../../server/index.js';
 import { serveStore } from '../../server/server.js';
 import { SqliteStore } from '../../server/storage/sqlite/store.js';
 import type { Store } from '../../server/storage/store.js';
+import { POSTGRES, REDIS, scratchDatabase } from './postgres.js';
 import { startRelay } from './relay.js';
 
 export const ADMIN_KEY = 'test-admin-key';
@@ -22,13 +24,18 @@ export function scratchFolder() {
 
 export type WorldOptions = ServerOptions & { wrapStore?: (store: Store) => Store };
 
-/** A real server on a real data folder, with all that a test opens on it closed at the end. */
+/** A real server on a real data folder, or on Postgres (see postgres.ts), with all that a test opens on it closed at the end. */
 export async function startWorld({ wrapStore = (store) => store, ...options }: WorldOptions = {}) {
   const data = options.data ?? scratchFolder();
   const logs: string[] = [];
   const logger = pino({ level: 'debug' }, { write: (line: string) => void logs.push(line) });
-  const serve = (port: number) =>
-    serveStore(wrapStore(new SqliteStore(data)), { logger, ...options, data, port, adminKey: ADMIN_KEY });
+  const database = options.database ?? (POSTGRES && (await scratchDatabase()));
+  async function serve(port: number) {
+    const { store, ...parts } = database
+      ? await openNode({ redis: REDIS, ...options, database }, logger)
+      : { store: new SqliteStore(data) };
+    return serveStore(wrapStore(store), { logger, ...parts, ...options, data, port, adminKey: ADMIN_KEY });
+  }
   let server = await serve(0);
   onTestFinished(() => server.close());
   const { url } = server;
@@ -45,6 +52,7 @@ export async function startWorld({ wrapStore = (store) => store, ...options }: W
   return {
     url,
     data,
+    database,
     logs,
     admin,
     tokens,

@@ -92,7 +92,7 @@ export class Pool {
    */
   async transaction<T, Row = never>(
     work: (query: Query, first: Row[]) => Promise<T>,
-    { lock, first }: { lock?: number; first?: string } = {},
+    { lock, first }: { lock?: number | undefined; first?: string } = {},
   ): Promise<T> {
     const client = await this.#driver.connect().catch((error) => Promise.reject(this.#failure(error)));
     // A connection takes one statement at a time.

@@ -1,0 +1,16 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    include: [
+      'test/cluster/*.cluster.ts',
+      // These run as they do under `npm test`, but `startWorld` puts them on Postgres.
+      'test/{server,client,context}/*.test.ts',
+      'test/server/memory/*.test.ts',
+    ],
+    globalSetup: 'test/cluster/setup.mjs',
+    testTimeout: 90_000,
+    hookTimeout: 60_000,
+    expect: { poll: { timeout: 30_000 } },
+  },
+});

@@ -1,0 +1,12 @@
+import { onTestFinished } from 'vitest';
+
+/** The URLs of throwaway servers, which `npm run test:cluster` sets. With the first, `startWorld` runs on Postgres. */
+export const { COSLATE_TEST_POSTGRES: POSTGRES, COSLATE_TEST_REDIS: REDIS } = process.env;
+
+/** An empty database that is dropped when the test ends. */
+export async function scratchDatabase(): Promise<string> {
+  const { newDatabase, dropDatabase } = await import('../cluster/services.mjs');
+  const url = await newDatabase(POSTGRES);
+  onTestFinished(async () => void (await dropDatabase(POSTGRES, url)));
+  return url;
+}
