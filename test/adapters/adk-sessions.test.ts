@@ -144,6 +144,7 @@ test('an event and its changes land once, however often they are sent, and survi
   expect(await stateOf()).toEqual({ n: 1, 'app:n': 1 });
   const { events } = (await service.getSession(ANN)) as Session;
   expect(events).toEqual([{ ...event, turnComplete: true }]);
+  expect(session.events).toEqual([event]);
 });
 
 test("the app's changes of a process that died are delivered by the next, once", async () => {

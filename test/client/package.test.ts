@@ -28,7 +28,7 @@ test('a program that uses the client loads no server code, and ends by itself af
   await world.create(['a']);
   const hooks = `
     export async function load(url, context, next) {
-      if (/\\/dist\\/server\\/|\\/node_modules\\/(better-sqlite3|hono|pino|commander)\\//.test(url)) throw new Error(url);
+      if (/\\/dist\\/server\\/|\\/node_modules\\/(better-sqlite3|hono|pino|commander|@google|@langchain)\\//.test(url)) throw new Error(url);
       return next(url, context);
     }`;
   const main = `

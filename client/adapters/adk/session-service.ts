@@ -53,6 +53,19 @@ const emptySession = ({ id, app, user, updatedAt }: SessionRecord): Session => (
   lastUpdateTime: updatedAt,
 });
 
+/** The ids among the first `length` events of a session's list, so that an append need not search it. */
+const idsIn = new WeakMap<Event[], { ids: Set<string>; length: number }>();
+
+/** Adds an event, or replaces the one with its id. ADK's own code changes the list too. */
+function place(events: Event[], event: Event): void {
+  const known = idsIn.get(events);
+  const { ids, length } = known && known.length <= events.length ? known : { ids: new Set<string>(), length: 0 };
+  for (const { id } of events.slice(length)) ids.add(id);
+  idsIn.set(events, { ids, length: events.length });
+  const index = ids.has(event.id) ? events.findLastIndex(({ id }) => id === event.id) : -1;
+  events[index < 0 ? events.length : index] = event;
+}
+
 function logConflict({ key, path, reason, session }: StateConflict): void {
   const where = session === undefined ? '' : ` in session ${quote(session)}`;
   getLogger().warn(`Conflict at ${quote(formatPath(key, path), 200)}${where}: ${reason}. The later write stands.`);
@@ -145,8 +158,7 @@ export class CoslateSessionService extends BaseSessionService {
     await this.#send(session, batch, { ...event, actions: { ...event.actions, stateDelta } });
     if (event.actions && Object.keys(stateDelta).length < Object.keys(delta).length)
       event.actions.stateDelta = stateDelta;
-    const index = session.events.findLastIndex(({ id }) => id === event.id);
-    session.events[index < 0 ? session.events.length : index] = event;
+    place(session.events, event);
     session.lastUpdateTime = event.timestamp;
     return event;
   }
