@@ -2,6 +2,7 @@ import { randomFillSync } from 'node:crypto';
 import type { Logger } from 'pino';
 import type { Limits } from '../shared/protocol/limits.js';
 import type { Runtime } from '../shared/protocol/runtime.js';
+import type { Metrics } from './metrics.js';
 
 /** What every part of the server is given. */
 export interface Environment {
@@ -9,6 +10,7 @@ export interface Environment {
   readonly limits: Limits;
   /** Never log tokens or what a partition holds. */
   readonly logger: Logger;
+  readonly metrics?: Metrics | undefined;
 }
 
 export const nodeRuntime: Runtime = {

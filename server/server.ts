@@ -9,6 +9,7 @@ import type { Cluster } from './cluster/cluster.js';
 import type { NodeOptions } from './cluster/open.js';
 import type { EmbeddingOptions } from './memory/embedders/embedder.js';
 import { type MemorySetup, openMemory } from './memory/open.js';
+import { Metrics } from './metrics.js';
 import { followOutline } from './operations/article.js';
 import { followClaims } from './operations/claims.js';
 import { RECEIPT_TTL_MS } from './operations/receipts.js';
@@ -18,11 +19,12 @@ import type { PostgresOptions } from './storage/postgres/pool.js';
 import { SqliteStore } from './storage/sqlite/store.js';
 import type { Store } from './storage/store.js';
 import { createHttpApp } from './transport/http.js';
+import { type OriginOptions, OriginPolicy } from './transport/origins.js';
 import { createWebApp } from './transport/web.js';
 import { serveWebSockets } from './transport/websocket.js';
 import { Registry } from './workspace/registry.js';
 
-export interface ServerOptions {
+export interface ServerOptions extends OriginOptions {
   /** By default `127.0.0.1`. */
   readonly host?: string | undefined;
   /** By default 4455. With 0, a free one is picked. */
@@ -102,7 +104,8 @@ export async function serveStore(
   const { host = '127.0.0.1', port = 4455, idleMs = 60_000 } = options;
   const adminKey = checkAdminKey(options.adminKey);
   const logger = options.logger ?? defaultLogger();
-  const environment = { runtime, limits: limitsWith(options.limits), logger };
+  const environment = { runtime, limits: limitsWith(options.limits), logger, metrics: new Metrics() };
+  const policy = new OriginPolicy(host, options);
   if (options.snapshots) await prepareSchedule(options.snapshots);
   const memory = openMemory(options, environment);
   const registry = new Registry(store, environment, {
@@ -117,12 +120,12 @@ export async function serveStore(
 
   // An embedded server must leave its host's Request and Response alone.
   const http = createHttpServer(
-    getRequestListener(createHttpApp(registry, adminKey).route('/', createWebApp(runtime)).fetch, {
+    getRequestListener(createHttpApp(registry, adminKey, policy).route('/', createWebApp(runtime)).fetch, {
       overrideGlobalObjects: false,
     }),
   );
   const url = await listen(http, host, port);
-  const closeSockets = serveWebSockets(http, registry);
+  const closeSockets = serveWebSockets(http, registry, policy);
   await memory.start(store);
   const stopSweeping = sweepReceipts(store, environment);
   const finishSnapshots = options.snapshots && scheduleSnapshots(registry, options.snapshots);

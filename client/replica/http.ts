@@ -1,6 +1,7 @@
 import { conditionHeader, conditionOf } from '../../shared/protocol/condition.js';
 import { CoslateError, messageOf } from '../../shared/protocol/errors.js';
-import type { CallOptions } from '../../shared/protocol/operations/table.js';
+import { checkName } from '../../shared/protocol/names.js';
+import type { Call, CallOptions } from '../../shared/protocol/operations/table.js';
 import { abortError, backoffMs, randomId, sleep } from '../../shared/protocol/runtime.js';
 import { assertJson, freeze } from '../../shared/state/json.js';
 import { fenceOf } from '../../shared/workflow/claims.js';
@@ -18,7 +19,10 @@ export type Post = <T>(path: string, input: unknown, options?: CallOptions) => P
 export function poster(url: string, secret: string): Post {
   const base = serverAddress(url, 'http');
   if (typeof secret !== 'string' || !/^[\x21-\x7e]+$/.test(secret.trim())) {
-    throw new CoslateError('unauthorized', 'The admin key is missing, or has spaces or characters outside ASCII.');
+    throw new CoslateError(
+      'unauthorized',
+      'The token or admin key is missing, or has spaces or characters outside ASCII.',
+    );
   }
 
   async function attempt<T>(path: string, body: string, id: string, options: CallOptions): Promise<T> {
@@ -69,4 +73,18 @@ export function poster(url: string, secret: string): Post {
       await sleep(systemRuntime, backoffMs(systemRuntime, failures, 100, 1000), signal);
     }
   };
+}
+
+export interface HttpMember {
+  /** The server's address, such as `http://127.0.0.1:4455`. */
+  readonly url: string;
+  readonly workspace: string;
+  readonly token: string;
+}
+
+/** Runs operations as a token's member, with no replica and no connection to keep. */
+export function httpCall({ url, workspace, token }: HttpMember): Call {
+  const post = poster(url, token);
+  checkName(workspace, 'workspace');
+  return (operation, input, options) => post(`workspaces/${workspace}/${operation}`, input, options);
 }

@@ -1,5 +1,6 @@
 import { CoslateError } from '../../shared/protocol/errors.js';
 import { LEDGER, type Member, privatePartition, SHARED, teamPartition } from '../../shared/protocol/names.js';
+import type { Call } from '../../shared/protocol/operations/table.js';
 import { abortable } from '../../shared/protocol/runtime.js';
 import type { Frozen } from '../../shared/state/json.js';
 import { Partition } from '../../shared/state/partition.js';
@@ -33,6 +34,8 @@ export class Replica extends Participant {
   readonly ledger: Partition;
   readonly temp: TempPartition;
   readonly article: Article;
+  /** Runs any operation of the table, after this replica's earlier writes. */
+  readonly call: Call;
   readonly #session: Session;
   readonly #claims: Claims;
   #closed: Promise<void> | undefined;
@@ -42,6 +45,7 @@ export class Replica extends Participant {
     this.#session = session;
     this.#claims = new Claims(session);
     this.workspace = workspace;
+    this.call = session.call;
     this.shared = this.partition(SHARED);
     this.private = this.partition(privatePartition(session.member.name));
     this.ledger = this.partition(LEDGER);

@@ -6,6 +6,7 @@ import { addArticleCommands } from './article.js';
 import { addContextCommand } from './context.js';
 import { addDemoCommand } from './demo.js';
 import { addHistoryCommands } from './history.js';
+import { addMcpCommand } from './mcp.js';
 import { addMigrateCommand } from './migrate.js';
 import { fail, oneLine } from './output.js';
 import { addRecallCommand } from './recall.js';
@@ -27,6 +28,7 @@ const program = new Command('coslate')
 Environment:
   COSLATE_URL        the server's address (default: the one recorded in the data folder)
   COSLATE_ADMIN_KEY  the admin key (default: the one in the data folder)
+  COSLATE_TOKEN      for "mcp": a member's token
 
 Example:
   coslate serve &
@@ -36,6 +38,7 @@ Example:
 
 addDemoCommand(program);
 addServeCommand(program);
+addMcpCommand(program);
 addMigrateCommand(program);
 addArticleCommands(program);
 addRecallCommand(program);

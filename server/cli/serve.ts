@@ -14,6 +14,8 @@ export interface ServeFlags extends EmbeddingFlags, DatabaseFlags {
   readonly data: string;
   readonly limit?: Partial<Limits> | undefined;
   readonly logLevel: string;
+  readonly allowOrigin?: readonly string[] | undefined;
+  readonly allowHost?: readonly string[] | undefined;
   readonly snapshotDir?: string | undefined;
   readonly snapshotEvery?: number | undefined;
   readonly snapshotKeep?: number | undefined;
@@ -43,12 +45,16 @@ function addLimit(text: string, limits: Partial<Limits> = {}): Partial<Limits> {
   return added;
 }
 
+const collect = (text: string, earlier: readonly string[] = []): string[] => [...earlier, text];
+
 /** Gives a command the flags that `startServer` takes. */
 export function addServeFlags(command: Command, { logLevel = 'info' } = {}): Command {
   return addDatabaseFlags(addEmbeddingFlags(command))
     .option('--host <host>', 'the address to listen on', '127.0.0.1')
     .option('--port <port>', 'the port to listen on; 0 picks a free one', wholeNumber(0, 65535), 4455)
     .option('--data <folder>', 'the data folder, made if it is missing', parsePath, DEFAULT_DATA)
+    .option('--allow-origin <origin>', 'let web pages of this origin use the server; repeatable', collect)
+    .option('--allow-host <host>', 'a name of this server, such as that of a reverse proxy; repeatable', collect)
     .option('--snapshot-dir <folder>', 'snapshot changed workspaces into this folder', parsePath)
     .option('--snapshot-every <duration>', 'the time between those snapshots (default: 5m)', parseDuration)
     .option('--snapshot-keep <count>', 'how many to keep of each workspace (default: 5)', wholeNumber(1))
@@ -101,6 +107,8 @@ export async function startServer(flags: ServeFlags): Promise<RunningServer> {
     ...databaseFrom(flags),
     embeddings: embeddingsFrom(flags),
     limits: flags.limit,
+    allowOrigins: flags.allowOrigin,
+    allowHosts: flags.allowHost,
   });
   let forgetAddress = (): void => {};
   try {

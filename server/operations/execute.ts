@@ -69,6 +69,18 @@ export async function execute(
   request: Request,
   finish?: Finish<object>,
 ): Promise<Answer | Suspended> {
+  const outcome = await decideInWorkspace(workspace, credential, request, finish);
+  const name = Object.hasOwn(OPERATIONS, request.name) ? request.name : 'unknown';
+  if (!('rest' in outcome)) workspace.environment.metrics?.decided(name, outcome);
+  return outcome;
+}
+
+async function decideInWorkspace(
+  workspace: Workspace,
+  credential: Credential,
+  request: Request,
+  finish?: Finish<object>,
+): Promise<Answer | Suspended> {
   const { contents, environment } = workspace;
   let keep: ((answer: Answer) => void) | undefined;
   try {

@@ -1,7 +1,7 @@
 import * as Y from 'yjs';
 import { CoslateError, quote } from '../../shared/protocol/errors.js';
 import { SHARED } from '../../shared/protocol/names.js';
-import type { OperationName, Parsed } from '../../shared/protocol/operations/table.js';
+import type { OperationName, Parsed, Result } from '../../shared/protocol/operations/table.js';
 import {
   cleanText,
   continueRun,
@@ -25,7 +25,7 @@ import type { Handlers } from './handler.js';
 import type { Later } from './later.js';
 import { writable } from './state.js';
 
-type Address = Parsed<'text.get'>;
+type Address = Pick<Parsed<'text.get'>, 'partition' | 'name' | 'section'>;
 
 /** A section's draft is looked up anew for each request, so a write to a removed section is refused. */
 function nameOf(context: Context, { partition, name, section }: Address): string {
@@ -101,7 +101,16 @@ function anchored(context: Context, source: Source, name: string, anchor: string
 }
 
 export const textHandlers: Handlers<Exclude<Extract<OperationName, `text.${string}`>, 'text.blame'>> = {
-  'text.get': (context, input) => ({ text: new Text(context.source(input.partition), nameOf(context, input)).get() }),
+  'text.get'(context, { at, from, limit = Infinity, ...address }) {
+    const page = (_now: Context, all: string): Result<'text.get'> => {
+      const whole = (index: number): number =>
+        Math.min(all.length, isHighSurrogate(all.charCodeAt(index - 1)) ? index + 1 : index);
+      const next = whole(from + limit);
+      return { text: all.slice(whole(from), next), next, length: all.length };
+    };
+    if (at !== undefined) return withTextAt(context, address, at, page);
+    return page(context, new Text(context.source(address.partition), nameOf(context, address)).get());
+  },
 
   'text.append'(context, input) {
     new Text(writable(context, input.partition), nameOf(context, input)).append(input.text);

@@ -7,6 +7,7 @@ import { reportable } from '../failure.js';
 import { credentialOf } from '../workspace/access.js';
 import type { Registry } from '../workspace/registry.js';
 import type { Connection, Socket } from './connection.js';
+import type { OriginPolicy } from './origins.js';
 import { errorMessage, ReplicaConnection } from './replica-connection.js';
 import { StockConnection } from './stock-connection.js';
 
@@ -80,8 +81,8 @@ function parseAddress(request: IncomingMessage): {
 }
 
 /** Serves both protocols, and gives a function that cuts the sockets that remain. */
-export function serveWebSockets(http: Server, registry: Registry): () => Promise<void> {
-  const { limits, logger, runtime } = registry.environment;
+export function serveWebSockets(http: Server, registry: Registry, policy: OriginPolicy): () => Promise<void> {
+  const { limits, logger, runtime, metrics } = registry.environment;
   const options = {
     noServer: true,
     WebSocket: ServerSocket,
@@ -97,7 +98,10 @@ export function serveWebSockets(http: Server, registry: Registry): () => Promise
     const socket = socketOf(ws, limits.backlogBytes);
     ws.pause();
     ws.on('error', (error) => logger.debug({ err: error }, 'socket error'));
+    metrics?.socket(1);
+    ws.on('close', () => metrics?.socket(-1));
     try {
+      policy.admitSocket(request.headers.host, request.headers.origin);
       const { workspace: name, token, partition, epoch } = parseAddress(request);
       const workspace = await registry.get(name);
       if (ws.readyState !== WebSocket.OPEN) return;

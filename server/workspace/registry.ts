@@ -44,6 +44,20 @@ export class Registry {
     }
   }
 
+  /** How many workspaces are in memory. */
+  get size(): number {
+    return this.#loaded.size;
+  }
+
+  /** Throws unless the server takes requests and its store answers. */
+  async assertReady(): Promise<void> {
+    if (this.#closed) throw new CoslateError('unavailable', 'The server is shutting down.');
+    await this.store.receipt('').catch((cause) => {
+      this.environment.logger.warn({ err: cause }, 'the store does not answer');
+      throw new CoslateError('unavailable', "The store does not answer. See the server's log.", { cause });
+    });
+  }
+
   /** Runs work on the set of workspaces one at a time, so that a retry cannot overtake its original. */
   inTurn<T>(work: () => Promise<T>): Promise<T> {
     const result = this.#turn.then(work);

@@ -284,7 +284,10 @@ export class Workspace implements Place {
       for (const aside of asides) aside();
       const batch = { commits: this.#commits.splice(0), receipts: this.#receipts.splice(0), states: [] };
       if (batch.commits.length > 0) await this.memory.storing(this, batch.commits);
+      const { runtime, metrics } = this.environment;
+      const start = runtime.now();
       if (batch.commits.length > 0 || batch.receipts.length > 0) await this.log.append(batch);
+      if (batch.commits.length > 0) metrics?.stored(batch.commits.length, runtime.now() - start);
     };
     try {
       await (neighbours && need === 'turn' ? neighbours.turn(work) : work());

@@ -7,6 +7,8 @@ export const ERRORS = {
   unauthorized: { status: 401, retryable: false },
   forbidden: { status: 403, retryable: false },
   not_found: { status: 404, retryable: false },
+  wrong_method: { status: 405, retryable: false },
+  unsupported_type: { status: 415, retryable: false },
   already_exists: { status: 409, retryable: false },
   conflict: { status: 409, retryable: false },
   no_match: { status: 409, retryable: false },

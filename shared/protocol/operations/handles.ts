@@ -124,8 +124,13 @@ export const handleOperations = {
   'text.get': {
     summary: 'Read a text. To rewrite it, pass the revision of this answer as "read".',
     ...read,
-    input: z.strictObject(textAddress),
-    output: z.object({ text: z.string() }),
+    input: z.strictObject({
+      ...textAddress,
+      at: z.int().nonnegative().optional().describe('Read it as of this revision, so that pages join up.'),
+      from: z.int().nonnegative().default(0),
+      limit: z.int().min(1).optional().describe('In UTF-16 units. A page never splits a character.'),
+    }),
+    output: z.object({ text: z.string(), next: z.int(), length: z.int() }),
   },
   'text.append': {
     summary: 'Append to a text.',

@@ -1,0 +1,165 @@
+import { z } from 'zod';
+import { isBuiltIn } from '../context/paths.js';
+import type { Input } from '../protocol/operations/table.js';
+import { beginningOf } from './budget.js';
+import { badCursor, type Load, pageOf, type Row, windowOf } from './pages.js';
+import { needed, optionalText, partitionField, partitionOf, type Reply, tool, unused, type Workbench } from './tool.js';
+
+/** Room in a page of text for the fields around it. */
+const TEXT_ENVELOPE_BYTES = 300;
+
+/** Stands for the version of a value that was never written, since a model takes an empty string for none given. */
+export const UNSET = 'unset';
+
+export const textRoom = ({ replyBytes }: Workbench): number => replyBytes - TEXT_ENVELOPE_BYTES;
+
+/** All pages show the text as of the first one's revision, so they join up whatever others write meanwhile. */
+async function textPage(bench: Workbench, address: Input<'text.get'>, cursor: string | undefined): Promise<Reply> {
+  const parsed = cursor === undefined ? [] : /^(\d{1,15})-(\d{1,15})$/.exec(cursor);
+  if (!parsed) throw badCursor();
+  const [, at, from = 0] = parsed.map(Number);
+  const page = await bench.call('text.get', { ...address, at, from, limit: bench.replyBytes });
+  const revision = at ?? page.revision;
+  const text = beginningOf(page.text, textRoom(bench));
+  const end = from + text.length;
+  return { revision, text, cursor: end < page.length ? `${revision}-${end}` : undefined };
+}
+
+const rowsOf = <T extends Reply>(items: readonly T[], positionOf: (item: T) => string): Row[] =>
+  items.map((item) => ({ position: positionOf(item), item }));
+
+interface Target {
+  readonly partition: string;
+  name(): string;
+  readonly key: string | undefined;
+}
+
+type Reader = (bench: Workbench, target: Target) => Load | Promise<Load>;
+
+const READERS = {
+  async names({ call }, { partition }) {
+    const { names, revision } = await call('state.list', { partition });
+    const own = names.filter(({ name }) => !isBuiltIn(name));
+    return windowOf(
+      { revision, partition },
+      rowsOf(own, ({ kind, name }) => `${kind}:${name}`),
+    );
+  },
+
+  async value({ call }, { partition, name, key }) {
+    const { revision, version, conflicts, ...found } = await call('value.get', { partition, name: name(), key });
+    const lost = conflicts.map((conflict, index) => ({ position: `${index}`, item: { lost: true, ...conflict } }));
+    const rows = found.author === undefined ? lost : [{ position: 'value', item: found }, ...lost];
+    return windowOf({ revision, version: version || UNSET, isSet: found.author !== undefined }, rows);
+  },
+
+  counter: async ({ call }, { partition, name }) => {
+    const { revision, total } = await call('counter.get', { partition, name: name() });
+    return windowOf({ revision }, [{ position: 'total', item: { total } }]);
+  },
+
+  list:
+    ({ call }, { partition, name }) =>
+    async (position = '0', limit) => {
+      if (!/^\d{1,15}$/.test(position)) throw badCursor();
+      const from = Number(position);
+      const { items, length, revision } = await call('list.get', { partition, name: name(), from, limit });
+      const rows = items.map((item, index) => ({ position: `${from + index}`, item }));
+      return { head: { revision, length }, rows, shifting: true };
+    },
+
+  // A row's position is the key before it, after a mark that tells an empty key from the map's beginning.
+  map:
+    ({ call }, { partition, name }) =>
+    async (position = '', limit) => {
+      const after = position ? position.slice(1) : undefined;
+      const { entries, size, revision } = await call('map.get', { partition, name: name(), after, limit });
+      const rows = entries.map((item, index) => ({
+        position: index === 0 ? position : `>${entries[index - 1]?.key}`,
+        item,
+      }));
+      return { head: { revision, size }, rows };
+    },
+
+  async outline({ call }) {
+    const { revision, topic, status, allowed, humanApproval, sections } = await call('article.get', {});
+    const headings = sections.map(({ claimName: _, ...section }) => section);
+    return windowOf({ revision, status, allowed, humanApproval }, [
+      { position: '', item: { topic: topic ?? null } },
+      ...rowsOf(headings, ({ id }) => id),
+    ]);
+  },
+
+  async section(bench, { name }) {
+    const section = await bench.call('section.get', { section: name() });
+    const { revision, id, status, allowed, holder, failure, title, description, plan, draft } = section;
+    const shown = beginningOf(draft, Math.floor(textRoom(bench) / 2));
+    const rest =
+      shown.length < draft.length ? 'This is only its beginning. Read kind "draft" for all of it.' : undefined;
+    const threads = section.feedback.map(({ passage, quote, ...thread }) => ({
+      type: 'feedback',
+      ...thread,
+      passage: passage?.text ?? quote,
+    }));
+    const snippets = section.snippets.map(({ time: _, ...snippet }) => ({ type: 'research', ...snippet }));
+    return windowOf({ revision, id, status, allowed, holder }, [
+      { position: 'about', item: { type: 'about', title, description, plan, failure } },
+      { position: 'draft', item: { type: 'draft', text: shown, rest } },
+      ...rowsOf([...threads, ...snippets], (item) => `${item.type}:${item.id}`),
+    ]);
+  },
+
+  inbox:
+    ({ call }) =>
+    async (position = '1', limit) => {
+      if (!/^[1-9]\d{0,14}$/.test(position)) throw badCursor();
+      const { messages, revision } = await call('inbox.list', { after: Number(position) - 1, limit });
+      return { head: { revision }, rows: rowsOf(messages, (message) => `${message.revision}`) };
+    },
+
+  async machine({ call }, { name }) {
+    const { revision, state, allowed, definition } = await call('machine.read', { name: name(), limit: 0 });
+    return windowOf({ revision }, [{ position: '', item: { state, allowed, transitions: definition.transitions } }]);
+  },
+
+  async members({ call }) {
+    const [self, { members }, { teams, revision }] = await Promise.all([
+      call('member.self', {}),
+      call('member.list', {}),
+      call('team.list', {}),
+    ]);
+    const all = [
+      ...members.map((member) => ({ type: 'member', ...member })),
+      ...teams.map((team) => ({ type: 'team', ...team })),
+    ];
+    return windowOf(
+      { revision, you: self.name },
+      rowsOf(all, ({ type, name }) => `${type}:${name}`),
+    );
+  },
+} satisfies Record<string, Reader>;
+
+export const readTool = tool({
+  description:
+    'Read one thing as it is now. "names" lists the state in a partition. "section" gives the draft, research, feedback and allowed events of a section, and "draft" its whole text. If the reply has a "cursor", there is more: repeat the call with it. Keep the "revision" to rewrite or approve what you read.',
+  effect: 'read',
+  fields: {
+    kind: z.enum([
+      ...(['names', 'value', 'counter', 'list', 'map', 'text'] as const),
+      ...(['outline', 'section', 'draft', 'inbox', 'machine', 'members'] as const),
+    ]),
+    name: optionalText('Its name. For "section" and "draft", the id of the section.'),
+    key: optionalText('Only this key of a map.'),
+    partition: partitionField,
+    cursor: optionalText('From the page before.'),
+  },
+  async run({ kind, key, cursor, ...given }, bench) {
+    const partition = await partitionOf(bench, given.partition);
+    const name = (): string => needed(given.name, 'name', `read a ${kind}`);
+    if (kind !== 'map' && kind !== 'value') unused({ key }, `read kind "${kind}"`);
+    if (kind === 'text') return textPage(bench, { partition, name: name() }, cursor);
+    if (kind === 'draft') return textPage(bench, { partition, section: name() }, cursor);
+    const load = await READERS[key === undefined ? kind : 'value'](bench, { partition, name, key });
+    return pageOf(load, cursor, bench.replyBytes);
+  },
+});

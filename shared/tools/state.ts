@@ -1,0 +1,148 @@
+import { z } from 'zod';
+import { pathOf } from '../context/paths.js';
+import type { Step } from '../protocol/operations/batch.js';
+import { beginningOf } from './budget.js';
+import { textRoom, UNSET } from './read.js';
+import {
+  badCall,
+  claimField,
+  contentFields,
+  contentOf,
+  fenced,
+  needed,
+  optionalText,
+  partitionField,
+  partitionOf,
+  tool,
+  unused,
+  type Workbench,
+} from './tool.js';
+
+const textFields = {
+  section: optionalText('The id of a section, for its draft. Give this or "name".'),
+  name: optionalText('The name of any other text.'),
+  partition: partitionField,
+  claim: claimField,
+};
+
+async function textAt(bench: Workbench, given: z.output<z.ZodObject<typeof textFields>>) {
+  const { name, section } = given;
+  const partition = await partitionOf(bench, given.partition);
+  const changed = section === undefined ? pathOf(partition, name ?? '') : `the draft of section ${section}`;
+  return { address: { partition, name, section }, changed };
+}
+
+export const stateTools = {
+  set: tool({
+    description:
+      'Set or delete a named value, or one key of a map. It replaces what was there, and the reply shows that. To count or collect, use "add"; for prose that others edit too, use "append".',
+    effect: 'destructive',
+    fields: {
+      name: z.string(),
+      key: optionalText('Set this key of the map of that name.'),
+      ...contentFields,
+      delete: z.boolean().optional(),
+      ifVersion: optionalText('The "version" that you read. The call is refused if it has changed since.'),
+      partition: partitionField,
+      claim: claimField,
+    },
+    async run({ name, key, ifVersion, claim, ...given }, bench) {
+      const partition = await partitionOf(bench, given.partition);
+      const address = { partition, name, key };
+      if (given.delete) unused({ value: given.value, json: given.json }, 'delete');
+      const value = given.delete ? undefined : needed(contentOf(given), 'value" or "json', 'set something');
+      const write: Step =
+        ifVersion !== undefined
+          ? { operation: 'value.swap', input: { ...address, value, version: ifVersion === UNSET ? '' : ifVersion } }
+          : value === undefined
+            ? { operation: 'value.delete', input: address }
+            : { operation: 'value.set', input: { ...address, value } };
+      const read: Step = { operation: 'value.get', input: address };
+      const { results, revision } = await bench.call('workspace.batch', { steps: [read, write, read] }, fenced(claim));
+      const [before, after] = results.flatMap((result) => (result.operation === 'value.get' ? result.output : []));
+      return {
+        revision,
+        changed: pathOf(partition, name, key),
+        version: after?.version || UNSET,
+        ...(value === undefined ? { deleted: true } : { value }),
+        previous: before?.author === undefined ? undefined : { value: before.value, author: before.author },
+      };
+    },
+  }),
+
+  add: tool({
+    description:
+      'Add an "amount" to a counter, or one item ("value" or "json") to the end of a list. Additions by several members are all kept.',
+    effect: 'additive',
+    fields: {
+      kind: z.enum(['counter', 'list']),
+      name: z.string(),
+      amount: z.number().optional().describe('For a counter. By default 1.'),
+      ...contentFields,
+      partition: partitionField,
+      claim: claimField,
+    },
+    async run({ kind, name, amount, claim, value, json, ...given }, bench) {
+      const partition = await partitionOf(bench, given.partition);
+      const changed = pathOf(partition, name);
+      if (kind === 'counter') {
+        unused({ value, json }, 'add an "amount" to a counter');
+        return { changed, ...(await bench.call('counter.add', { partition, name, amount }, fenced(claim))) };
+      }
+      const items = [needed(contentOf({ value, json }), 'value" or "json', 'add to a list')];
+      return { changed, ...(await bench.call('list.push', { partition, name, items }, fenced(claim))) };
+    },
+  }),
+
+  append: tool({
+    description: "Append to the end of a section's draft or another text. Begin with any space or line break you need.",
+    effect: 'additive',
+    fields: { text: z.string(), ...textFields },
+    async run({ text, ...given }, bench) {
+      const { address, changed } = await textAt(bench, given);
+      return { changed, ...(await bench.call('text.append', { ...address, text }, fenced(given.claim))) };
+    },
+  }),
+
+  edit: tool({
+    description:
+      'Replace one passage of a draft or another text, by quoting it. To insert, quote the words nearby and repeat them with your addition. What others write elsewhere is kept.',
+    effect: 'destructive',
+    fields: {
+      quote: z.string().describe('The exact present words. They must stand in the text only once.'),
+      replacement: z.string().describe('Empty to delete them.'),
+      ...textFields,
+    },
+    async run({ quote, replacement, ...given }, bench) {
+      const { address, changed } = await textAt(bench, given);
+      const input = { ...address, quote, replacement };
+      return { changed, ...(await bench.call('text.replace', input, fenced(given.claim))) };
+    },
+  }),
+
+  rewrite: tool({
+    description:
+      'Give a whole new version of a draft or another text that you have read. It is merged with what others wrote since. Where both changed a sentence, theirs stays and yours comes back in "conflicts".',
+    effect: 'destructive',
+    fields: {
+      text: z.string().describe('The whole new text.'),
+      revision: z.int().describe('The "revision" of the reply in which you read the text.'),
+      readAllPages: z.boolean().optional().describe('Confirms, for a text of several pages, that you read them all.'),
+      ...textFields,
+    },
+    async run({ text: proposed, revision: at, readAllPages, ...given }, bench) {
+      const { address, changed } = await textAt(bench, given);
+      const { text: base } = await bench.call('text.get', { ...address, at });
+      if (!readAllPages && beginningOf(base, textRoom(bench)) !== base) {
+        throw badCall(
+          'This text has several pages, and a rewrite replaces them all. To change a part, use "edit". If "text" really is the whole new version, repeat the call with "readAllPages": true.',
+        );
+      }
+      const input = { ...address, base, proposed };
+      const { conflicts, revision } = await bench.call('text.rewrite', input, fenced(given.claim));
+      const note =
+        'These passages kept their "current" words. The rest landed. Use "edit" if they still need a change.';
+      return { revision, changed, conflicts, note: conflicts.length > 0 ? note : undefined };
+    },
+  }),
+};
