@@ -2,10 +2,11 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pino } from 'pino';
-import { onTestFinished } from 'vitest';
+import { onTestFinished, vi } from 'vitest';
 import { type ConnectOptions, connect, createAdmin, type Replica } from '../../client/index.js';
 import { openNode } from '../../server/cluster/open.js';
 import type { ServerOptions } from '../../server/index.js';
+import { nodeRuntime } from '../../server/runtime.js';
 import { serveStore } from '../../server/server.js';
 import { SqliteStore } from '../../server/storage/sqlite/store.js';
 import type { Store } from '../../server/storage/store.js';
@@ -34,7 +35,9 @@ export async function startWorld({ wrapStore = (store) => store, ...options }: W
     const { store, ...parts } = database
       ? await openNode({ redis: REDIS, ...options, database }, logger)
       : { store: new SqliteStore(data) };
-    return serveStore(wrapStore(store), { logger, ...parts, ...options, data, port, adminKey: ADMIN_KEY });
+    // A test that has taken over the server's clock stands in for the database's too.
+    const runtime = vi.isMockFunction(nodeRuntime.now) ? nodeRuntime : undefined;
+    return serveStore(wrapStore(store), { logger, ...parts, ...options, data, port, adminKey: ADMIN_KEY }, runtime);
   }
   let server = await serve(0);
   onTestFinished(() => server.close());

@@ -35,9 +35,9 @@ const COMMIT_COLUMNS = 'c.revision, c.id, c.time, c.operation, c.streams, c.eras
 
 /** `OFFSET 0` keeps this a lookup by key for each stream, whatever the planner believes about a young table. */
 const entriesWhere = (condition: string): string => `LEFT JOIN LATERAL (
-  SELECT found.* FROM jsonb_array_elements_text(c.streams) name, LATERAL (
+  SELECT found.* FROM jsonb_array_elements_text(c.streams) listed, LATERAL (
     SELECT stream, checksum, bytes FROM coslate.entries
-    WHERE workspace = c.workspace AND stream = name AND revision = c.revision OFFSET 0) found
+    WHERE workspace = c.workspace AND stream = listed AND revision = c.revision OFFSET 0) found
   WHERE ${condition}) e ON true`;
 
 /** Every read is one statement, and so sees one moment, whatever other nodes erase or prune meanwhile. */
@@ -80,7 +80,7 @@ export class PostgresLog implements SharedLog {
     const rows = await this.#query<CommitRow>(
       `SELECT ${COMMIT_COLUMNS} FROM coslate.workspaces w
        LEFT JOIN coslate.commits c ON c.workspace = $1 AND c.revision > $2 AND c.revision <= $3
-       ${entriesWhere('$4::text[] IS NULL OR name = ANY ($4)')} WHERE w.id = $1 ORDER BY c.revision`,
+       ${entriesWhere('$4::text[] IS NULL OR listed = ANY ($4)')} WHERE w.id = $1 ORDER BY c.revision`,
       [this.#id, after, upTo, streams ?? null],
     );
     this.#existing(rows);
