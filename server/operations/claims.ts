@@ -1,7 +1,6 @@
 import { privatePartition, SERVER, SHARED } from '../../shared/protocol/names.js';
 import { MAX_DELAY_MS } from '../../shared/protocol/runtime.js';
 import { compareText } from '../../shared/state/json.js';
-import type { ValueMap } from '../../shared/state/map.js';
 import { claimLost, type Holding, holdings } from '../../shared/workflow/claims.js';
 import { ADMIN_CALLER, canRead } from '../workspace/access.js';
 import { type Lease, Leases } from '../workspace/leases.js';
@@ -13,7 +12,6 @@ import type { Handlers } from './handler.js';
 const NAMED = 'claim/';
 
 const asServer = (place: Place): Context => new Context(place, { ...ADMIN_CALLER, name: SERVER });
-const shown = (place: Place): ValueMap<Holding> => holdings(asServer(place).ledger);
 const holdingOf = ({ member, fence, since }: Holding): Holding => ({ member, fence, since });
 
 export const leasesOf = ({ workspace }: Context): Leases => Leases.of(workspace.contents);
@@ -35,14 +33,14 @@ function endWhere(context: Context, test: (lease: Lease) => boolean): void {
   for (const [key, lease] of leases.all()) {
     if (!test(lease)) continue;
     leases.end(key);
-    if (key.startsWith(NAMED)) shown(context.workspace).delete(key.slice(NAMED.length));
+    if (key.startsWith(NAMED)) holdings(context.ledger).delete(key.slice(NAMED.length));
   }
 }
 
 /** Ends every claim. Fencing numbers are revisions, so later ones are still higher. */
 export function voidClaims(context: Context): void {
   endWhere(context, () => true);
-  shown(context.workspace).clear();
+  holdings(context.ledger).clear();
 }
 
 /** Throws unless the caller holds the claim with this fencing number. */
@@ -90,6 +88,7 @@ export function watchClaims(workspace: Workspace): void {
   if (!alarms.has(workspace)) {
     const alarm = { at: Infinity, cancel: (): void => {} };
     alarms.set(workspace, alarm);
+    Leases.of(workspace.contents).resume(workspace.environment.runtime.now());
     void workspace.ended.then(() => alarm.cancel());
   }
   setAlarm(workspace);
@@ -112,7 +111,7 @@ export const claimHandlers: Handlers<
     const held = leasesOf(context).live(NAMED + name, context.now);
     if (held) return { fence: null, holder: holdingOf(held) };
     const holder = grant(context, NAMED + name, { ...terms, partition: SHARED });
-    shown(context.workspace).set(name, holder);
+    holdings(context.ledger).set(name, holder);
     return { fence: holder.fence, holder };
   },
 

@@ -74,6 +74,13 @@ export class Leases {
     this.#renewed = true;
   }
 
+  /** Call it after a load. No renewal so far has promised more than a ttl from now, which may be well before the horizon. */
+  resume(now: number): void {
+    for (const [, { fence, horizon, ttlMs }] of this.all()) {
+      if (!this.#expiries.has(fence) && now + ttlMs < horizon) this.#expiries.set(fence, now + ttlMs);
+    }
+  }
+
   /** All exact expiries, if any has moved since the last call. */
   takeRenewals(): Expiries | undefined {
     if (!this.#renewed) return undefined;

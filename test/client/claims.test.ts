@@ -141,6 +141,27 @@ test('an hour of renewals adds few commits and nothing to the ledger, and a rest
   expect(await rival.claim('job')).not.toBeNull();
 }, 15_000);
 
+test("after a restart, a dead holder's claim lasts one ttl more at most", async () => {
+  const clock = serverClock(0);
+  const { world, rival } = await workspaceWith('rival');
+  const { fence } = await world.workspace.call('claim.take', { name: 'job' });
+  clock.aheadMs += 25_000;
+  await world.workspace.call('claim.renew', { fence: fence ?? 0 });
+  await world.restart();
+  await rival.refresh();
+  expect(await rival.claim('job')).toBeNull();
+  clock.aheadMs += 30_001;
+  expect(await rival.claim('job')).not.toBeNull();
+});
+
+test('the history names the member who took or released a claim', async () => {
+  const { ann } = await workspaceWith('ann');
+  await (await ann.claim('job'))?.release();
+  const operations = [];
+  for await (const { operation } of ann.history({ member: 'ann', name: 'claims' })) operations.push(operation);
+  expect(operations).toEqual(['claim.take', 'claim.release']);
+});
+
 test('a stateless HTTP caller can do all of it', async () => {
   const { world, replica } = await workspaceWith('replica', 'caller');
   async function post(operation: string, input: object, claim?: unknown) {
