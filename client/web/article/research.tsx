@@ -1,0 +1,44 @@
+import type { Section } from '../../index.js';
+import { lazy } from '../ui/lazy.js';
+import { Byline } from '../ui/people.js';
+
+const Markdown = lazy(async () => (await import('./markdown.js')).Markdown);
+
+export function Research({ section }: { section: Section }) {
+  const { description, plan, snippets } = section;
+  return (
+    <>
+      {(description || plan.length > 0) && (
+        <div class="brief">
+          {description && <p>{description}</p>}
+          {plan.length > 0 && (
+            <ul aria-label="Research plan">
+              {plan.map((step) => (
+                <li key={step}>{step}</li>
+              ))}
+            </ul>
+          )}
+        </div>
+      )}
+      {snippets.map(({ id, source, content, author, time }) => (
+        <div class="card" key={id}>
+          {/^https?:\/\//i.test(source) ? (
+            <a class="source" href={source} target="_blank" rel="noopener noreferrer">
+              {source}
+            </a>
+          ) : (
+            <span class="source">{source}</span>
+          )}
+          <Markdown text={content} />
+          <Byline name={author} time={time} />
+        </div>
+      ))}
+      {snippets.length === 0 && (
+        <div class="empty">
+          <strong>No research yet</strong>
+          <p>What agents find for this section appears here, with its sources.</p>
+        </div>
+      )}
+    </>
+  );
+}

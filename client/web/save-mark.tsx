@@ -1,0 +1,96 @@
+import { useLayoutEffect, useState } from 'preact/hooks';
+import type { CoslateError } from '../index.js';
+import { unsavedText } from './entry/unsaved.js';
+import { Copyable } from './ui/copyable.js';
+import { Icon } from './ui/icon.js';
+import { canEdit, useMe } from './ui/live.js';
+import { ask, toast } from './ui/notices.js';
+
+function explain(error: CoslateError): void {
+  if (error.unsaved.length === 0) {
+    toast(error.message);
+    return;
+  }
+  const text = unsavedText(error.unsaved);
+  void ask({
+    title: 'An edit was not saved',
+    body: (
+      <>
+        <p>{error.message}</p>
+        <p>The page now shows what the server has.</p>
+        {text && <Copyable label="Unsaved text" text={text} />}
+      </>
+    ),
+  });
+}
+
+/** "Saved" means that the server has said so of every write. It also tells of each write that is refused. */
+export function SaveMark() {
+  const me = useMe();
+  const [unsaved, setUnsaved] = useState(me.hasUnsaved);
+  const [status, setStatus] = useState(me.status);
+  const [kept, setKept] = useState(true);
+
+  useLayoutEffect(() => {
+    const told = new WeakSet<CoslateError>();
+    const tell = (error: CoslateError): void => {
+      if (error.code === 'storage_failed' && error.cause !== undefined) setKept(false);
+      if (!told.has(error) && me.status !== 'closed') explain(error);
+      told.add(error);
+    };
+    let waiting = false;
+    // Stored writes that were refused on opening are reported by the first `saved`.
+    const wait = (): void => {
+      waiting = true;
+      void me
+        .saved()
+        .catch(tell)
+        .then(() => {
+          waiting = false;
+          check();
+        });
+    };
+    const check = (): void => {
+      setUnsaved(me.hasUnsaved);
+      if (me.hasUnsaved && !waiting) wait();
+    };
+    wait();
+    const stops = [
+      me.on('error', tell),
+      me.on('status', setStatus),
+      me.article.subscribe(check),
+      me.private.subscribe(check),
+    ];
+    // A team's partition may come at any time. Every write to one starts with a click or a key.
+    const checkSoon = (): void => void setTimeout(check);
+    addEventListener('submit', checkSoon);
+    addEventListener('click', checkSoon);
+    return () => {
+      for (const stop of stops) stop();
+      removeEventListener('submit', checkSoon);
+      removeEventListener('click', checkSoon);
+    };
+  }, []);
+
+  useLayoutEffect(() => {
+    if (kept || !unsaved) return;
+    const warn = (event: Event): void => event.preventDefault();
+    addEventListener('beforeunload', warn);
+    return () => removeEventListener('beforeunload', warn);
+  }, [kept, unsaved]);
+
+  const state = status !== 'connected' ? 'offline' : unsaved ? 'saving' : 'saved';
+  const label = { offline: 'Offline', saving: 'Saving…', saved: canEdit(me) ? 'Saved' : 'View only' }[state];
+  return (
+    <span class={`save-mark ${state}`} data-testid="save-mark">
+      {state === 'saved' && <Icon name={canEdit(me) ? 'check' : 'eye'} />}
+      {state !== 'offline' && label}
+      <span role="status">
+        {state === 'offline' && label}
+        {state === 'offline' && unsaved && (
+          <span class="detail">{kept ? ' · edits kept on this device' : ' · keep this tab open'}</span>
+        )}
+      </span>
+    </span>
+  );
+}

@@ -1,0 +1,70 @@
+import type { ComponentChildren } from 'preact';
+import { useEffect, useRef, useState } from 'preact/hooks';
+import { Icon } from './icon.js';
+import { attempt } from './notices.js';
+
+export type MenuItem = readonly [label: string, action: () => unknown];
+
+/** A button that shows a short list of actions. Arrows move through them, and Escape closes it. */
+export function Menu(props: { label: string; items: readonly (MenuItem | false)[]; children?: ComponentChildren }) {
+  const [open, setOpen] = useState(false);
+  const root = useRef<HTMLDivElement>(null);
+  const buttons = (): HTMLButtonElement[] => [...(root.current?.querySelectorAll('button') ?? [])];
+  const close = (): void => {
+    setOpen(false);
+    buttons()[0]?.focus();
+  };
+  useEffect(() => {
+    if (!open) return;
+    const closed = new AbortController();
+    const { signal } = closed;
+    const leave = (event: Event): unknown =>
+      event.composedPath().some((node) => node === root.current) || setOpen(false);
+    const steer = (event: KeyboardEvent): void => {
+      const items = buttons().slice(1);
+      const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+      if (event.key === 'Escape') close();
+      if (!step) return;
+      event.preventDefault();
+      items.at((items.findIndex((item) => item.matches(':focus')) + step) % items.length)?.focus();
+    };
+    addEventListener('pointerdown', leave, { signal });
+    addEventListener('focusin', leave, { signal });
+    addEventListener('keydown', steer, { signal });
+    buttons()[1]?.focus();
+    return () => closed.abort();
+  }, [open]);
+  return (
+    <div class="menu" ref={root}>
+      <button
+        type="button"
+        class={props.children ? 'quiet' : 'quiet square'}
+        aria-label={props.label}
+        aria-expanded={open}
+        onClick={() => setOpen(!open)}
+      >
+        {props.children ?? <Icon name="more" />}
+      </button>
+      {open && (
+        <div class="menu-list">
+          {props.items.map(
+            (item) =>
+              item && (
+                <button
+                  type="button"
+                  class="quiet"
+                  key={item[0]}
+                  onClick={() => {
+                    close();
+                    void attempt(item[1]);
+                  }}
+                >
+                  {item[0]}
+                </button>
+              ),
+          )}
+        </div>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,112 @@
+import type { ComponentChildren } from 'preact';
+import { useState } from 'preact/hooks';
+import type { MachineDefinition, Transition } from '../../index.js';
+import { useAnswer, useLive, useMe } from '../ui/live.js';
+import { attempt } from '../ui/notices.js';
+import { Time } from '../ui/time.js';
+import { spoken } from '../ui/words.js';
+import { Diagram } from './diagram.js';
+import { Heading } from './frame.js';
+
+interface CardProps<E extends string> {
+  readonly title: ComponentChildren;
+  readonly definition: MachineDefinition;
+  readonly state: string;
+  readonly transitions: readonly Transition[];
+  readonly allowed?: readonly E[];
+  send?(event: E): Promise<unknown>;
+}
+
+function MachineCard<E extends string>({ title, definition, state, transitions, allowed = [], send }: CardProps<E>) {
+  const last = transitions.at(-1);
+  return (
+    <div class="card machine">
+      <div class="row spread">{title}</div>
+      <Diagram definition={definition} state={state} />
+      <div class="row wrap">
+        <span class="muted grow">
+          {last ? (
+            <>
+              Moved by {last.author}, <Time at={last.time} />
+            </>
+          ) : (
+            'It has not moved yet.'
+          )}
+        </span>
+        {allowed.map((event) => (
+          <button key={event} type="button" onClick={() => attempt(() => send?.(event))}>
+            {spoken(event)}
+          </button>
+        ))}
+      </div>
+    </div>
+  );
+}
+
+/** The server makes these moves by itself, so the definition has no events for them. */
+const AUTOMATIC = [
+  { event: 'all approved', from: 'writing', to: 'complete' },
+  { event: 'more work', from: 'complete', to: 'writing' },
+];
+
+export function Workflow() {
+  const me = useMe();
+  const { article } = me;
+  useLive((changed) => article.subscribe(changed));
+  const names = me.ledger.map('definitions').keys();
+  const { value: declared, error } = useAnswer(
+    (signal) => Promise.all(names.map((name) => me.machine(name, undefined, { signal }))),
+    [names.join()],
+  );
+  const [chosen, choose] = useState('');
+  const { sections } = article;
+  const section = sections.find(({ id }) => id === chosen) ?? sections[0];
+  return (
+    <>
+      <Heading title="Workflow">The server enforces these machines. The present state is marked.</Heading>
+      {error && <p class="callout">{error}</p>}
+      <div class="machines">
+        {declared?.map((machine) => (
+          <MachineCard
+            key={machine.name}
+            title={<h2>{machine.name}</h2>}
+            definition={machine.definition}
+            state={machine.state}
+            transitions={machine.transitions}
+            allowed={machine.allowed}
+            send={(event) => machine.send(event)}
+          />
+        ))}
+        {section && (
+          <MachineCard
+            title={
+              <>
+                <h2>Section</h2>
+                <select aria-label="Section" value={section.id} onChange={(event) => choose(event.currentTarget.value)}>
+                  {sections.map(({ id, title }) => (
+                    <option key={id} value={id}>
+                      {title}
+                    </option>
+                  ))}
+                </select>
+              </>
+            }
+            definition={section.definition}
+            state={section.status}
+            transitions={section.transitions}
+          />
+        )}
+        {(section || names.length === 0) && (
+          <MachineCard
+            title={<h2>Article</h2>}
+            definition={{ ...article.definition, transitions: [...article.definition.transitions, ...AUTOMATIC] }}
+            state={article.status}
+            transitions={article.transitions}
+            allowed={article.allowed}
+            send={(event) => article.send(event)}
+          />
+        )}
+      </div>
+    </>
+  );
+}
