@@ -12,8 +12,7 @@ import {
 } from '../../shared/state/characters.js';
 import { replaceText, rewriteText } from '../../shared/state/decisions.js';
 import type { TextConflict } from '../../shared/state/merge.js';
-import type { Source } from '../../shared/state/source.js';
-import { createDoc } from '../../shared/state/source.js';
+import { createDoc, type Source } from '../../shared/state/source.js';
 import { Text } from '../../shared/state/text.js';
 import { Article } from '../../shared/workflow/article/article.js';
 import { keepConflicts } from '../../shared/workflow/article/suggestions.js';
@@ -86,10 +85,12 @@ function anchored(context: Context, source: Source, name: string, anchor: string
   const [, life, clock] = /^(\d+)\.(\d+)$/.exec(anchor)?.map(Number) ?? [];
   const client = context.directory.scribes.get(context.caller.name);
   const { store } = source.doc;
+  // After a load, items get their final parent only once the root has been asked for.
+  const root = textRoot(source.doc, name);
   if (life === lifeOf(context, source.name) && client !== undefined && clock !== undefined) {
     const id = Y.createID(client, clock);
     const item = clock < Y.getState(store, client) ? Y.getItem(store, id) : undefined;
-    if (item instanceof Y.Item && item.parent === textRoot(source.doc, name)) {
+    if (item instanceof Y.Item && item.parent === root) {
       const character = visibleText(item).charAt(clock - item.id.clock);
       if (!isHighSurrogate(character.charCodeAt(0))) return { id, character };
     }

@@ -52,17 +52,18 @@ export class Counter {
   }
 
   add(amount = 1): void {
-    const { doc } = this.#source;
-    const slot = `${doc.clientID}`;
-    const [count, sum] = tallySchema.safeParse(parseStored(this.#root(doc).get(slot))).data ?? [0, 0];
-    if (!Number.isFinite(amount) || !Number.isFinite(sum + amount)) {
+    const nextTally = (doc: Y.Doc): string => {
+      const [count, sum] = tallySchema.safeParse(parseStored(this.#root(doc).get(`${doc.clientID}`))).data ?? [0, 0];
+      if (Number.isFinite(amount) && Number.isFinite(sum + amount)) return JSON.stringify([count + 1, sum + amount]);
       throw new CoslateError(
         'invalid_input',
         `Cannot add ${String(amount)} to ${this.#name}: it must stay a finite number.`,
       );
-    }
-    this.#source.write({ kind: 'counter', name: this.#name, action: 'add', content: amount }, () => {
-      this.#root(doc).set(slot, JSON.stringify([count + 1, sum + amount]));
+    };
+    nextTally(this.#source.doc);
+    // On the server the document has its writer's client id only during the write, so the slot is found there.
+    this.#source.write({ kind: 'counter', name: this.#name, action: 'add', content: amount }, ({ doc }) => {
+      this.#root(doc).set(`${doc.clientID}`, nextTally(doc));
     });
   }
 

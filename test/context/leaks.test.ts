@@ -1,53 +1,12 @@
 import { expect, test } from 'vitest';
 import * as Y from 'yjs';
 import { z } from 'zod';
-import type { Partition, Replica } from '../../client/index.js';
 import type { Operation } from '../../shared/protocol/operations/operation.js';
 import { OPERATIONS } from '../../shared/protocol/operations/table.js';
 import { callAs } from '../support/http-caller.js';
+import { HIDDEN, MARKER, plant } from '../support/secrets.js';
 import { joinStock, stockClient, until } from '../support/stock.js';
-import { settle, startWorld, type World } from '../support/world.js';
-
-const HIDDEN = ['private/analyst', 'team/inner'];
-const MARKER = /hidden[a-z]+/g;
-
-/** Puts a marker of its own in every place where something private can lie, and gives the markers. */
-async function plant(world: World, analyst: Replica, mate: Replica): Promise<string[]> {
-  const markers: string[] = [];
-  const mark = (place: string) => markers[markers.push(`hidden${place}`) - 1] ?? '';
-  const fill = async (partition: Partition, kind: string) => {
-    const at = (place: string) => mark(kind + place);
-    partition.value('doc').set(at('overwritten'));
-    await analyst.saved();
-    partition.value('doc').set(at('value'));
-    partition.value(at('name')).set(1);
-    partition.counter(at('counter')).add(1);
-    partition.list('doc').push(at('item'));
-    partition.map('doc').set(at('key'), at('entry'));
-    partition.text('doc').append(`tide ${at('text')}`);
-    await partition.text(at('streamname')).stream([at('stream')]);
-    partition.remember(`tide ${at('note')}`, { tags: [at('tag')], source: at('source') });
-    partition.doc.getMap('foreign').set('doc', at('foreign'));
-    await analyst.once(at('stepkey'), () => at('step'), { partition });
-    await callAs(world, 'analyst')('events.append', { partition: partition.name, name: 'doc', event: at('event') });
-    analyst.presence.awareness(partition.name).setLocalStateField('note', at('awareness'));
-  };
-  await fill(analyst.private, 'private');
-  await fill(analyst.team('inner'), 'team');
-  const chat = analyst.conversation(mark('thread'));
-  chat.append({ role: 'system', content: mark('system') }, { role: 'user', content: mark('user') });
-  analyst.conversation().recordTool({ name: mark('tool'), input: mark('input'), result: mark('result') });
-  analyst.goals.add(mark('goal'), { steps: [mark('plan')] });
-  analyst.observations.add(mark('observation'), { source: mark('seenat') });
-  analyst.temp.value('doc').set('hiddentemp');
-  await mate.send({ to: 'analyst', thread: mark('subject'), content: mark('received') });
-  await analyst.send({ to: 'mate', content: mark('sent') });
-  await analyst.send({ team: 'inner', content: mark('toteam') });
-  // A refusal may quote private text, and must do so only to its caller.
-  await expect(analyst.private.text('doc').replace('hiddenquotation', '')).rejects.toMatchObject({ code: 'no_match' });
-  await settle(analyst, mate);
-  return markers;
-}
+import { startWorld, type World } from '../support/world.js';
 
 /** Writes that take a partition or a member. Aimed at what the caller may not read, each is refused. */
 const WRITES = ['text.replace', 'text.rewrite', 'value.swap', 'once.begin', 'events.append', 'memory.forget'];
