@@ -70,6 +70,8 @@ export class Section {
           return host.limits;
         },
         runtime: host.runtime,
+        claimSignal: host.claimSignal,
+        showCursor: host.showCursor,
         call,
         transact: (action) => host.transact(action),
       },
