@@ -17,6 +17,7 @@ async function createInstruments() {
     commits: counter('commits', 'Commits stored.'),
     appends: timer('append_duration', "The time to store one tick's commits."),
     requests: timer('http_request_duration', 'The time to answer an HTTP request.', 'route', 'status'),
+    redis: new Gauge({ name: 'coslate_redis_up', help: 'Whether Redis is connected.', registers: [] }),
     sockets: gauge('sockets', 'Open WebSocket connections.'),
     workspaces: gauge('workspaces_loaded', 'Workspaces in memory.'),
   };
@@ -32,7 +33,13 @@ let ofProcess: Promise<Collectors> | undefined;
  * prom-client loads on first use, which keeps it out of start-up.
  */
 export class Metrics {
+  readonly #redisUp: () => boolean | undefined;
   #instruments: Promise<Instruments> | undefined;
+
+  /** `redisUp` gives undefined if the server has no Redis. */
+  constructor(redisUp: () => boolean | undefined = () => undefined) {
+    this.#redisUp = redisUp;
+  }
 
   /** `operation` is a name from the table. */
   decided(operation: string, { error }: Answer): void {
@@ -61,8 +68,13 @@ export class Metrics {
       collectDefaultMetrics({ register });
       return register;
     });
-    const [{ collectors, workspaces }, standard] = await Promise.all([this.#load(), ofProcess]);
+    const [{ collectors, workspaces, redis }, standard] = await Promise.all([this.#load(), ofProcess]);
     workspaces.set(loadedWorkspaces);
+    const redisUp = this.#redisUp();
+    if (redisUp !== undefined) {
+      collectors.registerMetric(redis);
+      redis.set(Number(redisUp));
+    }
     const text = `${await collectors.metrics()}\n${await standard.metrics()}`;
     return new Response(text, { headers: { 'content-type': collectors.contentType } });
   }

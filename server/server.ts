@@ -104,7 +104,12 @@ export async function serveStore(
   const { host = '127.0.0.1', port = 4455, idleMs = 60_000 } = options;
   const adminKey = checkAdminKey(options.adminKey);
   const logger = options.logger ?? defaultLogger();
-  const environment = { runtime, limits: limitsWith(options.limits), logger, metrics: new Metrics() };
+  const environment = {
+    runtime,
+    limits: limitsWith(options.limits),
+    logger,
+    metrics: new Metrics(() => options.cluster?.redisUp),
+  };
   const policy = new OriginPolicy(host, options);
   if (options.snapshots) await prepareSchedule(options.snapshots);
   const memory = openMemory(options, environment);

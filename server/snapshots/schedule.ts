@@ -84,7 +84,7 @@ export function scheduleSnapshots(registry: Registry, schedule: SnapshotSchedule
 
     const workspace = await registry.get(name);
     if (workspace.epoch !== epoch) return undefined;
-    const { files, about } = await workspace.run(() => capture(workspace, true));
+    const { files, about } = await workspace.read(() => capture(workspace, true));
     const { revision } = about;
     const folder = join(parent, folderName(runtime.now(), revision));
     await writeSnapshotFolder(folder, withManifest({ ...about, history: false, scheduled: true }, files));

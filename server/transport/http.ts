@@ -90,7 +90,7 @@ export function createHttpApp(registry: Registry, adminKey: string, policy: Orig
   async function assertKnown(name: string, credential: Credential): Promise<void> {
     if (credential === ADMIN) return;
     const workspace = await registry.get(name);
-    await workspace.run(() => authenticate(workspace.contents.directory, credential, runtime.now()));
+    await workspace.read(() => authenticate(workspace.contents.directory, credential, runtime.now()));
   }
 
   return new Hono()

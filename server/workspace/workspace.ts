@@ -271,6 +271,10 @@ export class Workspace implements Place {
     const need = this.#need;
     let queue: (Push[] | Task)[] = [];
     const outcomes: (() => void)[] = [];
+    const { runtime, metrics } = this.environment;
+    // Among several nodes, storing takes the whole turn, from asking for the lock.
+    let start = neighbours && runtime.now();
+    let stored = 0;
     const work = async (): Promise<void> => {
       // A turn takes what was queued while it waited too. A read takes only what its catching up covers.
       queue = this.#queue.splice(0);
@@ -284,13 +288,13 @@ export class Workspace implements Place {
       for (const aside of asides) aside();
       const batch = { commits: this.#commits.splice(0), receipts: this.#receipts.splice(0), states: [] };
       if (batch.commits.length > 0) await this.memory.storing(this, batch.commits);
-      const { runtime, metrics } = this.environment;
-      const start = runtime.now();
+      start ??= runtime.now();
       if (batch.commits.length > 0 || batch.receipts.length > 0) await this.log.append(batch);
-      if (batch.commits.length > 0) metrics?.stored(batch.commits.length, runtime.now() - start);
+      stored = batch.commits.length;
     };
     try {
       await (neighbours && need === 'turn' ? neighbours.turn(work) : work());
+      if (stored > 0) metrics?.stored(stored, runtime.now() - (start ?? 0));
       for (const peer of this.#peers) peer.flush();
       for (const settle of outcomes) settle();
     } catch (error) {

@@ -1,6 +1,7 @@
 import { cpSync, rmSync } from 'node:fs';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { errorsOf, failureOf, offlineTeam } from '../support/offline-team.js';
+import { onSqlite } from '../support/postgres.js';
 import { until } from '../support/stock.js';
 import { scratchFolder, settle, startWorld, WORKSPACE, workspaceWith } from '../support/world.js';
 
@@ -334,6 +335,7 @@ describe('refusals', () => {
   });
 
   test.each([0, 5])('a replica ahead of a restored backup is refused, %i commits later', async (commits) => {
+    onSqlite();
     const { world, a, links } = await offlineTeam(['a']);
     const backup = scratchFolder();
     await world.stop();

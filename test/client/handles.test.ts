@@ -298,6 +298,8 @@ describe('update', () => {
 describe('temp', () => {
   test('it has every handle, works offline and never reaches the server', async () => {
     const { world, a, apart } = await offlineTeam(['a']);
+    const start = await a.refresh();
+    await apart(async () => {});
     const before = await a.refresh();
     await apart(async () => {
       await a.temp.value<number>('v').update((old = 0) => old + 1);
@@ -311,7 +313,8 @@ describe('temp', () => {
       counters: { c: 2 },
       texts: { t: 'Tides fall. Boats wait.' },
     });
-    expect(await a.refresh()).toBe(before);
+    // On Postgres, connecting again is itself a commit.
+    expect((await a.refresh()) - before).toBe(before - start);
     expect((await world.join('a')).temp.toJSON().values).toEqual({});
   });
 

@@ -1,3 +1,4 @@
+import pg from 'pg';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import * as Y from 'yjs';
 import { createAdmin } from '../../client/index.js';
@@ -54,7 +55,6 @@ test('a read on any node sees what was just saved on another', async () => {
 test('reads, new stock clients and presence go on while another node holds the lock', async () => {
   const { a, b, database } = await nodesWith(['ann', 'bob']);
   const [ann, bob] = [await a.join('ann'), await b.join('bob')];
-  const { default: pg } = await import('pg');
   const holder = new pg.Client(database);
   await holder.connect();
   onTestFinished(() => holder.end());
@@ -233,16 +233,15 @@ test.each(['arrives', 'is lost'])(
   async (fate) => {
     const direct = await scratchDatabase();
     let armed = false;
-    const database = await startProxy(
-      () => direct,
-      (chunk, near, far) => {
+    const database = await startProxy(() => direct, {
+      forward(chunk, near, far) {
         if (!armed || !chunk.includes('COMMIT\0')) return true;
         armed = false;
         if (fate === 'arrives') far.write(chunk);
         near.destroy();
         return false;
       },
-    );
+    });
     const world = await startWorld({ database });
     await world.create(['ann']);
     const ann = await world.join('ann');

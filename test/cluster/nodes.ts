@@ -1,4 +1,4 @@
-import { type AddressInfo, createServer, connect as dial, type Socket } from 'node:net';
+import { type AddressInfo, connect as connectTcp, createServer, type Socket } from 'node:net';
 import { onTestFinished } from 'vitest';
 import { connect, createAdmin } from '../../client/index.js';
 import { serveCli } from '../support/cli.js';
@@ -28,17 +28,17 @@ export async function joinAt(url: string, token: string, workspace = WORKSPACE) 
   return replica;
 }
 
-/**
- * Passes TCP connections on to whichever port `target` gives at the time. `forward` sees each chunk from the near
- * side, with both sockets, and may keep it back by giving false.
- */
-export async function startProxy(
-  target: () => string,
-  forward: (chunk: Buffer, near: Socket, far: Socket) => boolean = () => true,
-) {
+interface ProxyOptions {
+  /** Sees each chunk from the near side, and keeps it back by giving false. */
+  forward?(chunk: Buffer, near: Socket, far: Socket): boolean;
+  dial?(to: { host: string; port: number }): Socket;
+}
+
+/** Passes each TCP connection on to the port of the URL that `target` gives then. Gives its first URL, rerouted. */
+export async function startProxy(target: () => string, { forward = () => true, dial = connectTcp }: ProxyOptions = {}) {
   const sockets = new Set<Socket>();
   const server = createServer({ noDelay: true }, (near) => {
-    const far = dial({ port: Number(new URL(target()).port), host: '127.0.0.1', noDelay: true });
+    const far = dial({ port: Number(new URL(target()).port), host: '127.0.0.1' }).setNoDelay();
     near.on('data', (chunk: Buffer) => forward(chunk, near, far) && far.write(chunk));
     far.on('data', (chunk) => near.write(chunk));
     for (const [socket, other] of [

@@ -1,4 +1,4 @@
-import { connect, createServer } from 'node:net';
+import type { Socket } from 'node:net';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { PostgresIndex } from '../../server/storage/postgres/search-index.js';
 import { PostgresStore } from '../../server/storage/postgres/store.js';
@@ -6,6 +6,7 @@ import type { Commit, FullState } from '../../server/storage/store.js';
 import { checkSearchIndex } from '../server/memory/index-conformance.js';
 import { storeConformance } from '../server/store-conformance.js';
 import { scratchDatabase } from '../support/postgres.js';
+import { startProxy } from './nodes.js';
 import { sql, startPgbouncer } from './services.mjs';
 
 async function pooledDatabase() {
@@ -107,19 +108,11 @@ test('so does a node that stalls half-way through sending a statement', async ()
   const stalling = new Promise<void>((resolve) => {
     stall = resolve;
   });
-  const routeOfA = async (url: string) => {
-    const route = new URL(url);
-    const port = Number(route.port);
-    const relay = createServer((near) => {
-      const far = connect(port, '127.0.0.1').on('error', () => near.destroy());
-      far.pipe(near.on('error', () => far.destroy()));
-      near.on('data', (bytes) => (near.bytesRead < 200_000 ? far.write(bytes) : stall()));
-    });
-    await new Promise<void>((resolve) => relay.listen(0, '127.0.0.1', resolve));
-    onTestFinished(() => void relay.close());
-    route.port = `${(relay.address() as { port: number }).port}`;
-    return route.href;
+  const forward = (_chunk: Buffer, { bytesRead }: Socket) => {
+    if (bytesRead >= 200_000) stall();
+    return bytesRead < 200_000;
   };
+  const routeOfA = (url: string) => startProxy(() => url, { forward });
   const { a, b } = await twoLogs({ lockTimeoutMs: 500, routeOfA });
   const stalled = a.append(commits(commit(2, [], new Uint8Array(1_000_000)))).catch((error) => error);
   await stalling;

@@ -8,6 +8,8 @@ export default defineConfig({
       'test/{server,client,context}/*.test.ts',
       'test/server/memory/*.test.ts',
     ],
+    // These are about SQLite's own files.
+    exclude: ['**/sqlite-*', '**/index-upkeep.test.ts'],
     globalSetup: 'test/cluster/setup.mjs',
     testTimeout: 90_000,
     hookTimeout: 60_000,

@@ -7,6 +7,7 @@ import { parseManifest, withManifest } from '../../server/storage/snapshot/manif
 import { SqliteStore } from '../../server/storage/sqlite/store.js';
 import { Contents } from '../../server/workspace/contents.js';
 import { DIRECTORY } from '../../server/workspace/directory.js';
+import { onSqlite } from '../support/postgres.js';
 import { scratchFolder, settle, startWorld, type World } from '../support/world.js';
 
 type Files = ReadonlyMap<string, Uint8Array>;
@@ -163,6 +164,7 @@ test.each([true, false])('the past can be read only if the history came along (p
 });
 
 test('a pruned log travels from its start', async () => {
+  onSqlite();
   const { world, writer, quiet } = await busyWorld();
   await Promise.all([writer.close(), quiet.close()]);
   await world.stop();

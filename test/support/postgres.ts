@@ -10,3 +10,16 @@ export async function scratchDatabase(): Promise<string> {
   onTestFinished(async () => void (await dropDatabase(POSTGRES, url)));
   return url;
 }
+
+let needsFolder = false;
+
+/** Keeps a test that handles SQLite's own files on SQLite. */
+export function onSqlite() {
+  needsFolder = true;
+  onTestFinished(() => {
+    needsFolder = false;
+  });
+}
+
+/** The database for a world that names none, if worlds are to run on Postgres. */
+export const defaultDatabase = async () => (POSTGRES && !needsFolder ? scratchDatabase() : undefined);

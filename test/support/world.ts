@@ -10,7 +10,7 @@ import { nodeRuntime } from '../../server/runtime.js';
 import { serveStore } from '../../server/server.js';
 import { SqliteStore } from '../../server/storage/sqlite/store.js';
 import type { Store } from '../../server/storage/store.js';
-import { POSTGRES, REDIS, scratchDatabase } from './postgres.js';
+import { defaultDatabase, REDIS } from './postgres.js';
 import { startRelay } from './relay.js';
 
 export const ADMIN_KEY = 'test-admin-key';
@@ -25,12 +25,12 @@ export function scratchFolder() {
 
 export type WorldOptions = ServerOptions & { wrapStore?: (store: Store) => Store };
 
-/** A real server on a real data folder, or on Postgres (see postgres.ts), with all that a test opens on it closed at the end. */
+/** A real server on a data folder or on Postgres (see postgres.ts). All that a test opens on it is closed at the end. */
 export async function startWorld({ wrapStore = (store) => store, ...options }: WorldOptions = {}) {
   const data = options.data ?? scratchFolder();
   const logs: string[] = [];
   const logger = pino({ level: 'debug' }, { write: (line: string) => void logs.push(line) });
-  const database = options.database ?? (POSTGRES && (await scratchDatabase()));
+  const database = options.database ?? (await defaultDatabase());
   async function serve(port: number) {
     const { store, ...parts } = database
       ? await openNode({ redis: REDIS, ...options, database }, logger)
@@ -39,7 +39,7 @@ export async function startWorld({ wrapStore = (store) => store, ...options }: W
     const runtime = vi.isMockFunction(nodeRuntime.now) ? nodeRuntime : undefined;
     return serveStore(wrapStore(store), { logger, ...parts, ...options, data, port, adminKey: ADMIN_KEY }, runtime);
   }
-  let server = await serve(0);
+  let server = await serve(options.port ?? 0);
   onTestFinished(() => server.close());
   const { url } = server;
   const admin = createAdmin({ url, key: ADMIN_KEY });
