@@ -1,0 +1,113 @@
+// `npm run bench -- --help` says how to use this.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { cpus, loadavg, totalmem } from 'node:os';
+import { resolve } from 'node:path';
+import { Argument, Command, Option } from 'commander';
+import { goalTable } from './report/goals.js';
+import { resultTable } from './report/tables.js';
+import { Bench } from './rig/bench.js';
+import { inBench, SYSTEMS } from './rig/systems.js';
+import { median } from './rig/timing.js';
+import { generateConcurrent, generateSequential, readTrace } from './rig/traces.js';
+
+/** Each is a file in workloads/. */
+const USUAL = [
+  'fan-out',
+  'latency',
+  'join',
+  'memory',
+  'crash',
+  'cycles',
+  'steps',
+  'rewrite',
+  'handles',
+  'opening',
+  'connections',
+  'neighbour',
+  'start-up',
+  'traces',
+];
+/** These run only by name. Their figures are on the pages of what they measure. */
+const EXTRA = [];
+/** A workload that takes longer is stuck. */
+const LIMIT_MS = 300_000;
+
+const fromUser = (path) => resolve(process.env.INIT_CWD ?? '.', path);
+
+const program = new Command('npm run bench --')
+  .description(`Runs the workloads named, or all but ${EXTRA.join(', ')}.`)
+  .addArgument(new Argument('[workloads...]').choices([...USUAL, ...EXTRA]))
+  .option('--trace <files...>', 'editing traces to use instead of generated ones: one sequential, one concurrent')
+  .addOption(new Option('--systems <names...>').choices(Object.keys(SYSTEMS)).default(Object.keys(SYSTEMS), 'all'))
+  .option('--brief', 'use tiny sizes, to check correctness only')
+  .option('--out <file>', 'write the results as JSON, for `npm run bench:docs`', fromUser)
+  .option('--profile <folder>', "write the CPU profiles of Coslate's servers", fromUser)
+  .parse();
+const { trace: paths = [], out, ...options } = program.opts();
+
+function loadTraces() {
+  try {
+    const given = paths.map((path) => readTrace(fromUser(path)));
+    const [sequential, concurrent] = [false, true].map((kind) => given.filter((trace) => trace.concurrent === kind));
+    if (sequential.length > 1 || concurrent.length > 1) throw new Error('Give at most one trace of each kind.');
+    return {
+      sequential: sequential[0] ?? generateSequential(options.brief ? 2000 : 100_000),
+      concurrent: concurrent[0] ?? generateConcurrent(options.brief ? 500 : 20_000),
+    };
+  } catch (error) {
+    return program.error(error.message);
+  }
+}
+
+function versions() {
+  const versionOf = (folder) => JSON.parse(readFileSync(inBench(`${folder}/package.json`))).version;
+  const { dependencies } = JSON.parse(readFileSync(inBench('peers/package.json')));
+  const own = ['yjs', 'ws', 'better-sqlite3'].map((name) => [name, versionOf(`../../node_modules/${name}`)]);
+  return { Node: process.versions.node, Coslate: versionOf('../..'), ...dependencies, ...Object.fromEntries(own) };
+}
+
+function summarize(rows) {
+  const round = (value) => Number(value.toPrecision(4));
+  for (const { cells } of Object.values(rows)) {
+    for (const [column, samples] of Object.entries(cells)) {
+      const [min, max] = [Math.min(...samples), Math.max(...samples)];
+      const exact = samples.every(Number.isInteger) ? Number : round;
+      cells[column] = { median: exact(median(samples)), min: exact(min), max: exact(max), samples: samples.length };
+    }
+  }
+  return rows;
+}
+
+const traces = loadTraces();
+const results = {
+  brief: options.brief === true,
+  machine: { cpu: cpus()[0].model.trim(), cores: cpus().length, memory: totalmem(), loadBefore: loadavg()[0] },
+  versions: versions(),
+  traces: Object.values(traces).map(({ name }) => name),
+  workloads: {},
+};
+
+for (const name of program.args.length > 0 ? program.args : USUAL) {
+  const bench = new Bench({ ...options, traces });
+  const start = performance.now();
+  let timer;
+  try {
+    const { default: workload } = await import(`./workloads/${name}.js`);
+    const stuck = new Promise((_, reject) => {
+      timer = setTimeout(() => reject(new Error(`It did not end within ${LIMIT_MS / 1000} s.`)), LIMIT_MS);
+      process.removeAllListeners('SIGINT').once('SIGINT', () => reject(new Error('It was interrupted.')));
+    });
+    await Promise.race([workload(bench), stuck]);
+  } catch (error) {
+    console.error(`${name} failed:`, error);
+    await bench.dispose();
+    process.exit(1);
+  }
+  clearTimeout(timer);
+  await bench.dispose();
+  const seconds = Math.round((performance.now() - start) / 1000);
+  results.workloads[name] = { seconds, rows: summarize(bench.rows) };
+  console.log(options.brief ? `${name}: correct` : `## ${name} (${seconds} s)\n\n${resultTable(bench.rows)}\n`);
+  if (out) writeFileSync(out, `${JSON.stringify(results, null, 2)}\n`);
+}
+if (!options.brief) console.log(goalTable(results.workloads) ?? '');

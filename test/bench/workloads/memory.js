@@ -1,0 +1,24 @@
+import assert from 'node:assert/strict';
+import { inParallel } from '../rig/timing.js';
+import { documentOf, textIn } from '../rig/traces.js';
+import { download } from './join.js';
+
+export default async function memory(bench) {
+  const { update, text } = documentOf(bench.traces.sequential, 20_000);
+  const [warm, count] = bench.size([20, 1000], [1, 5]);
+  for (const server of await bench.servers(({ forgets }) => !forgets)) {
+    const rooms = await inParallel(warm + count, 8, (index) => server.seed(`job${index}`, update));
+    await server.restart();
+    const open = (some) => inParallel(some.length, 8, (index) => download(server, some[index], update.length));
+    await open(rooms.slice(0, warm));
+    const before = await server.usage('memory');
+    const downloads = await open(rooms.slice(warm));
+    await server.idle();
+    const after = await server.usage('memory');
+    assert.ok(textIn(downloads.at(-1)) === text, `${server.label} served the wrong text.`);
+    bench.record('Heap and buffers, each', 'kB', server.label, (after.live - before.live) / count / 1000);
+    bench.record('Resident memory, each', 'kB', server.label, (after.rss - before.rss) / count / 1000);
+    bench.record('Resident memory before', 'MB', server.label, before.rss / 1e6);
+    await server.dispose();
+  }
+}
