@@ -169,6 +169,7 @@ test('a stateless HTTP caller can do all of it', async () => {
       method: 'POST',
       headers: {
         authorization: `Bearer ${world.tokens.caller}`,
+        'content-type': 'application/json',
         ...(claim !== undefined && { 'coslate-claim': `${claim}` }),
       },
       body: JSON.stringify(input),

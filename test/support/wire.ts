@@ -69,7 +69,11 @@ export async function post(
   input: unknown = {},
   { secret = ADMIN_KEY, id }: { secret?: string | undefined; id?: string } = {},
 ) {
-  const headers = { authorization: `Bearer ${secret}`, ...(id !== undefined && { 'idempotency-key': id }) };
+  const headers = {
+    authorization: `Bearer ${secret}`,
+    'content-type': 'application/json',
+    ...(id !== undefined && { 'idempotency-key': id }),
+  };
   // With no agent it has a connection of its own, never one that a restart has closed.
   const sent = request(`${world.url}/v1/${path}`, { method: 'POST', headers, agent: false });
   sent.end(input instanceof Uint8Array ? input : JSON.stringify(input));
