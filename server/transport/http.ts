@@ -12,6 +12,7 @@ import { VERSION } from '../version.js';
 import { authenticate, type Credential, credentialOf } from '../workspace/access.js';
 import type { Registry } from '../workspace/registry.js';
 import { sha256, workspaceOfToken } from '../workspace/tokens.js';
+import type { Workspace } from '../workspace/workspace.js';
 import { readJson, readRequest } from './http-request.js';
 import type { McpEndpoint } from './mcp-http.js';
 import { openApiDocument } from './openapi.js';
@@ -87,10 +88,11 @@ export function createHttpApp(registry: Registry, adminKey: string, policy: Orig
   }
 
   /** A body is read only for a caller who is known. `execute` checks again, at the request's own place in the log. */
-  async function assertKnown(name: string, credential: Credential): Promise<void> {
-    if (credential === ADMIN) return;
+  async function assertKnown(name: string, credential: Credential): Promise<Workspace | undefined> {
+    if (credential === ADMIN) return undefined;
     const workspace = await registry.get(name);
     await workspace.read(() => authenticate(workspace.contents.directory, credential, runtime.now()));
+    return workspace;
   }
 
   return new Hono()
@@ -137,9 +139,9 @@ export function createHttpApp(registry: Registry, adminKey: string, policy: Orig
     .post('/v1/workspaces/:workspace/:operation', async (http) => {
       const credential = credentialIn(http);
       const name = checkName(http.req.param('workspace'), 'workspace');
-      await assertKnown(name, credential);
+      const known = await assertKnown(name, credential);
       const request = await readRequest(http.req, limits, credential === ADMIN ? 'adminBodyBytes' : 'frameBytes');
-      return respond(await answerRequest(await registry.get(name), credential, request));
+      return respond(await answerRequest(known?.open ? known : await registry.get(name), credential, request));
     })
     .all('/mcp', onlyBy('POST'))
     .all('/v1/:operation', onlyBy('POST'))

@@ -77,7 +77,7 @@ test('through killed, frozen and drained nodes and restarts of Redis and Postgre
       let next = at;
       const me = await joinAt(await startProxy(() => nodes[next++ % 3]?.url ?? ''), tokens[name] ?? '');
       const errors: unknown[] = [];
-      me.on('error', (error) => errors.push(error));
+      me.on('error', (error) => error.retryable || errors.push(error));
       return { name, me, errors, node: () => (next - 1) % 3, ...keepBusy(me, name, () => running) };
     }),
   );

@@ -56,7 +56,7 @@ test('a user needs only to own the schema, and pgvector only for embeddings', as
   await expectRefusal(args, /permission denied.*must own that schema/);
   await sql(asSuperuser, `CREATE SCHEMA coslate AUTHORIZATION ${username}`);
 
-  const { url: endpoint } = await startMockEmbeddings();
+  const { url: endpoint, apiKey } = await startMockEmbeddings();
   const embeddings = ['--embeddings', 'mock', '--embeddings-url', endpoint];
   await expectRefusal([...args, ...embeddings], /pgvector.*CREATE EXTENSION vector/);
   const alone = await serveCli(args, { env });
@@ -67,6 +67,9 @@ test('a user needs only to own the schema, and pgvector only for embeddings', as
   expect(readdirSync(alone.cwd)).toEqual([]);
 
   await sql(asSuperuser, 'CREATE EXTENSION vector');
-  const hybrid = await joinAt((await serveCli([...args, ...embeddings], { env })).url, token.stdout.trim());
+  const hybrid = await joinAt(
+    (await serveCli([...args, ...embeddings], { env: { ...env, COSLATE_EMBEDDINGS_KEY: apiKey } })).url,
+    token.stdout.trim(),
+  );
   expect(await hybrid.recall('oat milk', { mode: 'hybrid' })).toMatchObject([{ similarity: expect.any(Number) }]);
 });

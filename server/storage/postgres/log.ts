@@ -3,9 +3,9 @@ import { CoslateError } from '../../../shared/protocol/errors.js';
 import { damagedBytes } from '../damage.js';
 import type { Expiries, News, SharedLog } from '../shared-store.js';
 import type { Batch, Commit, CommitHeader, FullState, Receipt, StoredStream, WorkspaceRow } from '../store.js';
-import { type Clock, NOW } from './clock.js';
+import type { Clock } from './clock.js';
 import type { Pool, Query } from './pool.js';
-import { HEAD, insertState, readReceipt, writeCommits } from './rows.js';
+import { entriesOf, HEAD, insertState, readReceipt, writeCommits } from './rows.js';
 
 /** A node that is further behind than this loads the workspace again, from its full states. */
 const MAX_NEWS = 10_000;
@@ -30,15 +30,6 @@ interface NewsRow extends CommitRow {
   now: number;
   expiries: Expiries;
 }
-
-const COMMIT_COLUMNS = 'c.revision, c.id, c.time, c.operation, c.streams, c.erases, e.stream, e.checksum, e.bytes';
-
-/** `OFFSET 0` keeps this a lookup by key for each stream, whatever the planner believes about a young table. */
-const entriesWhere = (condition: string): string => `LEFT JOIN LATERAL (
-  SELECT found.* FROM jsonb_array_elements_text(c.streams) listed, LATERAL (
-    SELECT stream, checksum, bytes FROM coslate.entries
-    WHERE workspace = c.workspace AND stream = listed AND revision = c.revision OFFSET 0) found
-  WHERE ${condition}) e ON true`;
 
 /** Every read is one statement, and so sees one moment, whatever other nodes erase or prune meanwhile. */
 export class PostgresLog implements SharedLog {
@@ -78,9 +69,10 @@ export class PostgresLog implements SharedLog {
 
   async commits(after: number, upTo: number, streams?: readonly string[]): Promise<Commit[]> {
     const rows = await this.#query<CommitRow>(
-      `SELECT ${COMMIT_COLUMNS} FROM coslate.workspaces w
+      `SELECT c.revision, c.id, c.time, c.operation, c.streams, c.erases, e.*
+       FROM coslate.workspaces w
        LEFT JOIN coslate.commits c ON c.workspace = $1 AND c.revision > $2 AND c.revision <= $3
-       ${entriesWhere('$4::text[] IS NULL OR listed = ANY ($4)')} WHERE w.id = $1 ORDER BY c.revision`,
+       ${entriesOf('$4::text[] IS NULL OR listed = ANY ($4)')} WHERE w.id = $1 ORDER BY c.revision`,
       [this.#id, after, upTo, streams ?? null],
     );
     this.#existing(rows);
@@ -187,15 +179,9 @@ export class PostgresLog implements SharedLog {
     await insertState(query, this.#id, state);
   }
 
-  /** It has no parameters, so that it can share a round trip with the lock. Both values are this server's numbers. */
+  /** It has no parameters, so that it can share a round trip with the lock. The values are this server's numbers. */
   #newsQuery({ revision }: CommitHeader): string {
-    return `SELECT ${COMMIT_COLUMNS}, head.revision AS head, ${NOW} AS now,
-        CASE WHEN c.revision = ${revision} THEN w.expiries END AS expiries
-      FROM coslate.workspaces w CROSS JOIN ${HEAD} LEFT JOIN LATERAL (
-        SELECT * FROM coslate.commits
-        WHERE workspace = w.id AND revision BETWEEN ${revision} AND head.revision
-          AND head.revision <= ${revision + MAX_NEWS} OFFSET 0) c ON true
-      ${entriesWhere(`c.revision > ${revision}`)} WHERE w.id = ${this.#id} ORDER BY c.revision`;
+    return `SELECT * FROM coslate.news(${this.#id}, ${revision}, ${MAX_NEWS})`;
   }
 
   #newsIn(rows: readonly NewsRow[], known: CommitHeader, askedAt: number): News {

@@ -12,6 +12,13 @@ const STATEMENT_BYTES = 8 * 1024 * 1024;
 export const HEAD = `LATERAL (
   SELECT revision, id, time FROM coslate.commits WHERE workspace = w.id ORDER BY revision DESC LIMIT 1) head`;
 
+/** Joins the entries `e` of the commit `c`. `OFFSET 0` keeps it a lookup by key for each `listed` stream. */
+export const entriesOf = (condition: string): string => `LEFT JOIN LATERAL (
+  SELECT one.* FROM jsonb_array_elements_text(c.streams) listed, LATERAL (
+    SELECT stream, checksum, bytes FROM coslate.entries
+    WHERE workspace = c.workspace AND stream = listed AND revision = c.revision OFFSET 0) one
+  WHERE ${condition}) e ON true`;
+
 export async function readReceipt(
   query: Query,
   workspace: number,
@@ -24,17 +31,6 @@ export async function readReceipt(
   );
   return row && { caller, id, ...row };
 }
-
-const INSERT = `
-  WITH commits AS (
-    INSERT INTO coslate.commits SELECT $1, * FROM json_to_recordset($2)
-      AS (revision bigint, id text, time bigint, operation text, streams jsonb, erases jsonb)
-  ), entries AS (
-    INSERT INTO coslate.entries SELECT $1, stream, revision, checksum, substring($4::bytea FROM at + 1 FOR length)
-    FROM json_to_recordset($3) AS (stream text, revision bigint, checksum bigint, at integer, length integer)
-  )
-  INSERT INTO coslate.receipts SELECT $1, * FROM json_to_recordset($5)
-    AS (caller text, id text, "inputHash" text, streams jsonb, time bigint, answer text)`;
 
 const ERASE = `
   WITH entries AS (DELETE FROM coslate.entries WHERE workspace = $1 AND stream = ANY ($2)),
@@ -58,7 +54,7 @@ export async function insertRows(
       return { stream, revision, checksum: crc32(bytes), at: at - bytes.length, length: bytes.length };
     }),
   );
-  await query(INSERT, [
+  await query('SELECT coslate.insert_rows($1, $2, $3, $4, $5)', [
     workspace,
     JSON.stringify(commits.map(({ entries, ...rest }) => ({ ...rest, streams: entries.map(({ stream }) => stream) }))),
     JSON.stringify(entries),

@@ -1,4 +1,5 @@
 import { CoslateError, messageOf } from '../../../shared/protocol/errors.js';
+import { FUNCTIONS } from './functions.js';
 import type { Pool, Query } from './pool.js';
 
 const SCHEMA_LOCK = 0;
@@ -85,7 +86,8 @@ const MIGRATIONS = [
     id bigint PRIMARY KEY REFERENCES coslate.passages ON DELETE CASCADE,
     model text NOT NULL,
     vector real[]
-  );`,
+  );
+  ${FUNCTIONS}`,
 ];
 
 /** It asks the catalogue's tables, since a name that was missing before the lock may still be cached as missing. */

@@ -1,0 +1,37 @@
+import { NOW } from './clock.js';
+import { entriesOf, HEAD } from './rows.js';
+
+/**
+ * The two statements of every commit. Planning them costs more than running them, and a function keeps its plans even
+ * behind a pooler. A plan made while the tables were empty would scan them, hence the setting.
+ */
+const OPTIONS = 'LANGUAGE plpgsql SET enable_seqscan = off SET plan_cache_mode = force_generic_plan SET jit = off';
+
+/** Part of the first migration. Changing one takes a migration that replaces it. */
+export const FUNCTIONS = `
+  -- A workspace's commits from a known one on, with the entries of the later ones, unless there are too many.
+  CREATE FUNCTION coslate.news(integer, known bigint, most integer) RETURNS TABLE (
+    revision bigint, id text, "time" bigint, operation text, streams jsonb, erases jsonb,
+    stream text, checksum bigint, bytes bytea, head bigint, now float8, expiries json
+  ) STABLE ${OPTIONS} AS $$
+  #variable_conflict use_column
+  BEGIN RETURN QUERY
+    SELECT c.revision, c.id, c.time, c.operation, c.streams, c.erases, e.stream, e.checksum, e.bytes,
+      head.revision, ${NOW}, CASE WHEN c.revision = known THEN w.expiries END
+    FROM coslate.workspaces w CROSS JOIN ${HEAD} LEFT JOIN LATERAL (
+      SELECT * FROM coslate.commits
+      WHERE workspace = w.id AND revision BETWEEN known AND head.revision AND head.revision <= known + most OFFSET 0
+    ) c ON true ${entriesOf('c.revision > known')} WHERE w.id = $1 ORDER BY c.revision;
+  END $$;
+
+  -- Each entry names its stretch of the bytes.
+  CREATE FUNCTION coslate.insert_rows(integer, commits json, entries json, bytes bytea, receipts json) RETURNS void
+  ${OPTIONS} AS $$
+  BEGIN
+    INSERT INTO coslate.commits SELECT $1, * FROM json_to_recordset($2)
+      AS (revision bigint, id text, time bigint, operation text, streams jsonb, erases jsonb);
+    INSERT INTO coslate.entries SELECT $1, stream, revision, checksum, substring($4 FROM at + 1 FOR length)
+      FROM json_to_recordset($3) AS (stream text, revision bigint, checksum bigint, at integer, length integer);
+    INSERT INTO coslate.receipts SELECT $1, * FROM json_to_recordset($5)
+      AS (caller text, id text, "inputHash" text, streams jsonb, time bigint, answer text);
+  END $$;`;
