@@ -20,6 +20,7 @@ describe('Postgres as a Store, behind a transaction-mode pooler', () => {
     const url = await pooledDatabase();
     return {
       open: () => PostgresStore.open({ url }),
+      lose: (table, revision) => sql(url, `DELETE FROM coslate.${table} WHERE revision = $1`, [revision]),
       damage: (table, stream) => sql(url, `UPDATE coslate.${table} SET bytes = 'other' WHERE stream = $1`, [stream]),
     };
   });

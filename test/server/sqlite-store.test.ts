@@ -10,6 +10,11 @@ describe('SQLite as a Store', () => {
     const folder = scratchFolder();
     return {
       open: () => new SqliteStore(folder),
+      lose(table, revision) {
+        const database = new Sqlite(join(folder, 'coslate.db'));
+        database.prepare(`DELETE FROM ${table} WHERE revision = ?`).run(revision);
+        database.close();
+      },
       damage(table, stream) {
         const database = new Sqlite(join(folder, 'coslate.db'));
         database.prepare(`UPDATE ${table} SET bytes = zeroblob(length(bytes)) WHERE stream = ?`).run(stream);

@@ -7,6 +7,8 @@ export interface Storage {
   open(): Store | Promise<Store>;
   /** Changes the stored bytes of a stream's entries or full states, behind the back of a closed store. */
   damage(what: 'entries' | 'states', stream: string): void | Promise<void>;
+  /** Deletes the rows of one revision from a table, in the same way. */
+  lose(what: 'commits' | 'entries' | 'states', revision: number): void | Promise<void>;
 }
 
 const bytesOf = (text: string) => new TextEncoder().encode(text);
@@ -313,6 +315,38 @@ export function storeConformance(newStorage: () => Storage | Promise<Storage>) {
     expect(await log.receipt('@admin', 'old')).toBeUndefined();
     expect(await store.receipt('created')).toBeUndefined();
     expect(await log.receipt('@admin', 'new')).toMatchObject({ id: 'new' });
+  });
+
+  test.each([1, 2, 3])('losing entry %i of 3 is an error, never less data', async (lost) => {
+    const { storage, log, reopen } = await begin();
+    await log.append(batch({ commits: [commit(2, { a: 'a2' }), commit(3, { a: 'a3' }), commit(4, { b: 'b4' })] }));
+
+    const again = await logOf(await reopen(() => storage.lose('entries', lost)));
+    const damaged = { code: 'damaged', message: expect.stringContaining(`revision ${lost}`) };
+    await expect(again.stream('a', 4)).rejects.toMatchObject(damaged);
+    await expect(again.stream('a', lost)).rejects.toMatchObject(damaged);
+    await expect(again.commits(0, 4)).rejects.toMatchObject(damaged);
+    expect((await again.stream('b', 4)).entries.map(textOf)).toEqual(['b4']);
+  });
+
+  test('losing a commit is an error, even the last one', async () => {
+    const { storage, log, reopen } = await begin();
+    await log.append(batch({ commits: [2, 3, 4].map((revision) => commit(revision, { a: 'more' })) }));
+
+    const holed = await logOf(await reopen(() => storage.lose('commits', 2)));
+    await expect(holed.commits(0, 4, [])).rejects.toMatchObject({ code: 'damaged' });
+    await expect(holed.commits(0, 2, [])).rejects.toMatchObject({ code: 'damaged' });
+    const cut = await logOf(await reopen(() => storage.lose('commits', 4)));
+    await expect(cut.stream('a', cut.workspace.head.revision)).rejects.toMatchObject({ code: 'damaged' });
+  });
+
+  test('losing the state that stands for a pruned log is an error', async () => {
+    const { storage, log, reopen } = await begin();
+    await log.append(batch({ commits: [commit(2, { a: 'a2', b: 'b2' }), commit(3, { a: 'a3' })] }));
+    await log.prune(2, [], [state('a', 2), state('b', 2)]);
+
+    const again = await logOf(await reopen(() => storage.lose('states', 2)));
+    for (const stream of ['a', 'b']) await expect(again.stream(stream, 3)).rejects.toMatchObject({ code: 'damaged' });
   });
 
   test.each(['entries', 'states'] as const)('damaged %s are reported, without naming the stream', async (what) => {

@@ -1,6 +1,7 @@
 import { crc32 } from 'node:zlib';
 import { CoslateError } from '../../../shared/protocol/errors.js';
-import { damagedBytes } from '../damage.js';
+import { assertNoGap, assertUnbroken } from '../continuity.js';
+import { damagedBytes, missingRow } from '../damage.js';
 import type { Expiries, News, SharedLog } from '../shared-store.js';
 import type { Batch, Commit, CommitHeader, FullState, Receipt, StoredStream, WorkspaceRow } from '../store.js';
 import type { Clock } from './clock.js';
@@ -50,13 +51,18 @@ export class PostgresLog implements SharedLog {
   }
 
   async stream(stream: string, revision: number): Promise<StoredStream> {
-    const rows = await this.#query<BytesRow & { debt: number | null }>(
+    const rows = await this.#query<BytesRow & { debt: number | null; previous: number; end: number; head: number }>(
       `WITH state AS (
-         SELECT revision, debt, checksum, bytes FROM coslate.states
-         WHERE workspace = $1 AND stream = $2 AND revision <= $3 ORDER BY revision DESC LIMIT 1)
-       SELECT found.* FROM coslate.workspaces LEFT JOIN (
+         SELECT revision, debt, 0::bigint AS previous, checksum, bytes FROM coslate.states
+         WHERE workspace = $1 AND stream = $2 AND revision <= $3 ORDER BY revision DESC LIMIT 1),
+       head AS (SELECT max(revision) AS revision FROM coslate.commits WHERE workspace = $1)
+       SELECT found.*, (SELECT revision FROM head) AS head, coalesce(
+         (SELECT previous FROM coslate.entries WHERE workspace = $1 AND stream = $2 AND revision > $3
+            AND revision <= (SELECT revision FROM head) ORDER BY revision LIMIT 1),
+         (SELECT last FROM coslate.streams WHERE workspace = $1 AND stream = $2), 0) AS "end"
+       FROM coslate.workspaces LEFT JOIN (
          SELECT * FROM state UNION ALL
-         SELECT revision, NULL, checksum, bytes FROM coslate.entries
+         SELECT revision, NULL, previous, checksum, bytes FROM coslate.entries
          WHERE workspace = $1 AND stream = $2 AND revision <= $3 AND revision > coalesce((SELECT revision FROM state), 0)
        ) found ON true WHERE id = $1 ORDER BY revision`,
       [this.#id, stream, revision],
@@ -64,6 +70,8 @@ export class PostgresLog implements SharedLog {
     const first = this.#existing(rows);
     const found = first.revision === null ? [] : rows.map((row) => this.#verified(stream, row));
     const state = first.debt === null ? undefined : found.shift();
+    const range = { from: state?.revision ?? 0, upTo: revision, end: first.end, head: first.head };
+    assertUnbroken(this.workspace.name, stream, range, rows.slice(rows.length - found.length));
     return { state: state && { ...state, stream, debt: first.debt ?? 0 }, entries: found };
   }
 
@@ -75,8 +83,31 @@ export class PostgresLog implements SharedLog {
        ${entriesOf('$4::text[] IS NULL OR listed = ANY ($4)')} WHERE w.id = $1 ORDER BY c.revision`,
       [this.#id, after, upTo, streams ?? null],
     );
-    this.#existing(rows);
-    return this.#commitsIn(rows);
+    const { start, head } = this.#existing(rows);
+    const commits = this.#commitsIn(rows);
+    assertNoGap(this.workspace.name, { after, upTo, start, head }, commits);
+    const listed = new Map(rows.map((row) => [row.revision, row.streams]));
+    const absent = new Map<string, number>();
+    for (const { revision, entries } of commits) {
+      for (const stream of revision > start ? (listed.get(revision) ?? []) : []) {
+        const wanted = streams?.includes(stream) ?? true;
+        if (wanted && !entries.some((entry) => entry.stream === stream)) absent.set(stream, revision);
+      }
+    }
+    if (absent.size > 0) await this.#assertErased(absent);
+    return commits;
+  }
+
+  /** Takes the last revision that lacks each stream's entry. An erasure since then only moves `first` further on. */
+  async #assertErased(absent: ReadonlyMap<string, number>): Promise<void> {
+    const spans = await this.#query<{ stream: string; first: number }>(
+      'SELECT stream, first FROM coslate.streams WHERE workspace = $1 AND stream = ANY ($2)',
+      [this.#id, [...absent.keys()]],
+    );
+    for (const { stream, first } of spans) {
+      const revision = absent.get(stream) ?? 0;
+      if (revision >= first) throw missingRow(this.workspace.name, revision, stream);
+    }
   }
 
   receipt(caller: string, id: string): Promise<Receipt | undefined> {

@@ -34,6 +34,7 @@ export async function readReceipt(
 
 const ERASE = `
   WITH entries AS (DELETE FROM coslate.entries WHERE workspace = $1 AND stream = ANY ($2)),
+    spans AS (DELETE FROM coslate.streams WHERE workspace = $1 AND stream = ANY ($2)),
     states AS (DELETE FROM coslate.states WHERE workspace = $1 AND stream = ANY ($2))
   UPDATE coslate.receipts SET answer = NULL WHERE workspace = $1 AND streams ?| $2`;
 
@@ -86,8 +87,14 @@ export async function writeCommits(
 
 export async function insertState(query: Query, workspace: number, state: FullState): Promise<void> {
   const { stream, revision, debt, bytes } = state;
+  // A stream that came from a snapshot begins with a full state.
   await query(
-    `INSERT INTO coslate.states VALUES ($1, $2, $3, $4, $5, $6)
+    `WITH span AS (
+       INSERT INTO coslate.streams SELECT $1::integer, $2::text, $3::bigint + 1, $3 WHERE $4::bigint = 0 ON CONFLICT DO NOTHING
+     ), link AS (
+       UPDATE coslate.entries SET previous = $3
+       WHERE $4 = 0 AND workspace = $1 AND stream = $2 AND revision > $3 AND previous = 0)
+     INSERT INTO coslate.states VALUES ($1, $2, $3, $4, $5, $6)
      ON CONFLICT (workspace, stream, revision) DO UPDATE SET debt = $4, checksum = $5, bytes = $6`,
     [workspace, stream, revision, debt, crc32(bytes), bytes],
   );
@@ -95,7 +102,7 @@ export async function insertState(query: Query, workspace: number, state: FullSt
 
 /** Call it inside a transaction that holds the workspace's lock. */
 export async function deleteWorkspace(query: Query, workspace: number): Promise<void> {
-  for (const table of ['commits', 'entries', 'states', 'receipts'])
+  for (const table of ['commits', 'entries', 'streams', 'states', 'receipts'])
     await query(`DELETE FROM coslate.${table} WHERE workspace = $1`, [workspace]);
   await query('DELETE FROM coslate.workspaces WHERE id = $1', [workspace]);
 }

@@ -34,10 +34,18 @@ const MIGRATIONS = [
     workspace integer,
     stream text COLLATE "C",
     revision bigint,
+    previous bigint NOT NULL,
     checksum bigint NOT NULL,
     bytes bytea NOT NULL,
     PRIMARY KEY (workspace, stream, revision)
   );
+  CREATE TABLE coslate.streams (
+    workspace integer,
+    stream text COLLATE "C",
+    first bigint NOT NULL,
+    last bigint NOT NULL,
+    PRIMARY KEY (workspace, stream)
+  ) WITH (fillfactor = 50);
   CREATE TABLE coslate.states (
     workspace integer,
     stream text COLLATE "C",

@@ -1,4 +1,4 @@
-import { closeSync, mkdirSync, openSync } from 'node:fs';
+import { closeSync, existsSync, mkdirSync, openSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { CoslateError, messageOf } from '../../../shared/protocol/errors.js';
@@ -28,9 +28,17 @@ const SCHEMA = `
     workspace INTEGER NOT NULL,
     stream TEXT NOT NULL,
     revision INTEGER NOT NULL,
+    previous INTEGER NOT NULL,
     checksum INTEGER NOT NULL,
     bytes BLOB NOT NULL,
     PRIMARY KEY (workspace, stream, revision)
+  ) WITHOUT ROWID;
+  CREATE TABLE streams (
+    workspace INTEGER NOT NULL,
+    stream TEXT NOT NULL,
+    first INTEGER NOT NULL,
+    last INTEGER NOT NULL,
+    PRIMARY KEY (workspace, stream)
   ) WITHOUT ROWID;
   CREATE TABLE states (
     workspace INTEGER NOT NULL,
@@ -67,7 +75,16 @@ function storageError(error: unknown, folder: string): CoslateError {
       `The data folder ${folder} is in use by another process. Stop it, or use another folder.`,
     );
   }
-  if (code.startsWith('SQLITE_CORRUPT') || code === 'SQLITE_NOTADB') {
+  // A quota or a limit on file size shows as a failed write.
+  if (code === 'SQLITE_FULL' || code === 'SQLITE_IOERR_WRITE') {
+    return new CoslateError(
+      'storage_failed',
+      `The server's disk is full or refuses writes (${messageOf(error)}). Until it has room, writes wait and new replicas cannot connect. Nothing saved is lost.`,
+      { cause: error },
+    );
+  }
+  // The only text that is parsed in a transaction is JSON that this store wrote.
+  if (code.startsWith('SQLITE_CORRUPT') || code === 'SQLITE_NOTADB' || error instanceof SyntaxError) {
     return new CoslateError(
       'damaged',
       `The database is damaged: ${messageOf(error)}. Restore it from a backup or a snapshot.`,
@@ -82,11 +99,15 @@ export class Database {
   readonly #folder: string;
   readonly #sqlite: Sqlite.Database;
   readonly #statements = new Map<string, Sqlite.Statement>();
+  readonly #scrubs: boolean;
   #erased = false;
 
-  constructor(folder: string) {
+  /** Without `scrub` the file is never rewritten, as one that may be damaged should not be. */
+  constructor(folder: string, { scrub = true } = {}) {
     this.#folder = folder;
+    this.#scrubs = scrub;
     const file = join(folder, 'coslate.db');
+    assertNotEmptied(file, folder);
     try {
       mkdirSync(folder, { recursive: true, mode: 0o700 });
       createPrivately(file);
@@ -139,6 +160,17 @@ export class Database {
     this.#erased = true;
   }
 
+  /** What SQLite finds wrong with the file's pages and indexes. */
+  faults(): string[] {
+    try {
+      return this.all<{ integrity_check: string }>('PRAGMA integrity_check(20)')
+        .flatMap((row) => row.integrity_check.split('\n'))
+        .filter((line) => line !== 'ok' && !line.startsWith('***'));
+    } catch (error) {
+      return [messageOf(error)];
+    }
+  }
+
   close(): void {
     if (this.#sqlite.open) this.#scrub(Infinity);
     this.#sqlite.close();
@@ -152,7 +184,7 @@ export class Database {
     const sqlite = this.#sqlite;
     const number = (pragma: string): number => Number(sqlite.pragma(pragma, { simple: true }));
     try {
-      if (!this.get("SELECT 1 FROM chores WHERE name = 'rewrite'")) return;
+      if (!this.#scrubs || !this.get("SELECT 1 FROM chores WHERE name = 'rewrite'")) return;
       sqlite.pragma('wal_checkpoint(TRUNCATE)');
       this.#erased = false;
       if (number('page_count') * number('page_size') > maxBytes) return;
@@ -193,6 +225,16 @@ export class Database {
       })
       .exclusive();
   }
+}
+
+/** SQLite takes an empty file for a new database. A server makes its key only once the database has content. */
+function assertNotEmptied(file: string, folder: string): void {
+  // A file of one byte counts as empty too.
+  if (!existsSync(file) || statSync(file).size > 1 || !existsSync(join(folder, 'admin.key'))) return;
+  throw new CoslateError(
+    'damaged',
+    `The database is damaged: ${file} is empty. Restore it from a backup, or delete it to start with no workspaces.`,
+  );
 }
 
 /** Never opens a file that exists: closing any descriptor of it would drop the locks that this process holds on it. */

@@ -1,6 +1,7 @@
 import { crc32 } from 'node:zlib';
 import { CoslateError } from '../../../shared/protocol/errors.js';
-import { damagedBytes } from '../damage.js';
+import { assertNoGap, assertUnbroken } from '../continuity.js';
+import { damagedBytes, missingRow } from '../damage.js';
 import type { Batch, Commit, CommitHeader, FullState, Log, Receipt, StoredStream, WorkspaceRow } from '../store.js';
 import type { Database } from './database.js';
 
@@ -8,6 +9,16 @@ interface BytesRow {
   revision: number;
   checksum: number;
   bytes: Uint8Array;
+}
+
+/** The revisions at which a stream begins and ends. See continuity.ts. */
+interface Span {
+  first: number;
+  last: number;
+}
+
+function readSpan(db: Database, workspace: number, stream: string): Span | undefined {
+  return db.get('SELECT first, last FROM streams WHERE workspace = ? AND stream = ?', workspace, stream);
 }
 
 export function readReceipt(db: Database, workspace: number, caller: string, id: string): Receipt | undefined {
@@ -26,9 +37,12 @@ export function readHead(db: Database, workspace: number): CommitHeader | undefi
 
 /** Call it inside a transaction. */
 export function writeBatch(db: Database, workspace: number, { commits, receipts, states }: Batch): void {
+  const spans = new Map<string, Span>();
   for (const { revision, id, time, operation, erases, entries } of commits) {
     for (const stream of erases) {
       db.erased();
+      spans.delete(stream);
+      db.run('DELETE FROM streams WHERE workspace = ? AND stream = ?', workspace, stream);
       db.run('DELETE FROM entries WHERE workspace = ? AND stream = ?', workspace, stream);
       db.run('DELETE FROM states WHERE workspace = ? AND stream = ?', workspace, stream);
       db.run(
@@ -49,9 +63,19 @@ export function writeBatch(db: Database, workspace: number, { commits, receipts,
       JSON.stringify(erases),
     );
     for (const { stream, bytes } of entries) {
-      db.run('INSERT INTO entries VALUES (?, ?, ?, ?, ?)', workspace, stream, revision, crc32(bytes), bytes);
+      const { first, last } = spans.get(stream) ?? readSpan(db, workspace, stream) ?? { first: revision, last: 0 };
+      db.run('INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)', workspace, stream, revision, last, crc32(bytes), bytes);
+      spans.set(stream, { first, last: revision });
     }
   }
+  for (const [stream, { first, last }] of spans)
+    db.run(
+      'INSERT INTO streams VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET last = excluded.last',
+      workspace,
+      stream,
+      first,
+      last,
+    );
   for (const { caller, id, inputHash, streams, time, answer } of receipts) {
     db.run(
       'INSERT INTO receipts VALUES (?, ?, ?, ?, ?, ?, ?)',
@@ -80,6 +104,16 @@ function writeState(db: Database, workspace: number, { stream, revision, debt, b
     crc32(bytes),
     bytes,
   );
+  if (debt > 0) return;
+  // A stream that came from a snapshot begins with a full state.
+  db.run('INSERT OR IGNORE INTO streams VALUES (?, ?, ?, ?)', workspace, stream, revision + 1, revision);
+  db.run(
+    'UPDATE entries SET previous = ? WHERE workspace = ? AND stream = ? AND revision > ? AND previous = 0',
+    revision,
+    workspace,
+    stream,
+    revision,
+  );
 }
 
 export class SqliteLog implements Log {
@@ -95,7 +129,7 @@ export class SqliteLog implements Log {
 
   stream(stream: string, revision: number): Promise<StoredStream> {
     return this.#db.transaction(() => {
-      this.#head();
+      const head = this.#head().revision;
       const row = this.#db.get<BytesRow & { debt: number }>(
         'SELECT revision, debt, checksum, bytes FROM states WHERE workspace = ? AND stream = ? AND revision <= ? ORDER BY revision DESC LIMIT 1',
         this.#id,
@@ -103,25 +137,46 @@ export class SqliteLog implements Log {
         revision,
       );
       const state = row && { stream, debt: row.debt, ...this.#verified(stream, row) };
-      return { state, entries: this.#entries(stream, state?.revision ?? 0, revision) };
+      const from = state?.revision ?? 0;
+      const entries = this.#entries(stream, from, revision);
+      const next = this.#db.get<{ previous: number }>(
+        'SELECT previous FROM entries WHERE workspace = ? AND stream = ? AND revision > ? AND revision <= ? ORDER BY revision LIMIT 1',
+        this.#id,
+        stream,
+        revision,
+        head,
+      );
+      const end = next?.previous ?? readSpan(this.#db, this.#id, stream)?.last ?? 0;
+      assertUnbroken(this.workspace.name, stream, { from, upTo: revision, end, head }, entries);
+      return { state, entries: entries.map((entry) => this.#verified(stream, entry)) };
     });
   }
 
   commits(after: number, upTo: number, only?: readonly string[]): Promise<Commit[]> {
     return this.#db.transaction(() => {
-      this.#head();
+      const [head, start] = [this.#head().revision, this.#start()];
       const rows = this.#db.all<CommitHeader & { operation: string | null; streams: string; erases: string }>(
         'SELECT revision, id, time, operation, streams, erases FROM commits WHERE workspace = ? AND revision > ? AND revision <= ? ORDER BY revision',
         this.#id,
         after,
         upTo,
       );
+      assertNoGap(this.workspace.name, { after, upTo, start, head }, rows);
       const read = new Map<string, Map<number, Uint8Array>>();
       const bytesOf = (stream: string, revision: number): Uint8Array | undefined => {
         if (only && !only.includes(stream)) return undefined;
         if (!read.has(stream))
-          read.set(stream, new Map(this.#entries(stream, after, upTo).map((entry) => [entry.revision, entry.bytes])));
-        return read.get(stream)?.get(revision);
+          read.set(
+            stream,
+            new Map(
+              this.#entries(stream, after, upTo).map((entry) => [entry.revision, this.#verified(stream, entry).bytes]),
+            ),
+          );
+        const bytes = read.get(stream)?.get(revision);
+        // Only a prune or an erasure takes an entry away.
+        if (bytes || revision <= start || revision < (readSpan(this.#db, this.#id, stream)?.first ?? Infinity))
+          return bytes;
+        throw missingRow(this.workspace.name, revision, stream);
       };
       return rows.map(({ streams, erases, ...header }) => ({
         ...header,
@@ -187,16 +242,14 @@ export class SqliteLog implements Log {
     return row.start;
   }
 
-  #entries(stream: string, after: number, upTo: number): StoredStream['entries'] {
-    return this.#db
-      .all<BytesRow>(
-        'SELECT revision, checksum, bytes FROM entries WHERE workspace = ? AND stream = ? AND revision > ? AND revision <= ? ORDER BY revision',
-        this.#id,
-        stream,
-        after,
-        upTo,
-      )
-      .map((row) => this.#verified(stream, row));
+  #entries(stream: string, after: number, upTo: number): (BytesRow & { previous: number })[] {
+    return this.#db.all(
+      'SELECT revision, previous, checksum, bytes FROM entries WHERE workspace = ? AND stream = ? AND revision > ? AND revision <= ? ORDER BY revision',
+      this.#id,
+      stream,
+      after,
+      upTo,
+    );
   }
 
   #verified(stream: string, { revision, checksum, bytes }: BytesRow): { revision: number; bytes: Uint8Array } {

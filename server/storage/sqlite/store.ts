@@ -16,8 +16,13 @@ export class SqliteStore implements Store {
   readonly #db: Database;
 
   /** Creates the folder if it is missing. Throws `in_use` if another server has it. */
-  constructor(folder: string) {
-    this.#db = new Database(folder);
+  constructor(folder: string, options?: { scrub: boolean }) {
+    this.#db = new Database(folder, options);
+  }
+
+  /** What is wrong with the file's own structure. It reads the whole file. */
+  faults(): string[] {
+    return this.#db.faults();
   }
 
   list(): Promise<WorkspaceRow[]> {
@@ -58,7 +63,7 @@ export class SqliteStore implements Store {
     return this.#db.transaction(() => {
       const row = this.#find(name);
       if (row?.name !== name) return undefined;
-      for (const table of ['commits', 'entries', 'states', 'receipts'])
+      for (const table of ['commits', 'entries', 'streams', 'states', 'receipts'])
         this.#db.run(`DELETE FROM ${table} WHERE workspace = ?`, row.id);
       this.#db.run('DELETE FROM workspaces WHERE id = ?', row.id);
       this.#db.erased();
