@@ -30,8 +30,14 @@ export const FUNCTIONS = `
   BEGIN
     INSERT INTO coslate.commits SELECT $1, * FROM json_to_recordset($2)
       AS (revision bigint, id text, time bigint, operation text, streams jsonb, erases jsonb);
-    INSERT INTO coslate.entries SELECT $1, stream, revision, checksum, substring($4 FROM at + 1 FOR length)
-      FROM json_to_recordset($3) AS (stream text, revision bigint, checksum bigint, at integer, length integer);
+    INSERT INTO coslate.entries SELECT $1, stream, revision, coalesce(
+          lag(revision) OVER (PARTITION BY stream ORDER BY revision),
+          (SELECT s.last FROM coslate.streams s WHERE s.workspace = $1 AND s.stream = added.stream), 0),
+        checksum, substring($4 FROM at + 1 FOR length)
+      FROM json_to_recordset($3) AS added (stream text, revision bigint, checksum bigint, at integer, length integer);
+    INSERT INTO coslate.streams SELECT $1, stream, min(revision), max(revision)
+      FROM json_to_recordset($3) AS (stream text, revision bigint) GROUP BY stream
+      ON CONFLICT (workspace, stream) DO UPDATE SET last = excluded.last;
     INSERT INTO coslate.receipts SELECT $1, * FROM json_to_recordset($5)
       AS (caller text, id text, "inputHash" text, streams jsonb, time bigint, answer text);
   END $$;`;

@@ -76,8 +76,9 @@ export class PostgresLog implements SharedLog {
   }
 
   async commits(after: number, upTo: number, streams?: readonly string[]): Promise<Commit[]> {
-    const rows = await this.#query<CommitRow>(
-      `SELECT c.revision, c.id, c.time, c.operation, c.streams, c.erases, e.*
+    const rows = await this.#query<CommitRow & { start: number; head: number }>(
+      `SELECT c.revision, c.id, c.time, c.operation, c.streams, c.erases, e.*,
+         w.start, (SELECT max(revision) FROM coslate.commits WHERE workspace = $1) AS head
        FROM coslate.workspaces w
        LEFT JOIN coslate.commits c ON c.workspace = $1 AND c.revision > $2 AND c.revision <= $3
        ${entriesOf('$4::text[] IS NULL OR listed = ANY ($4)')} WHERE w.id = $1 ORDER BY c.revision`,
