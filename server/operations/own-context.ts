@@ -65,6 +65,22 @@ export const ownContextHandlers: Handlers<keyof typeof ownContextOperations> = {
     return {};
   },
 
+  'conversation.replace'(context, { thread, messages }) {
+    const conversation = new Conversation(own(context), thread);
+    conversation.clear();
+    if (messages.length > 0) conversation.append(...messages);
+    return {};
+  },
+
+  'conversation.receive'(context, { thread }) {
+    const mailbox = new Mailbox(memberView(context));
+    const conversation = new Conversation(own(context), thread);
+    const unread = mailbox.get({ thread, unread: true });
+    for (const message of unread) conversation.receive(message);
+    if (unread.length > 0) mailbox.markRead(unread);
+    return { received: unread.map(({ id }) => id) };
+  },
+
   'goal.list': (context) => ({ goals: new Goals(own(context)).get() }),
 
   'goal.add': (context, { text, ...options }) => ({ goal: new Goals(own(context)).add(text, options) }),

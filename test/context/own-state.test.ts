@@ -132,3 +132,25 @@ test('an HTTP caller keeps the same private state that its replica sees', async 
   await call('context.reset', {});
   expect((await call('goal.list', {})).goals).toEqual([]);
 });
+
+test('an HTTP caller takes its messages into a thread once, and replaces the thread whole or not at all', async () => {
+  const { world, writer, viewer } = await workspaceWith('writer', 'viewer');
+  const call = callAs(world, 'viewer');
+  const thread = async () => (await call('conversation.read', {})).messages;
+  await writer.send({ to: 'viewer', content: 'Check the tides' });
+  await writer.send({ to: 'viewer', content: 'Another matter', thread: 'other' });
+
+  await Promise.all([call('conversation.receive', {}), call('conversation.receive', {})]);
+  const received = [{ role: 'user', content: expect.stringContaining('> Check the tides') }];
+  expect(await thread()).toEqual(received);
+
+  await expect(call('conversation.replace', { messages: [result('a')] })).rejects.toThrow(/No tool call "a"/);
+  expect(await thread()).toEqual(received);
+  await call('conversation.replace', { messages: [calling('a'), result('a')] });
+  expect(await thread()).toEqual([calling('a'), result('a')]);
+  await call('conversation.replace', { messages: [] });
+  expect(await thread()).toEqual([]);
+
+  await viewer.refresh();
+  expect(viewer.inbox.get({ unread: true })).toMatchObject([{ content: 'Another matter' }]);
+});

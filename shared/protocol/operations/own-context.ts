@@ -26,6 +26,19 @@ export const ownContextOperations = {
     input: z.strictObject({ thread, messages: z.array(chatMessageSchema).min(1).max(10_000) }),
     output: nothing,
   },
+  'conversation.replace': {
+    summary: 'Put other messages, such as a summary, or none, in place of a whole thread. Its inbox stays.',
+    ...own,
+    input: z.strictObject({ thread, messages: z.array(chatMessageSchema).max(10_000) }),
+    output: nothing,
+  },
+  'conversation.receive': {
+    summary: "Keep a thread's unread messages in your conversation, quoted under their senders, and mark them as read.",
+    access: 'member',
+    effect: 'repeatable',
+    input: z.strictObject({ thread }),
+    output: z.object({ received: z.array(z.string()).readonly() }),
+  },
   'goal.list': {
     summary: 'List your goals with their steps.',
     access: 'member',
