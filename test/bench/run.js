@@ -24,11 +24,12 @@ const USUAL = [
   'opening',
   'connections',
   'neighbour',
+  'many',
   'start-up',
   'traces',
 ];
 /** These run only by name. Their figures are on the pages of what they measure. */
-const EXTRA = [];
+const EXTRA = ['history', 'recall', 'context', 'sessions', 'cluster'];
 /** A workload that takes longer is stuck. */
 const LIMIT_MS = 300_000;
 
@@ -106,6 +107,7 @@ for (const name of program.args.length > 0 ? program.args : USUAL) {
   clearTimeout(timer);
   await bench.dispose();
   const seconds = Math.round((performance.now() - start) / 1000);
+  if (Object.keys(bench.rows).length === 0) continue;
   results.workloads[name] = { seconds, rows: summarize(bench.rows) };
   console.log(options.brief ? `${name}: correct` : `## ${name} (${seconds} s)\n\n${resultTable(bench.rows)}\n`);
   if (out) writeFileSync(out, `${JSON.stringify(results, null, 2)}\n`);

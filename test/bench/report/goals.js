@@ -16,12 +16,14 @@ const besideHocuspocus = (name, workload, row, goal, invert = false) =>
 const GOALS = [
   ...besideHocuspocus("Fan-out, times Hocuspocus's", 'fan-out', 'Updates delivered to all', { atLeast: [6, 10] }),
   ...besideHocuspocus("Median latency, times Hocuspocus's", 'latency', 'Median', { atMost: [2, 1.3] }),
-  ...besideHocuspocus(
-    'Joining, times faster than Hocuspocus',
-    'join',
-    'Until the bytes arrive',
-    { atLeast: [10, 25] },
-    true,
+  ...['First join after a start', 'On a warm server'].flatMap((row) =>
+    besideHocuspocus(
+      `Joining (${row.toLowerCase()}), times faster than Hocuspocus`,
+      'join',
+      row,
+      { atLeast: [10, 25] },
+      true,
+    ),
   ),
   ...besideHocuspocus(
     'Memory, times less than Hocuspocus',

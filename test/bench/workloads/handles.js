@@ -34,9 +34,9 @@ export default async function handles(bench) {
     const me = await server.connect(room);
     await populate(me, size);
     const other = await server.connect(room, 'other');
-    const measure = async (row, action, prepare) => {
+    const measure = async (row, action, prepare, count = runs) => {
       for (let round = 0; round < 3; round++) {
-        const times = await repeated(runs, action, prepare);
+        const times = await repeated(count, action, prepare);
         if (column) bench.record(row, 'µs', column, median(times) * 1000);
       }
       await me.saved();
@@ -59,6 +59,7 @@ export default async function handles(bench) {
       '`map.toJSON` after a `set`',
       () => facts.toJSON(),
       (run) => facts.set(`key ${run}`, run),
+      1,
     );
 
     const findings = me.shared.list('findings');

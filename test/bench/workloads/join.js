@@ -16,23 +16,29 @@ export async function download(server, room, size) {
 }
 
 export default async function join(bench) {
-  const { update, text } = documentOf(bench.traces.sequential);
-  const [warm, measured] = bench.size([5, 9], [0, 1]);
+  const post = documentOf(bench.traces.sequential);
+  const note = documentOf(bench.traces.sequential, 1000);
   for (const server of await bench.servers(({ forgets }) => !forgets)) {
-    const rooms = await inParallel(warm + measured, 1, (index) => server.seed(`post${index}`, update));
-    await server.restart();
-    for (const [index, room] of rooms.entries()) {
+    const seed = (count, name, { update }) => inParallel(count, 4, (index) => server.seed(name + index, update));
+    const [first, ...posts] = await seed(bench.size(13, 2), 'post', post);
+    const notes = await seed(bench.size(100, 1), 'note', note);
+    const downloads = [];
+    const measure = async (row, room) => {
+      await server.idle();
       const before = await server.usage();
       const start = performance.now();
-      const updates = await download(server, room, update.length);
-      const ms = performance.now() - start;
-      const cpuMs = (await server.usage()).cpuMs - before.cpuMs;
-      assert.ok(textIn(updates) === text, `${server.label} served the wrong text.`);
-      if (index === 0) bench.record('The first join after the server starts', 'ms', server.label, ms);
-      if (index < warm) continue;
-      bench.record('Until the bytes arrive', 'ms', server.label, ms);
-      bench.record('Server CPU', 'ms', server.label, cpuMs);
+      downloads.push(await download(server, room, post.update.length));
+      bench.record(row, 'ms', server.label, performance.now() - start);
+      bench.record(`${row}, server CPU`, 'ms', server.label, (await server.usage()).cpuMs - before.cpuMs);
+    };
+    for (let round = 0; round < bench.size(3, 1); round++) {
+      await server.restart();
+      await measure('First join after a start', first);
     }
+    for (const room of notes) await download(server, room, note.update.length);
+    for (const room of posts.splice(1, 3)) await download(server, room, post.update.length);
+    for (const room of posts) await measure('On a warm server', room);
+    for (const updates of downloads) assert.ok(textIn(updates) === post.text, `${server.label} served the wrong text.`);
     await server.dispose();
   }
 }
