@@ -1,9 +1,14 @@
-import { createServer as createHttpServer, type Server as HttpServer } from 'node:http';
+import {
+  createServer as createHttpServer,
+  type ServerOptions as HttpOptions,
+  type Server as HttpServer,
+} from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { type Logger, pino } from 'pino';
 import { CoslateError, messageOf } from '../shared/protocol/errors.js';
 import { type Limits, limitsWith } from '../shared/protocol/limits.js';
+import { MAX_DELAY_MS } from '../shared/protocol/runtime.js';
 import { checkAdminKey, ensureAdminKey } from './admin-key.js';
 import type { Cluster } from './cluster/cluster.js';
 import type { NodeOptions } from './cluster/open.js';
@@ -59,6 +64,8 @@ export interface Server {
 const SWEEP_EVERY_MS = 3600 * 1000;
 /** How long requests in progress get to finish at shutdown. */
 const DRAIN_MS = 2000;
+/** How long a request's body may take to arrive. It is Node's own default. */
+const REQUEST_MS = 300_000;
 
 const defaultLogger = (): Logger => pino({ level: 'warn' }, process.stderr);
 
@@ -125,10 +132,12 @@ export async function serveStore(
 
   // An embedded server must leave its host's Request and Response alone.
   const http = createHttpServer(
+    handshakeTimeouts(environment.limits),
     getRequestListener(createHttpApp(registry, adminKey, policy).route('/', createWebApp(runtime)).fetch, {
       overrideGlobalObjects: false,
     }),
   );
+  http.maxConnections = environment.limits.sockets;
   const url = await listen(http, host, port);
   const closeSockets = serveWebSockets(http, registry, policy);
   await memory.start(store);
@@ -151,6 +160,16 @@ export async function serveStore(
   };
   let closing: Promise<void> | undefined;
   return { url, adminKey, close: () => (closing ??= shutDown()) };
+}
+
+/** A token comes in a request's headers, so this is as long as a socket can stay without showing one. */
+function handshakeTimeouts({ handshakeMs }: Limits): HttpOptions {
+  const headersTimeout = Math.min(handshakeMs, MAX_DELAY_MS);
+  return {
+    headersTimeout,
+    requestTimeout: Math.max(headersTimeout, REQUEST_MS),
+    connectionsCheckingInterval: Math.ceil(headersTimeout / 4),
+  };
 }
 
 async function listen(http: HttpServer, host: string, port: number): Promise<string> {

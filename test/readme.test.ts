@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFil
 import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { DEFAULT_LIMITS } from '../shared/protocol/limits.js';
+import { DEFAULT_LIMITS, INPUT_LIMITS } from '../shared/protocol/limits.js';
 import { scratchFolder } from './support/world.js';
 
 const root = resolve(import.meta.dirname, '..');
@@ -37,5 +37,5 @@ test('the README lists every page, and every link between pages leads to a file'
 
 test('every limit is in the table of limits', () => {
   const listed = [...read('docs/concepts.md').matchAll(/^\| `(\w+)` +\|/gm)].map(([, name]) => name);
-  expect(listed).toEqual(expect.arrayContaining(Object.keys(DEFAULT_LIMITS)));
+  expect(listed).toEqual(expect.arrayContaining(Object.keys({ ...DEFAULT_LIMITS, ...INPUT_LIMITS })));
 });

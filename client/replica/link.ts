@@ -30,6 +30,13 @@ export interface LinkEvents {
 const FIRST_RETRY_MS = 100;
 const MAX_RETRY_MS = 5000;
 const MAX_SILENT_BEATS = 3;
+/** How long a token function may take before it is called again. */
+const TOKEN_MS = 30_000;
+
+export const tokenOverdue = (ms: number): CoslateError =>
+  new CoslateError('unauthorized', `The token function did not answer within ${ms} ms. Give its request a timeout.`, {
+    cause: new Error('it timed out'),
+  });
 
 /** Keeps one socket open: it reconnects with jitter, fetches tokens and notices a dead connection. */
 export class Link {
@@ -38,6 +45,7 @@ export class Link {
   #wire: Wire | undefined;
   #open = false;
   #stopped = false;
+  #fetching = false;
   #failures = 0;
   #cancelTimer: (() => void) | undefined;
 
@@ -50,11 +58,24 @@ export class Link {
     return this.#open;
   }
 
+  /** Whether it is waiting for the token function. */
+  get fetching(): boolean {
+    return this.#fetching;
+  }
+
   start(): void {
+    let late = false;
+    this.#fetching = true;
+    this.#cancelTimer = this.#options.runtime.after(TOKEN_MS, () => {
+      late = true;
+      this.#lose(tokenOverdue(TOKEN_MS), false);
+    });
+    // A late token still serves, or a function that is always slow, such as one that asks a person, never would.
+    const wanted = (): boolean => !this.#stopped && !this.#wire;
     this.#fetchToken()
       .then(
-        (token) => this.#stopped || this.#dial(token),
-        (error) => this.#lose(error, false),
+        (token) => wanted() && this.#dial(token),
+        (error) => wanted() && !late && this.#lose(error, false),
       )
       .catch((error) =>
         this.#lose(new CoslateError('invalid_input', `Cannot open a socket: ${messageOf(error)}.`), true),
@@ -90,6 +111,7 @@ export class Link {
 
   #dial(token: string): void {
     const { url, dial, runtime } = this.#options;
+    this.#hangUp();
     let explanation: CoslateError | undefined;
     let welcomed = false;
     let silentBeats = 0;
@@ -154,7 +176,7 @@ export class Link {
   #hangUp(): void {
     const wire = this.#wire;
     this.#wire = undefined;
-    this.#open = false;
+    this.#open = this.#fetching = false;
     this.#cancelTimer?.();
     wire?.close();
   }

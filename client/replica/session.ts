@@ -17,7 +17,7 @@ import type { Host } from '../../shared/state/source.js';
 import { fenceOf } from '../../shared/workflow/claims.js';
 import { Rooms } from '../context/rooms.js';
 import { Events, type Status } from './events.js';
-import { Link, type LinkOptions } from './link.js';
+import { Link, type LinkOptions, tokenOverdue } from './link.js';
 import { describe, type LocalUpdate, type MirrorOwner } from './mirror.js';
 import { Mirrors } from './mirrors.js';
 import { Notifier } from './notifier.js';
@@ -88,6 +88,7 @@ export class Session implements Host, MirrorOwner {
       await this.waiters.until(signal, 'the connection', () => {
         if (this.#trouble?.retryable === false) throw this.#trouble;
         if (stored && (this.#trouble || late)) return true;
+        if (late && this.#link.fetching && !this.#trouble) throw tokenOverdue(timeoutMs);
         if (late && !this.#link.open)
           throw this.#trouble ?? new CoslateError('unavailable', `The server did not answer within ${timeoutMs} ms.`);
         return this.status === 'connected';

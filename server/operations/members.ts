@@ -4,6 +4,7 @@ import { type Member, privatePartition } from '../../shared/protocol/names.js';
 import type { Parsed, Result } from '../../shared/protocol/operations/table.js';
 import { compareText } from '../../shared/state/json.js';
 import { humanApproval } from '../../shared/workflow/article/machines.js';
+import { assertCount } from '../workspace/capacity.js';
 import { retireIds } from '../workspace/client-ids.js';
 import { endVisit } from '../workspace/visitors.js';
 import type { Context } from './context.js';
@@ -28,8 +29,10 @@ function record(context: Context, { name, role, kind }: Member, since: number): 
 }
 
 export function addMember(context: Context, { ttlMs, ...member }: Parsed<'member.add'>): Result<'member.add'> {
-  const { contents } = context.workspace;
-  assertFree(member.name, new Map(context.directory.members.entries()).keys(), 'member');
+  const { contents, environment } = context.workspace;
+  const members = new Map(context.directory.members.entries());
+  assertFree(member.name, members.keys(), 'member');
+  assertCount(members.size + 1, environment.limits, 'members', 'members in a workspace', 'Remove some');
   if (member.kind === 'human' && context.caller.kind !== 'human' && humanApproval(context.ledger).get()) {
     throw new CoslateError(
       'forbidden',

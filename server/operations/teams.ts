@@ -2,6 +2,7 @@ import { CoslateError } from '../../shared/protocol/errors.js';
 import { teamPartition } from '../../shared/protocol/names.js';
 import { compareText } from '../../shared/state/json.js';
 import { canRead } from '../workspace/access.js';
+import { assertCount } from '../workspace/capacity.js';
 import type { PartitionRecord } from '../workspace/directory.js';
 import type { Context } from './context.js';
 import type { Handlers } from './handler.js';
@@ -26,11 +27,9 @@ export function addToTeam(context: Context, team: string, members: readonly stri
   const partition = teamPartition(team);
   for (const member of members) existingMember(context, member);
   if (!context.directory.partitions.get(partition)) {
-    assertFree(
-      team,
-      teamsOf(context).map(({ name }) => name),
-      'team',
-    );
+    const teams = teamsOf(context).map(({ name }) => name);
+    assertFree(team, teams, 'team');
+    assertCount(teams.length + 1, context.workspace.environment.limits, 'teams', 'teams in a workspace', 'Delete some');
     context.workspace.contents.beginPartition(partition, []);
   }
   const { generation, roster = [] } = existingTeam(context, team);

@@ -2,6 +2,7 @@ import { CoslateError, quote } from '../../shared/protocol/errors.js';
 import { ADMIN } from '../../shared/protocol/names.js';
 import type { Result } from '../../shared/protocol/operations/table.js';
 import { randomId } from '../../shared/protocol/runtime.js';
+import { assertCount } from '../workspace/capacity.js';
 import type { MemberRecord, TokenRecord } from '../workspace/directory.js';
 import { newToken, sha256 } from '../workspace/tokens.js';
 import type { Context } from './context.js';
@@ -33,6 +34,18 @@ const manages = ({ caller }: Context, token: TokenRecord): boolean =>
 /** An expired token is kept this long, so that its holder is told that it expired. */
 const EXPIRED_TOKEN_TTL_MS = 24 * 3600 * 1000;
 
+/** Expired tokens give way, so a member that fetches a short-lived one for each request never meets the limit. */
+function makeRoomForToken(context: Context, member: string): void {
+  const { limits } = context.workspace.environment;
+  const held = [...context.directory.tokens.entries()].filter(([, token]) => token.member === member).length;
+  if (held < limits.tokens) return;
+  const expired = deleteTokens(
+    context,
+    (token) => token.member === member && (token.expiresAt ?? Infinity) <= context.now,
+  );
+  assertCount(held - expired + 1, limits, 'tokens', 'tokens for a member', 'Revoke some, make them with an expiry');
+}
+
 export const tokenHandlers: Handlers<'token.create' | 'token.list' | 'token.revoke'> = {
   'token.create'(context, { member, ttlMs }) {
     const { caller, now } = context;
@@ -44,6 +57,7 @@ export const tokenHandlers: Handlers<'token.create' | 'token.list' | 'token.revo
     }
     existingMember(context, member);
     deleteTokens(context, ({ expiresAt }) => expiresAt !== null && expiresAt + EXPIRED_TOKEN_TTL_MS < now);
+    makeRoomForToken(context, member);
     // A token cannot make one that outlives it, or its expiry would mean nothing.
     const expiresAt = Math.min(now + (ttlMs ?? Infinity), caller.expiresAt ?? Infinity);
     return mintToken(context, member, expiresAt === Infinity ? null : expiresAt);

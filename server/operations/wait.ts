@@ -4,6 +4,7 @@ import type { Parsed, Result } from '../../shared/protocol/operations/table.js';
 import { listEntries } from '../history/entries.js';
 import { type Past, withPast } from '../history/past.js';
 import { partitionsRead } from '../history/staleness.js';
+import { assertPlace } from '../workspace/capacity.js';
 import type { Peer, Workspace } from '../workspace/workspace.js';
 import type { Context } from './context.js';
 import type { Handlers } from './handler.js';
@@ -19,7 +20,8 @@ interface Wait extends Omit<Parsed<'workspace.wait'>, 'timeoutMs'> {
 }
 
 /** Resolves once a commit that touches these partitions, or anyone's access, is stored. Call it in the loop. */
-function nextCommit(workspace: Workspace, { partitions }: Past, timeoutMs: number): Promise<void> {
+function nextCommit({ workspace, caller }: Context<Workspace>, { partitions }: Past, timeoutMs: number): Promise<void> {
+  assertPlace(workspace.peers, caller.name, workspace.environment.limits);
   return new Promise((resolve) => {
     let due = false;
     let awake = false;
@@ -33,6 +35,7 @@ function nextCommit(workspace: Workspace, { partitions }: Past, timeoutMs: numbe
     const cancel = workspace.environment.runtime.after(timeoutMs, wake);
     const peer: Peer = {
       client: undefined,
+      member: caller.name,
       publish({ changes, accessChanged }) {
         due ||= accessChanged || changes.some(({ partition }) => partitions.has(partition));
       },
@@ -57,7 +60,7 @@ function look(context: Context<Workspace>, wait: Wait): Later<Result<'workspace.
       if (changed.length === 0 && more) return again(now);
       if (changed.length > 0 || now.now >= deadline) return { changed, next };
       const behind = now.workspace.contents.head.revision > next;
-      const commit = behind ? undefined : nextCommit(now.workspace, past, deadline - now.now);
+      const commit = behind ? undefined : nextCommit(now, past, deadline - now.now);
       return new Later(async () => {
         if (behind || entries.length > 0) await new Promise<void>((resolve) => runtime.after(REST_MS, resolve));
         await commit;

@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import { CoslateError } from '../../shared/protocol/errors.js';
+import type { Limits } from '../../shared/protocol/limits.js';
 import { partitionSchema } from '../../shared/protocol/names.js';
 import { conforming, damagedSnapshot, HISTORY_FILE, parseJson } from '../storage/snapshot/manifest.js';
 import type { Commit, FullState, Log } from '../storage/store.js';
+import { assertCount } from '../workspace/capacity.js';
 import { DIRECTORY } from '../workspace/directory.js';
 import type { Capture } from './capture.js';
 import { encodeRows, isPublic, keptRows, parseRows } from './directory.js';
@@ -86,13 +88,16 @@ export const emptyCommit = (revision: number, time: number): Commit => ({
 });
 
 /** Reads the history file, and fills the log up to `head` with an empty commit for each one that was left out. */
-export function parseHistory(bytes: Uint8Array, head: number): History {
+export function parseHistory(bytes: Uint8Array, head: number, limits: Limits): History {
   const commits: Commit[] = [];
   const states: FullState[] = [];
   let number = 0;
   let start = 0;
   const fillTo = (last: number, time: number): void => {
     let next = Math.max((commits.at(-1)?.revision ?? 0) + 1, start);
+    // A few bytes can name any revision.
+    const what = "commits in a snapshot's history";
+    assertCount(last + 1 - Math.max(start, 1), limits, 'snapshotCommits', what, 'Prune the history, leave it out');
     while (next <= last) commits.push(emptyCommit(next++, commits.at(-1)?.time ?? time));
   };
   for (const text of linesOf(bytes)) {

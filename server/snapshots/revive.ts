@@ -107,7 +107,7 @@ export async function revive(
   const states = statesIn(files, manifest);
   const taken = emptyCommit(manifest.revision, Date.parse(manifest.takenAt));
   const history = manifest.history
-    ? parseHistory(fileIn(files, HISTORY_FILE), manifest.revision)
+    ? parseHistory(fileIn(files, HISTORY_FILE), manifest.revision, limits)
     : { start: taken.revision, commits: [taken], states: [] };
   const head = history.commits.at(-1) ?? taken;
 

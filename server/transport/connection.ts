@@ -3,6 +3,7 @@ import { closeCodeOf } from '../../shared/protocol/messages.js';
 import { MAX_DELAY_MS } from '../../shared/protocol/runtime.js';
 import { reportable } from '../failure.js';
 import { authenticate, type Caller, type Credential } from '../workspace/access.js';
+import { assertPlace } from '../workspace/capacity.js';
 import type { Sealed } from '../workspace/contents.js';
 import type { Peer, Workspace } from '../workspace/workspace.js';
 
@@ -20,6 +21,7 @@ const FRAME_WEIGHT = 256;
 /** What both protocols share: bytes in and bytes out, a token that stays valid, and nothing sent before it is stored. */
 export abstract class Connection implements Peer {
   client: number | undefined;
+  member: string | undefined;
   protected readonly workspace: Workspace;
   protected readonly credential: Credential;
   readonly #socket: Socket;
@@ -61,7 +63,12 @@ export abstract class Connection implements Peer {
 
   start(): void {
     this.workspace.attach(this);
-    this.#inLoop(() => this.begin(this.#authenticate()), false);
+    this.#inLoop(() => {
+      const caller = this.#authenticate();
+      assertPlace(this.workspace.peers, caller.name, this.workspace.environment.limits);
+      if (!this.#closed) this.member = caller.name;
+      this.begin(caller);
+    }, false);
   }
 
   /** `undefined` stands for a text frame. */
@@ -86,6 +93,7 @@ export abstract class Connection implements Peer {
   /** The socket has closed. What it had already sent is still taken. */
   disconnected(): void {
     this.#closed = true;
+    this.member = undefined;
     this.workspace.detach(this, () => this.leave());
     this.#cancelExpiry?.();
   }

@@ -58,6 +58,7 @@ export class ReplicaConnection extends Connection implements Sender {
       member,
       session: this.#session,
       seq,
+      active: this.workspace.contents.nextRevision,
       hello: this.#hello,
     });
     this.#accepted = seq;
@@ -138,12 +139,21 @@ export class ReplicaConnection extends Connection implements Sender {
     this.#ignore();
     if (known) await this.#assertSameHistory(known);
     const held = loanOf(contents.directory, caller.name, session);
-    if (known && !held) throw stale('The token is not for the member that this replica connected as.');
-    const { client, seq } = held ?? lend(contents.directory, environment.runtime, caller.name, session);
+    if (known && !held)
+      throw stale(
+        'The token is not for the member that this replica connected as, or newer replicas have taken its place (loans).',
+      );
+    const { client, seq } = held ?? lend(this.workspace, caller.name, session);
     // The earlier connection may be on another node, which sees this commit before it takes another push.
     this.#hello = held && this.workspace.shared ? contents.nextRevision : undefined;
     if (this.#hello)
-      contents.directory.loans.set(`${client}`, { member: caller.name, session, seq, hello: this.#hello });
+      contents.directory.loans.set(`${client}`, {
+        member: caller.name,
+        session,
+        seq,
+        active: this.#hello,
+        hello: this.#hello,
+      });
     this.workspace.seal(null);
     // Writes still on their way over an earlier connection must not land after this welcome has called them unsaved.
     for (const peer of peers) {

@@ -4,7 +4,7 @@ import type { Limits } from '../../shared/protocol/limits.js';
 import type { Member } from '../../shared/protocol/names.js';
 import { assertReadable, assertWritable } from './access.js';
 import type { Awareness } from './awareness.js';
-import { assertRoom, HEADROOM, SMALL_WRITE_BYTES } from './capacity.js';
+import { assertCount, assertRoom, HEADROOM, SMALL_WRITE_BYTES } from './capacity.js';
 import { assertOwnId, foreignId, recordAuthor } from './client-ids.js';
 import type { Contents } from './contents.js';
 import type { Document } from './document.js';
@@ -36,6 +36,8 @@ export interface Push {
 interface Waiting {
   readonly updates: (AuthoredUpdate & { push: Push })[];
   readonly clocks: Map<number, number>;
+  /** By member, once the document has too many client ids for all members to be within the limit. */
+  readonly claimed: Map<string, number>;
   bytes: number;
   /** Counting those that the document has. */
   items: number;
@@ -130,6 +132,7 @@ class Run {
         throw foreignId(client);
       }
     }
+    this.#countIds(member.name, document, waiting, effect);
     if (effect.items > 0) {
       const growth = { bytes: waiting.bytes + bytes.length, items: waiting.items + effect.items };
       assertRoom(document, growth, this.#limits, effect.deletes && bytes.length <= SMALL_WRITE_BYTES ? HEADROOM : 1);
@@ -137,10 +140,24 @@ class Run {
     return effect;
   }
 
+  /** Each client id slows every transaction in its document, for everyone. */
+  #countIds(member: string, { doc, name }: Document, waiting: Waiting, { clocks }: Effect): void {
+    if (doc.store.clients.size + waiting.clocks.size + clocks.size <= this.#limits.clientIds) return;
+    const authors = this.#contents.directory.authors(name);
+    const added = [...clocks.keys()].filter((client) => !authors.get(`${client}`)).length;
+    if (added === 0) return;
+    const held =
+      waiting.claimed.get(member) ??
+      [...authors.entries()].filter(([, author]) => author.member === member && !author.retired).length;
+    const what = 'Yjs client ids for a member in a partition';
+    assertCount(held + added, this.#limits, 'clientIds', what, 'Keep one Y.Doc open');
+    waiting.claimed.set(member, held + added);
+  }
+
   #waitingFor(document: Document): Waiting {
     let waiting = this.#waiting.get(document);
     if (!waiting) {
-      waiting = { updates: [], clocks: new Map(), bytes: 0, items: document.items() };
+      waiting = { updates: [], clocks: new Map(), claimed: new Map(), bytes: 0, items: document.items() };
       this.#waiting.set(document, waiting);
     }
     return waiting;

@@ -1,6 +1,8 @@
 import { CoslateError } from '../../shared/protocol/errors.js';
 import { type Runtime, randomUint32 } from '../../shared/protocol/runtime.js';
+import { assertCount } from './capacity.js';
 import type { Directory } from './directory.js';
+import type { Workspace } from './workspace.js';
 
 // Every Yjs transaction costs time for each client id in its document, and two writers on one id diverge for good.
 // So ids are lent to one replica at a time and reused, and each id belongs to one member.
@@ -30,15 +32,30 @@ export function loanOf(
   return undefined;
 }
 
-export function lend(
-  directory: Directory,
-  runtime: Runtime,
-  member: string,
-  session: string,
-): { client: number; seq: number } {
+/**
+ * A replica that dies without closing keeps its loan, since it may only be offline. At the limit, the loan that has
+ * been idle longest ends. Its id is not lent again, and its replica is refused if it returns.
+ */
+function makeRoomForLoan({ contents: { directory }, peers, environment: { limits } }: Workspace, member: string): void {
+  const held = [...directory.loans.entries()].filter(
+    ([, loan]) => loan.member === member && loan.session !== SERVER_SESSION,
+  );
+  if (held.length < limits.loans) return;
+  const connected = new Set([...peers].map(({ client }) => `${client}`));
+  const ended = held
+    .filter(([client]) => !connected.has(client))
+    .sort(([, a], [, b]) => (a.active ?? 0) - (b.active ?? 0))
+    .slice(0, held.length + 1 - limits.loans);
+  assertCount(held.length - ended.length + 1, limits, 'loans', 'open replicas of a member', 'Close some');
+  for (const [client] of ended) directory.loans.delete(client);
+}
+
+export function lend(workspace: Workspace, member: string, session: string): { client: number; seq: number } {
+  const { directory, nextRevision } = workspace.contents;
   const free = [...directory.loans.entries()].find(([, loan]) => loan.session === null && loan.member === member);
-  const client = free ? Number(free[0]) : unusedId(directory, runtime);
-  directory.loans.set(`${client}`, { member, session, seq: 0 });
+  if (!free) makeRoomForLoan(workspace, member);
+  const client = free ? Number(free[0]) : unusedId(directory, workspace.environment.runtime);
+  directory.loans.set(`${client}`, { member, session, seq: 0, active: nextRevision });
   return { client, seq: 0 };
 }
 

@@ -38,6 +38,8 @@ export interface LoanRecord {
   readonly session: string | null;
   /** That replica's last stored push. */
   readonly seq: number;
+  /** The revision at which the id was lent, or that push was stored. */
+  readonly active?: number;
   /** Among several nodes: the revision at which it last connected again. Its earlier connections are void. */
   readonly hello?: number | undefined;
 }

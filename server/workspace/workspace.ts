@@ -11,6 +11,8 @@ import type { Contents, Sealed } from './contents.js';
 export interface Peer {
   /** The client id that it has borrowed. */
   readonly client: number | undefined;
+  /** Whose `connections` it counts against. */
+  readonly member?: string | undefined;
   /** A commit has closed, but is not yet stored. */
   publish(sealed: Sealed): void;
   /** Everything so far is stored. */

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { CoslateError } from './errors.js';
+import { INPUT_LIMITS } from './limits.js';
 import { partitionSchema } from './names.js';
 
 // A path names some state: `shared` is a partition, `shared:notes` a name in it, and `shared:prefs/tone` a map's key.
@@ -12,7 +13,7 @@ export const pathSchema = z
 
 export const conditionSchema = z.object({
   revision: z.int().nonnegative(),
-  reads: z.array(pathSchema).max(10_000).readonly().optional(),
+  reads: z.array(pathSchema).max(INPUT_LIMITS.listLength).readonly().optional(),
 });
 
 /** What was read, and when: a context, or a revision with or without paths. With no paths, it is all that may be read. */

@@ -21,7 +21,47 @@ export const DEFAULT_LIMITS = {
   awarenessBytes: 64 * 1024,
   /** Awareness client ids that one connection may hold in a partition. */
   awarenessClients: 16,
+  /** Members of one workspace. */
+  members: 10_000,
+  /** Teams in one workspace. */
+  teams: 10_000,
+  /** Tokens of one member that have not expired. */
+  tokens: 10_000,
+  /** One member's sockets and waiting requests in one workspace, on one server. */
+  connections: 10_000,
+  /** Client ids lent to one member's replicas. Beyond it, the one that has been away longest loses its id. */
+  loans: 10_000,
+  /** Client ids under which one member has written in one partition. */
+  clientIds: 100_000,
+  /** TCP connections to one server, with or without a token. */
+  sockets: 100_000,
+  /** How long a TCP connection may take to send a request's headers, which hold its token. */
+  handshakeMs: 30_000,
+  /** The revisions that a snapshot's history spans, each of which takes memory while it is loaded. */
+  snapshotCommits: 10_000_000,
 };
+
+/** Bounds on an operation's input. They are part of the protocol, so they cannot be set. Lengths are in UTF-16 units. */
+export const INPUT_LIMITS = {
+  nameLength: 128,
+  keyLength: 1024,
+  requestIdLength: 255,
+  batchSteps: 1000,
+  /** Items in one push, messages in one append, or paths in one condition. */
+  listLength: 10_000,
+  pageLength: 1000,
+  historyPageLength: 10_000,
+  recallResults: 100,
+  tags: 64,
+  tagLength: 128,
+  noteIdLength: 256,
+  sourceLength: 4096,
+  sessionIdLength: 512,
+  failureLength: 2000,
+  waitMs: 120_000,
+  presenceMs: 300_000,
+  claimMs: 86_400_000,
+} as const;
 
 export type Limits = Readonly<typeof DEFAULT_LIMITS>;
 

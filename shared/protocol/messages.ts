@@ -3,7 +3,7 @@ import * as encoding from 'lib0/encoding';
 import { z } from 'zod';
 import { conditionSchema } from './condition.js';
 import { CoslateError, type ErrorCode, type ErrorJson, messageOf } from './errors.js';
-import type { Limits } from './limits.js';
+import { INPUT_LIMITS, type Limits } from './limits.js';
 import type { Member } from './names.js';
 
 // The replica's protocol. A frame is any number of messages, one after another.
@@ -37,7 +37,7 @@ const headSchema = z.object({ revision: count, id: z.string() });
 export type Head = z.infer<typeof headSchema>;
 
 export const requestSchema = z.object({
-  id: z.string().min(1).max(255).optional(),
+  id: z.string().min(1).max(INPUT_LIMITS.requestIdLength).optional(),
   name: z.string(),
   input: z.unknown(),
   /** The fencing number of a claim that the sender must hold. */

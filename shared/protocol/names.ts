@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { CoslateError, quote } from './errors.js';
+import { INPUT_LIMITS } from './limits.js';
 
-const NAME = '[A-Za-z0-9][A-Za-z0-9_.-]{0,127}';
-const NAME_RULE = 'use 1 to 128 letters, digits, "_", "." or "-", starting with a letter or digit';
+const NAME = `[A-Za-z0-9][A-Za-z0-9_.-]{0,${INPUT_LIMITS.nameLength - 1}}`;
+const NAME_RULE = `use 1 to ${INPUT_LIMITS.nameLength} letters, digits, "_", "." or "-", starting with a letter or digit`;
 
 export const nameSchema = z.string().regex(new RegExp(`^${NAME}$`), NAME_RULE);
 
@@ -13,7 +14,7 @@ export const partitionSchema = z
     'use "shared", "ledger", "team/<name>" or "private/<member>"',
   );
 
-const MAX_KEY_LENGTH = 1024;
+const MAX_KEY_LENGTH = INPUT_LIMITS.keyLength;
 const KEY_RULE = `use a well-formed string of at most ${MAX_KEY_LENGTH} characters`;
 
 /** The name of a value, counter, list, map or text, or a key in a map. */

@@ -320,13 +320,20 @@ describe('refusals', () => {
   test('a replica of a workspace that was deleted and created again is refused, and its work can be read out', async () => {
     const world = await startWorld();
     await world.create(['a']);
-    const { replica, relay, offline } = await world.joinThroughRelay('a', { token: () => world.tokens.a ?? '' });
+    let token = Promise.resolve(world.tokens.a ?? '');
+    const { replica, relay, offline } = await world.joinThroughRelay('a', { token: () => token });
     errorsOf(replica);
+    // An attempt that began before the relay is mended may get through, so none may carry the old token.
+    let provide = (_token: string) => {};
+    token = new Promise((resolve) => {
+      provide = resolve;
+    });
     await offline();
     replica.shared.text('t').append('Unsaved.');
     await world.admin.deleteWorkspace(WORKSPACE);
     await world.create(['a']);
     relay.mend();
+    provide(world.tokens.a ?? '');
 
     await replica.waitFor(() => replica.status === 'closed');
     expect(await failureOf(replica.saved())).toMatchObject({ code: 'stale', unsaved: [{ content: 'Unsaved.' }] });

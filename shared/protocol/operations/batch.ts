@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { INPUT_LIMITS } from '../limits.js';
 import { articleOperations } from './article.js';
 import { eventOperations } from './events.js';
 import { handleOperations } from './handles.js';
@@ -50,7 +51,7 @@ export const batchOperations = {
       steps: z
         .array(z.lazy(() => oneOfEach('input')) as z.ZodType<ParsedStep, Step>)
         .min(1)
-        .max(1000)
+        .max(INPUT_LIMITS.batchSteps)
         .readonly(),
     }),
     output: z.object({ results: z.array(z.lazy(() => oneOfEach('output')) as z.ZodType<StepResult>) }),

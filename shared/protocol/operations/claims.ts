@@ -1,12 +1,13 @@
 import { z } from 'zod';
+import { INPUT_LIMITS } from '../limits.js';
 import { keySchema, nameSchema, partitionSchema } from '../names.js';
 import { jsonSchema, nothing, type Operation } from './operation.js';
 
 export const DEFAULT_TTL_MS = 30_000;
-export const MAX_FAILURE_LENGTH = 2000;
+export const MAX_FAILURE_LENGTH = INPUT_LIMITS.failureLength;
 
 const TTL_RULE = 'give whole milliseconds from 100 to 86400000 (a day)';
-export const ttlSchema = z.int(TTL_RULE).min(100, TTL_RULE).max(86_400_000, TTL_RULE);
+export const ttlSchema = z.int(TTL_RULE).min(100, TTL_RULE).max(INPUT_LIMITS.claimMs, TTL_RULE);
 
 const label = keySchema.min(1, 'give at least one character');
 const fence = z.int().positive();

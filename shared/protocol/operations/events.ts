@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { INPUT_LIMITS } from '../limits.js';
 import { keySchema, partitionSchema } from '../names.js';
 import { jsonSchema, type Operation } from './operation.js';
 
@@ -23,7 +24,7 @@ export const eventOperations = {
     input: z.strictObject({
       ...log,
       from: z.int().nonnegative().default(0),
-      limit: z.int().min(1).max(1000).default(100),
+      limit: z.int().min(1).max(INPUT_LIMITS.pageLength).default(100),
     }),
     output: z.object({
       entries: z.array(z.object({ index: z.number(), event: jsonSchema, author: z.string(), time: z.number() })),

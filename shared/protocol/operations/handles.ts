@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { INPUT_LIMITS } from '../limits.js';
 import { keySchema, nameSchema, partitionSchema } from '../names.js';
 import { byName, jsonSchema, nothing, type Operation } from './operation.js';
 
@@ -6,7 +7,7 @@ const partition = partitionSchema.default('shared');
 const address = { partition, name: keySchema };
 const register = { ...address, key: keySchema.optional().describe('With it, this key of the map of that name.') };
 const present = jsonSchema.refine((value) => value !== undefined, 'give any JSON');
-const limit = z.int().min(1).max(1000).default(100);
+const limit = z.int().min(1).max(INPUT_LIMITS.pageLength).default(100);
 const version = z.string().describe('For value.swap.');
 const total = z.object({ total: z.number() });
 
@@ -94,7 +95,7 @@ export const handleOperations = {
   'list.push': {
     summary: 'Append items to a list, and give its new length.',
     ...write,
-    input: z.strictObject({ ...address, items: z.array(jsonSchema).max(10_000).readonly() }),
+    input: z.strictObject({ ...address, items: z.array(jsonSchema).max(INPUT_LIMITS.listLength).readonly() }),
     output: z.object({ length: z.int() }),
   },
   'list.remove': {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { INPUT_LIMITS } from '../limits.js';
 import { keySchema, nameSchema, partitionSchema } from '../names.js';
 import { jsonSchema, type Operation } from './operation.js';
 import { partitionStateSchema } from './state.js';
@@ -66,7 +67,7 @@ export const historyOperations = {
       member: authorSchema.optional(),
       ...filter,
       /** A page ends with the commit that reaches this many entries, and may end sooner. */
-      limit: z.int().min(1).max(10_000).default(200),
+      limit: z.int().min(1).max(INPUT_LIMITS.historyPageLength).default(200),
     }),
     output: z.object({ entries: z.array(historyEntrySchema), next: z.number(), more: z.boolean() }),
   },

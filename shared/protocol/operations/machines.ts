@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { definitionSchema, wordSchema } from '../../workflow/definition.js';
+import { INPUT_LIMITS } from '../limits.js';
 import { byName, jsonSchema, nothing, type Operation } from './operation.js';
 
 const name = wordSchema;
@@ -36,7 +37,7 @@ export const machineOperations = {
     input: z.strictObject({
       name,
       from: z.int().nonnegative().default(0).describe('The index of the first transition to give.'),
-      limit: z.int().min(0).max(1000).default(100),
+      limit: z.int().min(0).max(INPUT_LIMITS.pageLength).default(100),
     }),
     output: z.object({
       state: z.string(),

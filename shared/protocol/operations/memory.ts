@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { INPUT_LIMITS } from '../limits.js';
 import { partitionSchema } from '../names.js';
 import type { Operation } from './operation.js';
 
@@ -9,13 +10,13 @@ const label = (max: number): z.ZodString =>
     .max(max)
     .refine((text) => text.isWellFormed(), 'it holds half a character');
 
-export const noteIdSchema = label(256);
-export const tagsSchema = z.array(label(128)).max(64).readonly();
+export const noteIdSchema = label(INPUT_LIMITS.noteIdLength);
+export const tagsSchema = z.array(label(INPUT_LIMITS.tagLength)).max(INPUT_LIMITS.tags).readonly();
 
 export const newNoteSchema = z.strictObject({
   text: z.string().regex(/\S/, 'a note needs some text'),
   tags: tagsSchema.optional(),
-  source: z.string().max(4096).optional(),
+  source: z.string().max(INPUT_LIMITS.sourceLength).optional(),
   id: noteIdSchema.optional(),
 });
 
@@ -71,7 +72,7 @@ export const memoryOperations = {
     effect: 'read',
     input: z.strictObject({
       query: z.string(),
-      limit: z.int().min(1).max(100).default(10),
+      limit: z.int().min(1).max(INPUT_LIMITS.recallResults).default(10),
       partitions: z.array(partitionSchema).readonly().optional(),
       tags: tagsSchema.optional(),
       kinds: z.array(kindSchema).readonly().optional(),

@@ -3,6 +3,7 @@ import { messageFilterSchema, messageSchema } from '../../context/mailbox.js';
 import { activitySchema, presentSchema } from '../../context/presence.js';
 import { MAIN_THREAD, threadSchema } from '../../context/thread.js';
 import { spendingSchema } from '../../context/usage.js';
+import { INPUT_LIMITS } from '../limits.js';
 import { nameSchema } from '../names.js';
 import { byName, jsonSchema, nothing, type Operation } from './operation.js';
 
@@ -33,7 +34,7 @@ export const messageOperations = {
     input: z.strictObject({
       ...messageFilterSchema.shape,
       after: z.int().nonnegative().default(0).describe('Only messages with a later revision, for paging.'),
-      limit: z.int().min(1).max(1000).default(100),
+      limit: z.int().min(1).max(INPUT_LIMITS.pageLength).default(100),
     }),
     output: z.object({ messages: z.array(messageSchema).readonly(), more: z.boolean() }),
   },
@@ -55,7 +56,10 @@ export const messageOperations = {
     summary: 'Show every member that you are here and what you are doing, for a time. It replaces what you last set.',
     access: 'member',
     effect: 'repeatable',
-    input: z.strictObject({ ...activitySchema.shape, ttlMs: z.int().min(1).max(300_000).default(60_000) }),
+    input: z.strictObject({
+      ...activitySchema.shape,
+      ttlMs: z.int().min(1).max(INPUT_LIMITS.presenceMs).default(60_000),
+    }),
     output: nothing,
   },
   'usage.record': {

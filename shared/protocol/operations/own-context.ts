@@ -3,6 +3,7 @@ import { chatMessageSchema } from '../../context/conversation.js';
 import { goalSchema, newGoalSchema, planSchema, progressSchema } from '../../context/goals.js';
 import { newObservationSchema, observationSchema } from '../../context/observations.js';
 import { MAIN_THREAD, threadSchema } from '../../context/thread.js';
+import { INPUT_LIMITS } from '../limits.js';
 import { keySchema, partitionSchema } from '../names.js';
 import { nothing, type Operation } from './operation.js';
 
@@ -23,13 +24,13 @@ export const ownContextOperations = {
   'conversation.append': {
     summary: 'Append chat messages to a thread of your conversation.',
     ...own,
-    input: z.strictObject({ thread, messages: z.array(chatMessageSchema).min(1).max(10_000) }),
+    input: z.strictObject({ thread, messages: z.array(chatMessageSchema).min(1).max(INPUT_LIMITS.listLength) }),
     output: nothing,
   },
   'conversation.replace': {
     summary: 'Put other messages, such as a summary, or none, in place of a whole thread. Its inbox stays.',
     ...own,
-    input: z.strictObject({ thread, messages: z.array(chatMessageSchema).max(10_000) }),
+    input: z.strictObject({ thread, messages: z.array(chatMessageSchema).max(INPUT_LIMITS.listLength) }),
     output: nothing,
   },
   'conversation.receive': {

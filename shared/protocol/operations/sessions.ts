@@ -1,11 +1,12 @@
 import { z } from 'zod';
+import { INPUT_LIMITS } from '../limits.js';
 import { keySchema } from '../names.js';
 import { byName, jsonSchema, nothing, type Operation } from './operation.js';
 
 const idSchema = z
   .string()
   .min(1)
-  .max(512)
+  .max(INPUT_LIMITS.sessionIdLength)
   .refine((id) => id.isWellFormed(), 'it holds half a character');
 
 const keys = z.array(keySchema).readonly().default([]);
@@ -70,7 +71,7 @@ const recordSchema = z.object({
 /** Who said something, and when. With the session's id, it is the `source` of a note, as JSON text. */
 export const spokenSchema = z.object({
   id: idSchema,
-  author: z.string().max(512).optional(),
+  author: z.string().max(INPUT_LIMITS.sessionIdLength).optional(),
   role: z.string().max(64).optional(),
   timestamp: z.number().min(0).max(8.64e15),
 });

@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { conditionSchema } from '../condition.js';
+import { INPUT_LIMITS } from '../limits.js';
 import { kindSchema, partitionSchema, roleSchema } from '../names.js';
 import { nothing, type Operation } from './operation.js';
 
-export const MAX_WAIT_MS = 120_000;
+export const MAX_WAIT_MS = INPUT_LIMITS.waitMs;
 
 /** What a replica learns from its connection. */
 export const statelessOperations = {
@@ -42,7 +43,7 @@ export const statelessOperations = {
     input: z.strictObject({
       partition: partitionSchema.optional().describe('By default your private partition.'),
       from: z.int().nonnegative().default(0),
-      limit: z.int().min(1).max(1000).default(100),
+      limit: z.int().min(1).max(INPUT_LIMITS.pageLength).default(100),
     }),
     output: z.object({
       notes: z.array(

@@ -1,0 +1,240 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import * as Y from 'yjs';
+import { encodeAwareness } from '../../server/workspace/awareness.js';
+import { INPUT_LIMITS, type Limits } from '../../shared/protocol/limits.js';
+import { requestSchema } from '../../shared/protocol/messages.js';
+import { OPERATIONS } from '../../shared/protocol/operations/table.js';
+import { joinStock, rawStock, stockFrame, until, updateOf } from '../support/stock.js';
+import { callAs, notesIn, post, rawReplica, serverClock, synced } from '../support/wire.js';
+import { startWorld, WORKSPACE, type World } from '../support/world.js';
+
+// Each limit takes exactly its number and refuses one more. `backlogBytes` is in admission.test.ts.
+
+async function pair(limits: Partial<Limits>) {
+  const world = await startWorld({ limits });
+  await world.create(['ann', 'bob']);
+  return world;
+}
+
+const over = (limit: string) => ({ code: 'too_large', message: expect.stringContaining(`(${limit})`) });
+const closedBy = (limit: string, code = 4413) => ({ code, reason: expect.stringContaining(`(${limit})`) });
+const asAdmin = (world: World, operation: string, input: unknown) =>
+  post(world, `workspaces/${WORKSPACE}/${operation}`, input);
+
+/** An update from a new client id. */
+function typed(text: string, doc = new Y.Doc()) {
+  return stockFrame.update(updateOf(doc, () => doc.getText('text:notes').insert(0, text)));
+}
+
+describe('sizes', () => {
+  test('frameBytes, on a socket', async () => {
+    const [fits, longer] = [1000, 1001].map((length) =>
+      typed('x'.repeat(length), Object.assign(new Y.Doc(), { clientID: 7 })),
+    );
+    const world = await pair({ frameBytes: fits.length });
+    const ann = await rawStock(world, 'ann');
+    ann.send(fits);
+    await synced(ann);
+    ann.send(longer);
+    expect(await ann.closed()).toEqual(closedBy('frameBytes'));
+    expect(await notesIn(world)).toHaveLength(1000);
+  });
+
+  test('frameBytes and adminBodyBytes, over HTTP', async () => {
+    const world = await pair({ frameBytes: 500, adminBodyBytes: 900 });
+    const body = (bytes: number) => Buffer.from('{}'.padEnd(bytes));
+    const answers = [
+      await callAs(world, 'ann', 'member.list', body(500)),
+      await callAs(world, 'ann', 'member.list', body(501)),
+      await asAdmin(world, 'member.list', body(900)),
+      await asAdmin(world, 'member.list', body(901)),
+    ];
+    expect(answers.map(({ status }) => status)).toEqual([200, 413, 200, 413]);
+  });
+
+  test('valueBytes and valueDepth', async () => {
+    const ann = await (await pair({ valueBytes: 100, valueDepth: 3 })).join('ann');
+    const value = ann.shared.value('v');
+    value.set('x'.repeat(98));
+    value.set([[[1]]]);
+    await ann.saved();
+    expect(() => value.set('x'.repeat(99))).toThrow(/valueBytes/);
+    expect(() => value.set([[[[1]]]])).toThrow(/valueDepth/);
+  });
+
+  test.each(['partitionBytes', 'partitionItems'] as const)('%s', async (limit) => {
+    const world = await pair({ [limit]: limit === 'partitionBytes' ? 5000 : 50 });
+    const doc = new Y.Doc();
+    // Each character is put before the last, so it is an item of its own.
+    const frames =
+      limit === 'partitionBytes' ? [typed('x'.repeat(4950), doc)] : Array.from({ length: 50 }, () => typed('x', doc));
+    const ann = await rawStock(world, 'ann');
+    for (const frame of frames) ann.send(frame);
+    await synced(ann);
+    const full = doc.getText('text:notes').toString();
+    ann.send(typed(limit === 'partitionBytes' ? 'y'.repeat(50) : 'y', doc));
+    expect(await ann.closed()).toEqual(closedBy(limit));
+    expect(await notesIn(world)).toBe(full);
+  });
+
+  test.each([
+    ['awarenessBytes', 1, 101],
+    ['awarenessClients', 3, 2],
+  ])('%s', async (limit, client, length) => {
+    const world = await pair({ awarenessBytes: 100, awarenessClients: 2 });
+    const announce = (id: number, bytes: number, clock = 1) =>
+      stockFrame.awareness(encodeAwareness([{ client: id, clock, state: `"${'x'.repeat(bytes - 2)}"` }]));
+    const bob = await joinStock(world, 'bob');
+    const ann = await rawStock(world, 'ann');
+    for (const id of [1, 2]) ann.send(announce(id, 100));
+    await until(() => bob.awareness.getStates().has(2));
+    ann.send(announce(client, length, 2));
+    expect(await ann.closed()).toEqual(closedBy(limit));
+  });
+});
+
+describe('counts', () => {
+  test('members and teams, where removing one makes room', async () => {
+    const { workspace } = await pair({ members: 3, teams: 1 });
+    await workspace.members.add('cy');
+    await expect(workspace.members.add('di')).rejects.toMatchObject(over('members'));
+    await workspace.call('member.remove', { name: 'cy' });
+    await workspace.members.add('di');
+
+    for (const member of ['ann', 'bob']) await workspace.call('team.add', { team: 'one', members: [member] });
+    await expect(workspace.call('team.add', { team: 'two', members: [] })).rejects.toMatchObject(over('teams'));
+  });
+
+  test('tokens, where expired ones give way', async () => {
+    const clock = serverClock();
+    const { workspace } = await pair({ tokens: 2 });
+    const mint = (member: string) => workspace.call('token.create', { member, ttlMs: 1000 });
+    await mint('ann');
+    await expect(mint('ann')).rejects.toMatchObject(over('tokens'));
+    await mint('bob');
+    clock.advance(1000);
+    await mint('ann');
+    expect((await workspace.call('token.list', { member: 'ann' })).tokens).toHaveLength(2);
+  });
+
+  test('connections, which long polls count against too', async () => {
+    const world = await pair({ connections: 2 });
+    const first = await synced(await rawStock(world, 'ann'));
+    await world.join('ann');
+    expect(await (await rawStock(world, 'ann')).closed()).toEqual(closedBy('connections', 1013));
+    expect((await callAs(world, 'ann', 'workspace.wait')).body.detail).toContain('(connections)');
+    await world.join('bob');
+    first.ws.close();
+    expect((await world.join('ann', { timeoutMs: 30_000 })).status).toBe('connected');
+  });
+
+  test('loans: crashed replicas give way, the longest idle first, and one that returns keeps its work', async () => {
+    const world = await pair({ loans: 2 });
+    const [busy, idle] = [await world.joinThroughRelay('ann'), await world.joinThroughRelay('ann')];
+    busy.replica.shared.counter('n').add(1);
+    await busy.replica.saved();
+    await expect(world.join('ann')).rejects.toMatchObject(over('loans'));
+
+    await Promise.all([busy.offline(), idle.offline()]);
+    await world.restart();
+    for (const { replica } of [busy, idle]) replica.shared.counter('n').add(10);
+    await rawReplica(world, 'ann');
+    for (const { relay } of [busy, idle]) relay.mend();
+    await expect(idle.replica.saved()).rejects.toMatchObject({
+      ...over('loans'),
+      code: 'stale',
+      unsaved: [{ content: 10 }],
+    });
+    await busy.replica.saved();
+    expect((await world.workspace.read()).counters.n).toBe(11);
+  });
+
+  test("clientIds, which leaves the member's earlier ids and other members alone", async () => {
+    const world = await pair({ clientIds: 3 });
+    const [ann, kept] = [await rawStock(world, 'ann'), new Y.Doc()];
+    for (const frame of [typed('a', kept), typed('a'), typed('a'), typed('!')]) ann.send(frame);
+    expect(await ann.closed()).toEqual(closedBy('clientIds'));
+
+    for (const [member, frame] of [
+      ['ann', typed('a', kept)],
+      ['bob', typed('a')],
+    ] as const) {
+      const socket = await rawStock(world, member);
+      socket.send(frame);
+      await synced(socket);
+    }
+    expect(await notesIn(world)).toBe('aaaaa');
+  });
+
+  test('snapshotCommits', async () => {
+    const world = await pair({ snapshotCommits: 2 });
+    const reload = async (as: string) => world.admin.load(await world.workspace.snapshot({ history: true }), { as });
+    await world.workspace.members.add('cy');
+    await reload('two');
+    await world.workspace.members.add('di');
+    await expect(reload('three')).rejects.toMatchObject(over('snapshotCommits'));
+  });
+});
+
+describe('sockets that never show a token', () => {
+  async function tcp({ url }: World) {
+    const socket = connect(Number(new URL(url).port), '127.0.0.1').on('error', () => {});
+    onTestFinished(() => void socket.destroy());
+    const closed = new Promise((resolve) => socket.on('close', resolve));
+    await once(socket, 'connect');
+    return { socket: socket.resume(), closed };
+  }
+
+  test('handshakeMs ends a silent one and a dawdling one, but no quiet member', async () => {
+    const world = await pair({ handshakeMs: 1500 });
+    const ann = await synced(await rawStock(world, 'ann'));
+    const [silent, dawdling] = [await tcp(world), await tcp(world)];
+    dawdling.socket.write('GET /replica/job HTTP/1.1\r\n');
+    const drip = setInterval(() => dawdling.socket.write('X-More: soon\r\n'), 100);
+    onTestFinished(() => clearInterval(drip));
+    await Promise.all([silent.closed, dawdling.closed]);
+    expect((await synced(ann)).ws.readyState).toBe(ann.ws.OPEN);
+  });
+
+  test('sockets', async () => {
+    const world = await startWorld({ limits: { sockets: 2 } });
+    const within = [await tcp(world), await tcp(world)];
+    await (await tcp(world)).closed;
+    for (const { socket } of within) {
+      socket.write('GET /healthz HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n');
+      expect(String(await once(socket, 'data'))).toContain('200 OK');
+    }
+  });
+});
+
+const text = (length: number) => 'x'.repeat(length);
+const many = <T>(length: number, one: T) => Array.from({ length }, () => one);
+
+/** For each fixed limit, an operation and an input of a given size. */
+const INPUTS: Record<keyof typeof INPUT_LIMITS, [string, (size: number) => object]> = {
+  nameLength: ['member.add', (n) => ({ name: text(n) })],
+  keyLength: ['events.read', (n) => ({ name: text(n) })],
+  requestIdLength: ['request', (n) => ({ name: 'member.list', input: {}, id: text(n) })],
+  batchSteps: ['workspace.batch', (n) => ({ steps: many(n, { operation: 'events.read', input: { name: 'log' } }) })],
+  listLength: ['list.push', (n) => ({ name: 'list', items: many(n, 0) })],
+  pageLength: ['events.read', (limit) => ({ name: 'log', limit })],
+  historyPageLength: ['history.list', (limit) => ({ limit })],
+  recallResults: ['memory.recall', (limit) => ({ query: 'tides', limit })],
+  tags: ['memory.remember', (n) => ({ text: 'Tides', tags: many(n, 'tag') })],
+  tagLength: ['memory.remember', (n) => ({ text: 'Tides', tags: [text(n)] })],
+  noteIdLength: ['memory.remember', (n) => ({ text: 'Tides', id: text(n) })],
+  sourceLength: ['memory.remember', (n) => ({ text: 'Tides', source: text(n) })],
+  sessionIdLength: ['session.delete', (n) => ({ id: text(n) })],
+  failureLength: ['section.fail', (n) => ({ section: 'intro', status: 'drafting', message: text(n) })],
+  waitMs: ['workspace.wait', (timeoutMs) => ({ timeoutMs })],
+  presenceMs: ['presence.set', (ttlMs) => ({ status: 'working', ttlMs })],
+  claimMs: ['claim.take', (ttlMs) => ({ name: 'task', ttlMs })],
+};
+
+test.each(Object.entries(INPUTS))('the fixed limit %s', (limit, [operation, inputOf]) => {
+  const schema = operation === 'request' ? requestSchema : OPERATIONS[operation].input;
+  expect(schema.safeParse(inputOf(INPUT_LIMITS[limit])).error).toBeUndefined();
+  expect(schema.safeParse(inputOf(INPUT_LIMITS[limit] + 1)).success).toBe(false);
+});
