@@ -83,6 +83,7 @@ async function decideInWorkspace(
 ): Promise<Answer | Suspended> {
   const { contents, environment } = workspace;
   let keep: ((answer: Answer) => void) | undefined;
+  let mayBeDone = false;
   try {
     const caller = authenticate(contents.directory, credential, environment.runtime.now());
     const name = lookUp(OPERATIONS, request.name);
@@ -93,7 +94,9 @@ async function decideInWorkspace(
     const id = receiptId(operation, request);
     if (id !== undefined) {
       const owner = `${caller.name}@${caller.since}`;
+      mayBeDone = true;
       const receipt = await workspace.receipt(owner, id);
+      mayBeDone = false;
       if (receipt) return replay(receipt, request, (partition) => canRead(contents.directory, caller, partition));
       keep = (answer) =>
         workspace.keep(
@@ -123,6 +126,8 @@ async function decideInWorkspace(
     return answer;
   } catch (thrown) {
     contents.rollBack();
+    // An answer is final, and this may be the retry of a request that took effect. So it gets none, and is sent again.
+    if (mayBeDone) throw thrown;
     const error = reportable(thrown, environment.logger);
     const answer = { error: error.toJSON() };
     // A lost claim leaves the id free for the claim's next holder.

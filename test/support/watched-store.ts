@@ -1,7 +1,7 @@
 import { onTestFinished } from 'vitest';
 import type { Batch, Log, Store } from '../../server/storage/store.js';
 
-type Step = 'open' | 'stream' | 'append';
+type Step = 'open' | 'stream' | 'receipt' | 'append';
 
 /** A real store that a test can watch, stall and fail. Pass `wrapStore` to `startWorld`. */
 export function watchedStore() {
@@ -23,6 +23,10 @@ export function watchedStore() {
       async stream(stream, revision) {
         await hooks.stream?.();
         return log.stream(stream, revision);
+      },
+      async receipt(caller, id) {
+        await hooks.receipt?.();
+        return log.receipt(caller, id);
       },
       async append(batch) {
         await hooks.append?.();
