@@ -38,7 +38,7 @@ export class Participant extends Timeline {
   readonly #view: MemberView;
 
   constructor(session: Session) {
-    super(session.call, () => session.member);
+    super(session.call, () => session.member, session.runtime);
     const { mirrors } = session;
     const view: MemberView = {
       member: () => session.member,

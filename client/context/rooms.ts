@@ -42,7 +42,7 @@ class Room extends Awareness implements MemberAwareness {
   constructor(partition: string, owner: RoomOwner) {
     // The partition's own client id is lent again to later replicas, whose clocks would start behind this one's.
     // An empty document carries a fresh id instead, and outlives a reset of the partition.
-    super(Object.assign(new Y.Doc(), { clientID: randomUint32(owner.runtime) }));
+    super(Object.assign(new Y.Doc({ guid: partition }), { clientID: randomUint32(owner.runtime) }));
     // The server says who has left, and its heartbeat renews our state, so no timer is needed.
     clearInterval(this._checkInterval);
     this.#partition = partition;

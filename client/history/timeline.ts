@@ -3,7 +3,7 @@ import type { Member } from '../../shared/protocol/names.js';
 import type { Difference, HistoryEntry, Point } from '../../shared/protocol/operations/history.js';
 import type { CheckpointInfo } from '../../shared/protocol/operations/rewind.js';
 import type { Call, CallOptions, Output } from '../../shared/protocol/operations/table.js';
-import { sleep } from '../../shared/protocol/runtime.js';
+import { type Runtime, sleep } from '../../shared/protocol/runtime.js';
 import { Management } from '../replica/management.js';
 import { systemRuntime } from '../runtime.js';
 import { PastView } from './past-view.js';
@@ -41,9 +41,11 @@ const optional = (when: When | undefined): Point | undefined => (when === undefi
 export class Timeline extends Management {
   readonly #call: Call;
   readonly #member: () => Member;
+  readonly #runtime: Runtime;
 
-  constructor(call: Call, member: () => Member) {
+  constructor(call: Call, member: () => Member, runtime = systemRuntime) {
     super(call);
+    this.#runtime = runtime;
     this.#call = call;
     this.#member = member;
   }
@@ -66,7 +68,7 @@ export class Timeline extends Management {
       yield* page.entries;
       since = page.next;
       if (!page.more && (!follow || last !== undefined)) return;
-      if (!page.more) await sleep(systemRuntime, FOLLOW_EVERY_MS, signal);
+      if (!page.more) await sleep(this.#runtime, FOLLOW_EVERY_MS, signal);
       // Without an end, a workspace that is written faster than it is read would keep the loop going.
       if (!follow) until ??= page.revision;
     }

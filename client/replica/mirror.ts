@@ -2,6 +2,7 @@ import * as Y from 'yjs';
 import type { UnsavedWrite } from '../../shared/protocol/errors.js';
 import type { Change } from '../../shared/protocol/messages.js';
 import { noSuchPartition, readOnlyPartition } from '../../shared/protocol/names.js';
+import { randomId } from '../../shared/protocol/runtime.js';
 import { visibleText } from '../../shared/state/characters.js';
 import {
   createDoc,
@@ -112,7 +113,7 @@ export class Mirror implements Source {
   /** Starts on a new Y.Doc, made of the server's state and the local updates that are still to be sent. */
   rebuild(client: number, { authors, bytes }: Change, unsent: readonly Uint8Array[] = []): void {
     this.drop();
-    const doc = createDoc();
+    const doc = createDoc(randomId(this.host.runtime));
     for (const update of [bytes, ...unsent]) Y.applyUpdate(doc, update);
     // Yjs gives up an id that it sees in a remote update, so a borrowed id is set only now.
     doc.clientID = client;

@@ -55,8 +55,9 @@ export interface Problem {
   readonly reason: string;
 }
 
-export function createDoc(): Y.Doc {
-  const doc = new Y.Doc();
+/** Given no guid, Yjs would draw one from the system's randomness, which is most of the cost of a new document. */
+export function createDoc(guid = 'coslate'): Y.Doc {
+  const doc = new Y.Doc({ guid });
   // Yjs answers a remote rich-text change by deleting redundant format marks. Here that would be a write that
   // nobody made, and a viewer's would be refused.
   doc.on('afterTransaction', (transaction) => {
