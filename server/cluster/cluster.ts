@@ -50,9 +50,8 @@ export class Cluster {
     this.#bus?.close();
   }
 
-  /** A workspace with no connection has nobody to tell, and catches up at its next request. */
   async #poll(): Promise<void> {
-    const watched = [...this.#loaded].map(({ workspace }) => workspace).filter(({ peers }) => peers.size > 0);
+    const watched = [...this.#loaded].filter((one) => one.watched).map(({ workspace }) => workspace);
     const heads = await this.#store.heads(watched.map(({ epoch }) => epoch)).catch((err) => {
       if (this.#reachable && !this.#closed) this.#logger.error({ err }, 'lost the database');
     });

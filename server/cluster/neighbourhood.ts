@@ -5,6 +5,7 @@ import { parseStored } from '../../shared/state/json.js';
 import { watchClaims } from '../operations/claims.js';
 import type { News, SharedLog } from '../storage/shared-store.js';
 import { Leases } from '../workspace/leases.js';
+import { endStrayVisits } from '../workspace/visitors.js';
 import type { Neighbours, Workspace } from '../workspace/workspace.js';
 import type { Bus } from './bus.js';
 import { Presence, roomReport } from './presence.js';
@@ -55,6 +56,11 @@ export class Neighbourhood implements Neighbours {
     });
   }
 
+  /** Otherwise nobody here needs to hear of a commit, and the workspace catches up at its next request. */
+  get watched(): boolean {
+    return this.workspace.peers.size > 0 || this.#presence.any;
+  }
+
   async catchUp(): Promise<void> {
     this.#absorb(await this.#log.news(this.workspace.contents.head).catch(this.#failed));
   }
@@ -97,7 +103,10 @@ export class Neighbourhood implements Neighbours {
   #absorb({ commits, expiries }: News): void {
     const { workspace } = this;
     if (!commits) throw new CoslateError('unavailable', 'The workspace is being loaded again. Try again in a moment.');
-    for (const commit of commits) workspace.absorb(commit);
+    for (const commit of commits) {
+      workspace.absorb(commit);
+      if (commit.erases.length > 0) endStrayVisits(workspace);
+    }
     this.#stored = workspace.contents.head.revision;
     Leases.of(workspace.contents).adopt(expiries);
     watchClaims(workspace);
@@ -109,7 +118,7 @@ export class Neighbourhood implements Neighbours {
     if (!message || message.from === this.#name) return;
     const { workspace } = this;
     if (message.asks) this.#report({ whole: true });
-    if (message.revision > this.#stored && workspace.peers.size > 0) workspace.follow();
+    if (message.revision > this.#stored && this.watched) workspace.follow();
     if (message.rooms.length === 0) return;
     this.#show(() => {
       for (const room of message.rooms) this.#presence.take(message.from, room, workspace.environment.runtime.now());

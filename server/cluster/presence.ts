@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Awareness, HeldEntry, Occupant } from '../workspace/awareness.js';
+import { endReplacedVisit } from '../workspace/visitors.js';
 import type { Workspace } from '../workspace/workspace.js';
 
 /** One node's part of one awareness room. */
@@ -55,6 +56,11 @@ export class Presence {
     };
   }
 
+  /** Whether this node has reported anyone as present. */
+  get any(): boolean {
+    return this.#reported.size > 0;
+  }
+
   /** What has changed since the last report, or everything, for those who may have missed some. */
   report(whole: boolean): RoomReport[] {
     const partitions = new Set([...this.#changed, ...(whole ? this.#reported.keys() : [])]);
@@ -92,6 +98,7 @@ export class Presence {
       const standIn = room.standIns.get(entry.client) ?? new StandIn();
       room.standIns.set(entry.client, standIn);
       this.#awareness.adopt(partition, standIn, entry);
+      endReplacedVisit(this.#workspace, entry);
     }
     this.#keepOnly(key, room, new Set(clients));
   }

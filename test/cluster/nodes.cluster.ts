@@ -181,6 +181,28 @@ test('presence crosses nodes to those who may read it, reaches a late node, and 
   await until(() => cy.presence.get().length === 1);
 });
 
+test('presence set over HTTP is replaced from any node, and ends when any node removes its member', async () => {
+  const { a, b, c } = await nodesWith(['ann', 'bot']);
+  const ann = await c.join('ann');
+  const bot = () => ann.presence.get().find(({ name }) => name === 'bot');
+  await callAs(a, 'bot', 'presence.set', { status: 'reading', task: 'intro' });
+  await until(() => bot()?.status === 'reading');
+  await callAs(b, 'bot', 'presence.set', { status: 'idle' });
+  await expect.poll(bot).toEqual({ name: 'bot', kind: 'agent', status: 'idle', connections: 1 });
+  await c.workspace.members.remove('bot');
+  await until(() => bot() === undefined);
+});
+
+test('a wait on one node ends at a write on another', async () => {
+  const { a, b } = await nodesWith(['ann', 'bob']);
+  const ann = await a.join('ann');
+  const since = await revisionOf(b);
+  const waiting = callAs(b, 'bob', 'workspace.wait', { since });
+  await callAs(b, 'bob', 'state.read');
+  ann.shared.value('topic').set('tides');
+  expect((await waiting).body.changed).toEqual([expect.stringContaining('topic')]);
+});
+
 test('a workspace deleted and made anew on one node is the new one on every other', async () => {
   const { a, b, c } = await nodesWith(['ann'], { redis: undefined });
   const ann = await b.join('ann');

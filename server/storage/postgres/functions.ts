@@ -2,8 +2,8 @@ import { NOW } from './clock.js';
 import { entriesOf, HEAD } from './rows.js';
 
 /**
- * The two statements of every commit. Planning them costs more than running them, and a function keeps its plans even
- * behind a pooler. A plan made while the tables were empty would scan them, hence the setting.
+ * The two statements of every commit. A function keeps its plans from call to call, even behind a pooler.
+ * A plan made while the tables were empty would scan them, hence the setting.
  */
 const OPTIONS = 'LANGUAGE plpgsql SET enable_seqscan = off SET plan_cache_mode = force_generic_plan SET jit = off';
 
