@@ -38,37 +38,22 @@ export function SaveMark() {
       if (!told.has(error) && me.status !== 'closed') explain(error);
       told.add(error);
     };
-    let waiting = false;
+    const left = new AbortController();
+    const { signal } = left;
     // Stored writes that were refused on opening are reported by the first `saved`.
-    const wait = (): void => {
-      waiting = true;
-      void me
-        .saved()
-        .catch(tell)
-        .then(() => {
-          waiting = false;
-          check();
-        });
-    };
-    const check = (): void => {
-      setUnsaved(me.hasUnsaved);
-      if (me.hasUnsaved && !waiting) wait();
-    };
-    wait();
-    const stops = [
-      me.on('error', tell),
-      me.on('status', setStatus),
-      me.article.subscribe(check),
-      me.private.subscribe(check),
-    ];
-    // A team's partition may come at any time. Every write to one starts with a click or a key.
-    const checkSoon = (): void => void setTimeout(check);
-    addEventListener('submit', checkSoon);
-    addEventListener('click', checkSoon);
+    async function follow(): Promise<void> {
+      while (!signal.aborted) {
+        await me.saved().catch(tell);
+        setUnsaved(me.hasUnsaved);
+        await me.waitFor(() => me.hasUnsaved, { signal });
+        setUnsaved(true);
+      }
+    }
+    // It ends by rejecting, when the page is left or the replica closes.
+    follow().catch(() => {});
+    const stops = [me.on('error', tell), me.on('status', setStatus), () => left.abort()];
     return () => {
       for (const stop of stops) stop();
-      removeEventListener('submit', checkSoon);
-      removeEventListener('click', checkSoon);
     };
   }, []);
 

@@ -30,9 +30,16 @@ export async function newPage(options: BrowserContextOptions = {}) {
 /** A workspace whose article has the section "Intro", and its agent `writer`. */
 export async function articleWith(draft: string, options?: WorldOptions) {
   const world = await startWorld(options);
-  await world.create(['human', 'human2', 'writer', 'viewer', 'owner']);
-  await world.workspace.importMarkdown(`# Tides\n\n## Intro\n\n${draft}`);
+  await world.create(['human', 'human2', 'writer', 'viewer', 'owner'], { topic: 'Tides' });
   const writer = await world.join('writer');
+  const intro = writer.article.add('Intro');
+  intro.draft.append(draft);
+  await Promise.all([
+    writer.article.send('plan'),
+    writer.article.send('write'),
+    intro.send('research'),
+    intro.send('draft'),
+  ]);
   const linkOf = (member: string, url = world.url) => inviteLink(url, WORKSPACE, world.tokens[member] ?? '');
   async function open(member: string, { url, ...options }: BrowserContextOptions & { url?: string } = {}) {
     const page = await newPage(options);
@@ -40,7 +47,7 @@ export async function articleWith(draft: string, options?: WorldOptions) {
     await draftOf(page).waitFor();
     return page;
   }
-  return { world, writer, intro: writer.article.section('intro'), linkOf, open };
+  return { world, writer, intro, linkOf, open };
 }
 
 export const draftOf = (page: Page, title = 'Intro') => page.getByRole('textbox', { name: `Draft of ${title}` });

@@ -106,7 +106,7 @@ test('a bad link leaves a sign-in alone, and signing out clears every tab', asyn
   await tab.reload();
   await draftOf(tab).waitFor();
 
-  await button(page, 'Account of human').click();
+  await page.getByTitle('Account of human').click();
   await button(page, 'Sign out').click();
   await button(page.getByRole('dialog'), 'Sign out').click();
 

@@ -29,7 +29,7 @@ test('the first page loads at most 300 kB of gzipped script', async () => {
 test.each(['light', 'dark'] as const)(
   'every view shows its content, with no serious axe finding, in %s',
   async (colorScheme) => {
-    const { intro, writer, open } = await articleWith('Tides **rise** by `x`.', {});
+    const { intro, writer, open } = await articleWith('Tides **rise** by `x`.');
     intro.feedback.add('How often?', 'Tides');
     writer.presence.set({ status: 'working', task: 'Reading charts', error: 'Rate limited' });
     await writer.usage.record({ inputTokens: 120 });
@@ -77,7 +77,7 @@ test('an owner makes a checkpoint, reverts an agent and restores', async () => {
   await human.saved();
 
   await button(page, 'clean').click();
-  await button(page, 'Revert one member').click();
+  await button(page, 'Revert one member…').click();
   await button(page, 'writer').click();
   await button(page.getByRole('dialog'), 'Revert').click();
   await page.locator('.past').getByText('Tides rise. Good.').waitFor();

@@ -26,7 +26,7 @@ test('two people and a streaming agent write one draft, and see each other’s c
   await button(ana, 'Colour by author').click();
   await expect
     .poll(async () => (await ana.locator('.cm-line [title=writer]').allTextContents()).join(''))
-    .toBe(' Boats wait.');
+    .toBe('Tides rise. Boats wait.');
 });
 
 test('undo takes back only one’s own edits', async () => {

@@ -47,6 +47,19 @@ test('dismissing leaves the draft alone, and a viewer can neither accept nor dis
   expect(() => section.suggestions.dismiss(id)).toThrow(/no suggestion/);
 });
 
+test('an agent that streams into a draft shows its cursor to the others', async () => {
+  const { writer, human } = await workspaceWith('writer', 'human');
+  const awareness = human.presence.awareness();
+  const writing = () => [...awareness.getStates().values()].filter(({ cursor }) => cursor).map(({ user }) => user.name);
+  async function* tokens() {
+    yield 'Tides';
+    await human.waitFor(() => writing().length > 0);
+    yield ` by ${writing()}`;
+  }
+
+  expect(await writer.article.add('Intro').draft.stream(tokens())).toBe('Tides by writer');
+});
+
 test('typing wakes the listeners of its own section only', async () => {
   const { writer } = await workspaceWith('writer');
   const [intro, outro] = [writer.article.add('Intro'), writer.article.add('Outro')];

@@ -1,7 +1,8 @@
 import { useEffect, useRef } from 'preact/hooks';
+import type { Article } from '../../index.js';
 import { Boundary } from '../ui/boundary.js';
 import { canEdit, useLive, useMe } from '../ui/live.js';
-import { hueOf, membersOf } from '../ui/people.js';
+import { hueOf } from '../ui/people.js';
 import { counted, spoken } from '../ui/words.js';
 import { type ArticleState, importFile } from './controls.js';
 import { Draft } from './draft.js';
@@ -9,6 +10,27 @@ import { AddSection } from './outline.js';
 import { Panel } from './panel.js';
 import { SectionView } from './section.js';
 import { Title } from './title.js';
+
+const authorsOf = ({ preamble, sections }: Article): string[] =>
+  [
+    ...new Set(
+      [preamble, ...sections.map(({ draft }) => draft)].flatMap((text) => text.blame().map(({ author }) => author)),
+    ),
+  ].sort();
+
+/** It is drawn with the page, not at each keystroke, since it reads every draft. */
+function Legend() {
+  const me = useMe();
+  return (
+    <p class="row wrap legend">
+      {[...new Set([...authorsOf(me.article), ...(canEdit(me) ? [me.member.name] : [])])].map((name) => (
+        <span key={name} class={`by ${hueOf(me, name)}`}>
+          {name}
+        </span>
+      ))}
+    </p>
+  );
+}
 
 function Preamble({ state }: { state: ArticleState }) {
   const { preamble } = useMe().article;
@@ -26,6 +48,8 @@ export function ArticlePage({ state }: { state: ArticleState }) {
   const editable = canEdit(me);
   const page = useRef<HTMLElement>(null);
   const active = sections.find(({ id }) => id === state.active) ?? sections[0];
+  // An imported file's title is a section, which then heads the page by itself.
+  const titled = sections[0]?.level === 1 && sections[0].title === article.topic;
   const elementOf = (id = ''): HTMLElement | null => document.getElementById(`section-${id}`);
 
   useEffect(() => {
@@ -37,10 +61,18 @@ export function ArticlePage({ state }: { state: ArticleState }) {
     state.set({ target: undefined });
   }, [state.target]);
 
+  useEffect(() => {
+    const discussed = sections.find(
+      ({ feedback, suggestions }) => feedback.open().length + suggestions.get().length > 0,
+    );
+    if (!state.active) state.set({ active: (discussed ?? sections[0])?.id });
+  }, [sections.length > 0]);
+
   /** Once the active section has left the screen, the first one on it takes over. */
   function followScroll(): void {
     const frame = page.current?.getBoundingClientRect();
-    if (!frame || state.selection) return;
+    // The panel stays put while it holds a comment that is half written.
+    if (!frame || state.selection || document.querySelector('.panel textarea:not(:placeholder-shown)')) return;
     const showing = (id: string | undefined): boolean => {
       const box = elementOf(id)?.getBoundingClientRect();
       return box !== undefined && box.bottom > frame.top + 80 && box.top < frame.bottom;
@@ -52,7 +84,7 @@ export function ArticlePage({ state }: { state: ArticleState }) {
     <>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, and a viewer has nothing in it to focus */}
       <main class="view" ref={page} tabIndex={0} onScroll={followScroll}>
-        <article class="page">
+        <article class={titled ? 'page titled' : 'page'}>
           <h1 aria-label={article.topic ?? 'Untitled'}>
             <Title
               value={article.topic ?? ''}
@@ -64,13 +96,8 @@ export function ArticlePage({ state }: { state: ArticleState }) {
           <p class="row wrap muted summary">
             {sections.length > 0 &&
               `${article.status === 'initialized' ? 'Draft' : spoken(article.status)} · ${counted(sections.length, 'section')}`}
-            {state.authors &&
-              membersOf(me).map(({ name }) => (
-                <span key={name} class={`by ${hueOf(me, name)}`}>
-                  {name}
-                </span>
-              ))}
           </p>
+          {state.authors && <Legend />}
           <Preamble state={state} />
           {sections.map((section) => (
             <Boundary key={section.claimName}>

@@ -69,6 +69,11 @@ export function SectionView({ section, state, active }: { section: Section; stat
   const editable = canEdit(me) && !state.preview;
   const comments = section.feedback.open().length;
   const suggestions = section.suggestions.get().length;
+  const rename = (next: string): void =>
+    me.transact(() => {
+      if (section.level === 1 && title === me.article.topic) me.article.setTopic(next);
+      section.rename(next);
+    });
   const activate = (): void => state.set({ active: id });
   return (
     <section
@@ -79,7 +84,7 @@ export function SectionView({ section, state, active }: { section: Section; stat
       onFocusIn={activate}
     >
       <h2 aria-label={title}>
-        <Title value={title} label="Section title" editable={editable} save={(next) => section.rename(next)} />
+        <Title value={title} label="Section title" editable={editable} save={rename} />
       </h2>
       {!state.preview && (
         <div class="row wrap meta">

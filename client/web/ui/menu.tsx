@@ -39,7 +39,8 @@ export function Menu(props: { label: string; items: readonly (MenuItem | false)[
       <button
         type="button"
         class={props.children ? 'quiet' : 'quiet square'}
-        aria-label={props.label}
+        aria-label={props.children ? undefined : props.label}
+        title={props.label}
         aria-expanded={open}
         onClick={() => setOpen(!open)}
       >

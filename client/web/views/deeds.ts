@@ -44,7 +44,7 @@ export function deedOf(entry: HistoryEntry, article: Article): Deed | undefined 
   if (operation === 'history.restore') return { verb: 'restored', object: 'an earlier version' };
   if (operation === 'history.revert') return { verb: 'reverted', object: "a member's changes" };
   if (operation === 'article.import') return { verb: 'imported', object: 'the article' };
-  if (name.startsWith('context/')) return undefined;
+  if (name.startsWith('context/') || name === 'once') return undefined;
   if (partition === 'ledger') {
     const [, kind, machine] = /^transitions\/([^/]+)\/?(.*)$/.exec(name) ?? [];
     const [event, to] = [field(added, 'event'), field(added, 'to').replaceAll('_', ' ')];

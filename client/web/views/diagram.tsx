@@ -16,7 +16,7 @@ interface Edge {
 }
 
 function graphOf({ initial, states = [], transitions }: MachineDefinition): { names: string[]; edges: Edge[] } {
-  const named = transitions.flatMap(({ from, to }) => [from, to].flat());
+  const named = [...transitions.map(({ to }) => to), ...transitions.flatMap(({ from }) => from)];
   const names = [...new Set([initial, ...named, ...states])].filter((name) => name !== '*');
   const edges = new Map<string, Edge>();
   for (const rule of transitions) {

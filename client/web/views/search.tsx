@@ -8,7 +8,7 @@ const PAUSE_MS = 200;
 
 function Highlighted({ text, query }: { text: string; query: string }) {
   const words = query.match(/[\p{L}\p{N}]{3,}/gu);
-  const pieces = words ? text.split(new RegExp(`(${words.join('|')})`, 'iu')) : [text];
+  const pieces = words ? text.split(new RegExp(`((?:${words.join('|')})\\p{L}*)`, 'iu')) : [text];
   return <p class="excerpt">{pieces.map((piece, index) => (index % 2 ? <mark key={index}>{piece}</mark> : piece))}</p>;
 }
 
