@@ -7,8 +7,8 @@ import { createServer } from 'coslate/server';
 import { launchChromium } from '../browser/chromium.js';
 
 const SIZES = [10, 100];
-const ROUNDS = 5;
-const TYPED = 'The tide turns twice a day, and boats wait for it to turn. ';
+const ROUNDS = 3;
+const TYPED = 'The tide turns twice a day, and boats wait. ';
 const PARAGRAPH = 'The Moon pulls hardest on the **near** side of the Earth, so the sea bulges there. '.repeat(6);
 
 const data = mkdtempSync(join(tmpdir(), 'coslate-bench-'));
