@@ -10,7 +10,8 @@ const WORD_RULE = 'use 1 to 128 characters on one line, other than "*"';
 /** The name of a state or an event. */
 export const wordSchema = z
   .string()
-  .regex(/^[^\p{Cc}\u2028\u2029]{1,128}$/u, WORD_RULE)
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: this goes into /openapi.json, and Python's `re` has no \p{Cc}
+  .regex(/^[^\u0000-\u001f\u007f-\u009f\u2028\u2029]{1,128}$/u, WORD_RULE)
   .refine((word) => word !== ANY_STATE, WORD_RULE);
 
 const senderRole = z.enum(['owner', 'editor']);
