@@ -35,6 +35,7 @@ const CASES: Record<string, (partition: string) => object> = {
   'message.send': (partition) => ({ to: undefined, team: partition.split('/')[1] }),
   'machine.declare': () => ({ definition: { initial: 'a', transitions: [{ event: 'go', from: 'a', to: 'b' }] } }),
   'memory.forget': () => ({ id: undefined, tags: ['doc'] }),
+  'conversation.replace': () => ({ messages: [{ role: 'user', content: 'tide' }] }),
   'conversation.append': () => ({ messages: [{ role: 'user', content: 'tide' }] }),
   'session.settle': () => ({ through: 1 }),
   'session.remember': () => ({ events: [] }),
