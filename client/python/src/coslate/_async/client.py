@@ -1,0 +1,134 @@
+"""One member of one workspace."""
+
+import os
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, asynccontextmanager
+from typing import Any, cast
+from urllib.parse import quote
+
+import httpx
+
+from .._tasks import Eventually
+from .._wire import given, milliseconds
+from ..records import Member, News, Prompt, Reading, _parse
+from . import workflow
+from .context import AsyncConversation, AsyncInbox
+from .link import PRIVATE, AsyncLink, AsyncTransport
+from .workspace import AsyncWorkspace
+
+
+class AsyncClient(AsyncWorkspace):
+    """The token says who you are and in which workspace. A write that has returned is on the server's disk.
+
+    `url` and `token` default to `COSLATE_URL` and `COSLATE_TOKEN`. A function as `token` is called again when the
+    server refuses what it last gave. `timeout` bounds one attempt, and passing trouble is retried for `retry_for`
+    seconds. `http` is a client of your own, for proxies or certificates; it is yours to close.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | Callable[[], Eventually[str]] | None = None,
+        *,
+        timeout: float = 30,
+        retry_for: float = 10,
+        http: httpx.AsyncClient | None = None,
+    ) -> None:
+        secret = os.environ.get("COSLATE_TOKEN") if token is None else token
+        transport = AsyncTransport(url, secret, "COSLATE_TOKEN", timeout=timeout, retry_for=retry_for, http=http)
+        super().__init__(AsyncLink(transport))
+        self.private = self.partition(PRIVATE)
+        self.inbox = AsyncInbox(self._link)
+
+    async def __aenter__(self) -> "AsyncClient":
+        return self
+
+    async def __aexit__(self, *_exception: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """Closes its connections. Nothing is left unsaved if you forget."""
+        await self._link.transport.close()
+
+    async def whoami(self) -> Member:
+        return _parse(Member, await self._link.call("member.self"))
+
+    @asynccontextmanager
+    async def claim(self, name: str, *, ttl: float = 30, wait: float = 0) -> AsyncIterator[workflow.AsyncClaim]:
+        """Holds a claim for the block, and fences this client's requests in it: once it is lost they are refused.
+
+        Raises `ClaimHeldError` if any other call still holds it after `wait` seconds.
+        """
+        claim = await workflow.take(self._link, name, ttl, wait)
+        async with claim._kept():
+            with self.fenced(claim.fence):
+                yield claim
+
+    def fenced(self, fence: int) -> AbstractContextManager[None]:
+        """Fences the block's requests with a claim that was taken elsewhere, such as in another thread."""
+        return self._link.guard("coslate-claim", str(int(fence)))
+
+    def if_unchanged(self, read: Prompt | Reading | int, *paths: str) -> AbstractContextManager[None]:
+        """The block's requests raise `ConflictError` if another member has changed what was read.
+
+        That is the given paths, or else what a prompt showed, or else anything that you may read.
+        """
+        header = str(read if isinstance(read, int) else read.revision)
+        if paths or isinstance(read, Prompt):
+            header += ";" + ",".join(quote(path, safe="") for path in paths or cast(Prompt, read).reads)
+        return self._link.guard("coslate-if-unchanged", header)
+
+    async def once(
+        self, key: str, step: Callable[[], Eventually[Any]], *, partition: str = "shared", ttl: float = 30
+    ) -> Any:
+        """Runs a step unless a result is stored under its key, and gives the stored result. Rivals wait for it."""
+        return await workflow.once(self._link, key, step, partition, ttl)
+
+    async def send(
+        self,
+        content: Any,
+        *,
+        to: str | Sequence[str] | None = None,
+        team: str | None = None,
+        everyone: bool = False,
+        thread: str | None = None,
+        reply_to: str | None = None,
+    ) -> str:
+        """Sends to exactly one of `to`, `team` and `everyone`, and gives the message's id."""
+        options = given(to=to, team=team, everyone=everyone or None, thread=thread, replyTo=reply_to)
+        return str((await self._link.call("message.send", content=content, **options))["id"])
+
+    def conversation(self, thread: str = "main") -> AsyncConversation:
+        return AsyncConversation(self._link, thread)
+
+    async def context(
+        self,
+        *,
+        max_tokens: int | None = None,
+        instructions: str | None = None,
+        section: str | None = None,
+        thread: str | None = None,
+        query: str | None = None,
+        state: Sequence[str] | None = None,
+        parts: Sequence[str] | None = None,
+    ) -> Prompt:
+        """Your prompt, built from all that you may read as it is now."""
+        options = given(
+            instructions=instructions, section=section, thread=thread, query=query, state=state, parts=parts
+        )
+        return _parse(Prompt, await self._link.call("context.build", **options, **given(maxTokens=max_tokens)))
+
+    async def changes(self, since: int, *, paths: Sequence[str] | None = None, max_tokens: int | None = None) -> News:
+        """What others have changed since a revision, in words for a model."""
+        options = given(paths=paths, maxTokens=max_tokens)
+        return _parse(News, await self._link.call("context.changes", since=since, **options))
+
+    async def reset(self, thread: str | None = None) -> None:
+        """Clears one thread of your conversation and inbox. With no thread, erases your whole private partition."""
+        await self._link.call("context.reset", **given(thread=thread))
+
+    async def set_presence(self, status: str, *, task: str | None = None, ttl: float = 60) -> None:
+        await self._link.call("presence.set", status=status, ttlMs=milliseconds(ttl), **given(task=task))
+
+    async def presence(self) -> Sequence[Mapping[str, Any]]:
+        return cast(Sequence[Mapping[str, Any]], (await self._link.call("presence.list"))["members"])

@@ -1,0 +1,59 @@
+"""A member's own conversation and inbox."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, cast
+
+from .._wire import given
+from ..records import Message, _parse_all
+from .link import AsyncLink
+
+
+class AsyncConversation:
+    """One thread of a member's exchange with its model, as Chat Completions messages in its private partition."""
+
+    def __init__(self, link: AsyncLink, thread: str) -> None:
+        self._link = link
+        self.thread = thread
+
+    async def get(self, *, last: int | None = None) -> Sequence[Mapping[str, Any]]:
+        """`last` counts a tool call and its results as one, so they are never parted."""
+        found = await self._link.call("conversation.read", thread=self.thread, **given(last=last))
+        return cast(Sequence[Mapping[str, Any]], found["messages"])
+
+    async def append(self, *messages: Mapping[str, Any]) -> None:
+        if messages:
+            await self._link.call("conversation.append", thread=self.thread, messages=messages)
+
+    async def receive(self) -> Sequence[str]:
+        """Appends the thread's unread messages, quoted under their senders, marks them as read and gives their ids."""
+        return cast(Sequence[str], (await self._link.call("conversation.receive", thread=self.thread))["received"])
+
+    async def clear(self) -> None:
+        """Leaves the thread's inbox as it is."""
+        await self.replace()
+
+    async def replace(self, *messages: Mapping[str, Any]) -> None:
+        """Puts other messages, such as a summary, in place of the whole thread, in one commit."""
+        await self._link.call("conversation.replace", thread=self.thread, messages=messages)
+
+
+class AsyncInbox:
+    def __init__(self, link: AsyncLink) -> None:
+        self._link = link
+
+    async def get(
+        self, *, unread: bool = False, thread: str | None = None, from_: str | None = None, reply_to: str | None = None
+    ) -> Sequence[Message]:
+        """Oldest first. It marks nothing as read."""
+        filter = given(unread=unread or None, thread=thread, replyTo=reply_to, **{"from": from_})
+        messages: list[Any] = []
+        while True:
+            after = messages[-1]["revision"] if messages else 0
+            page = await self._link.call("inbox.list", **filter, after=after, limit=1000)
+            messages += page["messages"]
+            if not page["more"]:
+                return _parse_all(Message, messages)
+
+    async def mark(self, ids: Sequence[str] | None = None) -> int:
+        """Marks some messages as read, or all, and gives their number."""
+        return int((await self._link.call("inbox.mark", **given(ids=ids)))["marked"])

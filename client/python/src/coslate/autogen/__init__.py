@@ -1,0 +1,8 @@
+"""AutoGen agents that remember, see current shared state, and keep their private work to themselves."""
+
+from ._agent import CoslateAgent
+from ._context import CoslateContext
+from ._memory import CoslateMemory
+from ._tools import coslate_tools
+
+__all__ = ["CoslateAgent", "CoslateContext", "CoslateMemory", "coslate_tools"]

@@ -1,0 +1,80 @@
+"""An agent's model context, kept in its private partition."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from autogen_core.model_context import ChatCompletionContext, ChatCompletionContextState
+from autogen_core.models import LLMMessage, UserMessage
+
+from .._async.client import AsyncClient
+from ..errors import InvalidInputError
+from ._messages import from_chat, to_chat
+
+SOURCE = "coslate"
+PARTS = ("outline", "goals", "section", "state", "workflow", "observations")
+
+
+def checked_client(client: AsyncClient) -> AsyncClient:
+    if not isinstance(client, AsyncClient):
+        raise InvalidInputError(f"AutoGen is asynchronous. Give it an AsyncClient, not {type(client).__name__}.")
+    return client
+
+
+class CoslateContext(ChatCompletionContext):
+    """It holds nothing in memory, so a new one on the same member and thread goes on where the last one stopped.
+
+    Each call of the model gets the conversation and one fresh view of the workspace, which is never stored. `state`,
+    `section`, `parts` and `max_tokens` shape that view as in `AsyncClient.context`; `parts=()` leaves it out. `last`
+    keeps the prompt to that many messages. With `inbox`, unread messages of the thread join the conversation.
+    """
+
+    def __init__(
+        self,
+        client: AsyncClient,
+        thread: str = "main",
+        *,
+        state: Sequence[str] | None = None,
+        section: str | None = None,
+        parts: Sequence[str] = PARTS,
+        max_tokens: int = 4000,
+        last: int | None = None,
+        inbox: bool = True,
+    ) -> None:
+        super().__init__()
+        self._client = checked_client(client)
+        self._conversation = client.conversation(thread)
+        self._view: dict[str, Any] = {"state": state, "section": section, "parts": parts, "max_tokens": max_tokens}
+        self._last = last
+        self._inbox = inbox
+        # What each CoslateMemory recalled for this turn.
+        self._recalled: dict[object, str] = {}
+
+    async def add_message(self, message: LLMMessage) -> None:
+        await self._conversation.append(*to_chat(message))
+
+    async def get_messages(self) -> list[LLMMessage]:
+        messages = await self._history()
+        texts = [(await self._client.context(**self._view)).text] if self._view["parts"] else []
+        if view := "\n\n".join(filter(None, [*texts, *self._recalled.values()])):
+            # Late in the prompt, so that providers can cache what comes before. The question stays last.
+            at = len(messages) - 1 if messages and isinstance(messages[-1], UserMessage) else len(messages)
+            messages.insert(at, UserMessage(content=view, source=SOURCE))
+        return messages
+
+    async def clear(self) -> None:
+        """Clears this thread's conversation. Other threads, unread messages and other members are untouched."""
+        self._recalled.clear()
+        await self._conversation.clear()
+
+    async def save_state(self) -> Mapping[str, Any]:
+        return ChatCompletionContextState(messages=from_chat(await self._conversation.get())).model_dump()
+
+    async def load_state(self, state: Mapping[str, Any]) -> None:
+        """Replaces the stored conversation, in one commit. Nothing needs loading to go on after a restart."""
+        messages = ChatCompletionContextState.model_validate(state).messages
+        await self._conversation.replace(*(chat for message in messages for chat in to_chat(message)))
+
+    async def _history(self) -> list[LLMMessage]:
+        if self._inbox:
+            await self._conversation.receive()
+        return from_chat(await self._conversation.get(last=self._last))

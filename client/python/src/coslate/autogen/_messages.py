@@ -1,0 +1,110 @@
+"""AutoGen's messages as the Chat Completions messages of a conversation, which every other client can read."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from autogen_core import FunctionCall, Image
+from autogen_core.models import (
+    AssistantMessage,
+    FunctionExecutionResult,
+    FunctionExecutionResultMessage,
+    LLMMessage,
+    SystemMessage,
+    UserMessage,
+)
+
+from .._json import well_formed
+from .._wire import given
+
+# Some providers give a tool call no id, and a stored one needs one.
+NO_ID = "-"
+INTERRUPTED = "This call was interrupted before its result was stored. It may or may not have taken effect."
+
+
+def _part(part: str | Image) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": well_formed(part)}
+    return {"type": "image_url", "image_url": {"url": part.data_uri}}
+
+
+def to_chat(message: LLMMessage) -> list[dict[str, Any]]:
+    if isinstance(message, SystemMessage):
+        return [{"role": "system", "content": well_formed(message.content)}]
+    if isinstance(message, FunctionExecutionResultMessage):
+        return [
+            given(role="tool", tool_call_id=r.call_id or NO_ID, name=r.name, is_error=r.is_error)
+            | {"content": well_formed(r.content)}
+            for r in message.content
+        ]
+    if isinstance(message, UserMessage):
+        said = message.content
+        content = well_formed(said) if isinstance(said, str) else [_part(part) for part in said]
+        return [{"role": "user", "name": message.source, "content": content}]
+    head = given(role="assistant", name=message.source, thought=message.thought and well_formed(message.thought))
+    if isinstance(message.content, str):
+        return [{**head, "content": well_formed(message.content)}]
+    calls = [
+        {"id": c.id or NO_ID, "type": "function", "function": {"name": c.name, "arguments": well_formed(c.arguments)}}
+        for c in message.content
+    ]
+    return [{**head, "content": None, "tool_calls": calls}]
+
+
+def _parts(content: Sequence[Mapping[str, Any]]) -> list[str | Image]:
+    parts: list[str | Image] = []
+    for part in content:
+        try:
+            parts.append(part["text"] if part["type"] == "text" else Image.from_uri(part["image_url"]["url"]))
+        except (LookupError, TypeError, ValueError, OSError):
+            # Another client wrote a kind of part that AutoGen has no class for.
+            parts.append(json.dumps(part, ensure_ascii=False))
+    return parts
+
+
+def _text(content: Any) -> str:
+    return content if isinstance(content, str) else "\n".join(p for p in _parts(content or ()) if isinstance(p, str))
+
+
+def _exchange(message: Mapping[str, Any], results: list[Mapping[str, Any]]) -> list[LLMMessage]:
+    """Providers refuse a call that has no result, so one that a crash cut short gets an error as its result."""
+    calls, answers = [], []
+    for call in message["tool_calls"]:
+        id, name = "" if call["id"] == NO_ID else call["id"], call["function"]["name"]
+        at = next((index for index, one in enumerate(results) if one["tool_call_id"] == call["id"]), None)
+        result: Mapping[str, Any] = {"content": INTERRUPTED, "is_error": True} if at is None else results.pop(at)
+        calls.append(FunctionCall(id=id, name=name, arguments=call["function"]["arguments"]))
+        answers.append(
+            FunctionExecutionResult(
+                call_id=id, name=name, content=_text(result["content"]), is_error=result.get("is_error")
+            )
+        )
+    thought = message.get("thought") or _text(message.get("content")) or None
+    return [
+        AssistantMessage(content=calls, thought=thought, source=message.get("name", "assistant")),
+        FunctionExecutionResultMessage(content=answers),
+    ]
+
+
+def from_chat(stored: Sequence[Mapping[str, Any]]) -> list[LLMMessage]:
+    """The server puts each result directly after its call."""
+    turns: list[tuple[Mapping[str, Any], list[Mapping[str, Any]]]] = []
+    for message in stored:
+        if message["role"] == "tool":
+            turns[-1][1].append(message)
+        else:
+            turns.append((message, []))
+    messages: list[LLMMessage] = []
+    for message, results in turns:
+        role, content = message["role"], message.get("content")
+        source = message.get("name", role)
+        if role == "system":
+            messages.append(SystemMessage(content=_text(content)))
+        elif role == "user":
+            said = content if isinstance(content, str) else _parts(message["content"])
+            messages.append(UserMessage(content=said, source=source))
+        elif message.get("tool_calls"):
+            messages += _exchange(message, results)
+        else:
+            messages.append(AssistantMessage(content=_text(content), thought=message.get("thought"), source=source))
+    return messages

@@ -1,0 +1,248 @@
+"""Each scenario runs on AutoGen's own storage, to record what that does, and then on ours."""
+
+import asyncio
+import json
+
+import pytest
+from autogen_agentchat.agents import AssistantAgent
+from autogen_agentchat.teams import RoundRobinGroupChat, Swarm
+from autogen_core import FunctionCall, Image
+from autogen_core.memory import ListMemory, MemoryContent, MemoryMimeType
+from autogen_core.model_context import UnboundedChatCompletionContext
+from autogen_core.models import (
+    AssistantMessage,
+    FunctionExecutionResult,
+    FunctionExecutionResultMessage,
+    SystemMessage,
+    UserMessage,
+)
+from PIL import Image as Picture
+
+from coslate import InvalidInputError
+from coslate.autogen import CoslateAgent, CoslateContext, CoslateMemory, coslate_tools
+from scripted_autogen import Model, call
+
+
+def note(text):
+    return MemoryContent(content=text, mime_type=MemoryMimeType.TEXT)
+
+
+async def test_an_agent_made_anew_each_turn_remembers(join):
+    async def last_prompt(make):
+        model = Model()
+        for task in ("My name is Ada.", "I like tea.", "Who am I?"):
+            await make(model).run(task=task)
+        return model.prompts[-1]
+
+    assert "Ada" not in await last_prompt(lambda model: AssistantAgent("writer", model))
+    ours = await last_prompt(
+        lambda model: AssistantAgent("writer", model, model_context=CoslateContext(join("writer")))
+    )
+    assert (ours.count("Ada"), ours.count("I like tea.")) == (1, 1)
+
+
+async def test_a_value_that_changed_three_times_is_in_the_prompt_once(join):
+    async def last_prompt(set_price, **options):
+        model = Model()
+        agent = AssistantAgent("writer", model, **options)
+        for price in ("price-10", "price-20", "price-30"):
+            await set_price(price)
+            await agent.run(task="What does it cost?")
+        return [model.prompts[-1].count(f"price-{n}") for n in (10, 20, 30)]
+
+    stock = ListMemory()
+
+    async def replace_stock(price):
+        await stock.clear()
+        await stock.add(note(price))
+
+    assert await last_prompt(replace_stock, memory=[stock]) == [1, 1, 1]
+    price = join("human").shared.value("price")
+    assert await last_prompt(price.set, model_context=CoslateContext(join("writer"))) == [0, 0, 1]
+
+
+@pytest.mark.parametrize("on_coslate", [False, True], ids=["AutoGen's context", "our context"])
+async def test_recalled_notes_do_not_pile_up(join, on_coslate):
+    async def last_prompt(memory, context):
+        await memory.add(note("Ada drinks oat milk"))
+        await memory.add(note("The boat is blue"))
+        model = Model()
+        agent = AssistantAgent("writer", model, memory=[memory], model_context=context)
+        for task in ("Which boat?", "Which milk?", "Which milk, again?"):
+            await agent.run(task=task)
+        return model.prompts[-1].count("oat milk"), model.prompts[-1].count("is blue")
+
+    assert await last_prompt(ListMemory(), UnboundedChatCompletionContext()) == (3, 3)
+    me = join("writer")
+    context = CoslateContext(me) if on_coslate else UnboundedChatCompletionContext()
+    assert await last_prompt(CoslateMemory(me), context) == (1, 0)
+
+
+async def test_memory_gives_back_what_it_took_and_clears_only_that(join):
+    me = join("writer")
+    memory = CoslateMemory(me)
+    await me.private.remember("A milk note kept by other code")
+    await memory.add(MemoryContent(content={"milk": "oat"}, mime_type=MemoryMimeType.JSON, metadata={"from": "chat"}))
+    (found,) = (await memory.query("oat")).results
+    assert (found.content, found.mime_type, found.metadata["from"]) == ({"milk": "oat"}, MemoryMimeType.JSON, "chat")
+    assert (await CoslateMemory(join("human")).query("oat")).results == []
+    with pytest.raises(InvalidInputError, match="Only text and JSON"):
+        await memory.add(MemoryContent(content=b"\xff", mime_type=MemoryMimeType.BINARY))
+    await memory.clear()
+    assert [one.content for one in (await memory.query("milk")).results] == ["A milk note kept by other code"]
+
+
+def payroll() -> str:
+    return "salary-4711"
+
+
+@pytest.mark.parametrize("reflect", [True, False])
+async def test_a_private_task_and_its_tool_results_stay_out_of_a_group_of_three(join, reflect):
+    async def heard(make, task):
+        models = {"analyst": Model([call("payroll")], "My part is done."), "engineer": Model(), "critic": Model()}
+        agents = [make(name, model, tools=[payroll]) for name, model in models.items()]
+        await RoundRobinGroupChat(agents, max_turns=6).run(task=task)
+        assert len(models["critic"].prompts) == 2
+        words = ("audit-0815", "salary-4711")
+        return {name: [word for word in words if word in "".join(model.prompts)] for name, model in models.items()}
+
+    both = ["audit-0815", "salary-4711"]
+    assert await heard(AssistantAgent, "Analyst only: audit-0815") == {
+        "analyst": both,
+        "engineer": both,
+        "critic": both,
+    }
+
+    def ours(name, model, **options):
+        return CoslateAgent(name, model, join(name), reflect_on_tool_use=reflect, **options)
+
+    await join("boss").send("audit-0815", to="analyst")
+    assert await heard(ours, "Begin.") == {"analyst": both, "engineer": [], "critic": []}
+    engineer = join("engineer")
+    everything = [
+        await engineer.context(),
+        await engineer.recall("audit salary"),
+        [h async for h in engineer.history()],
+    ]
+    assert not any(word in repr(everything) for word in both)
+
+
+async def test_a_handoff_carries_no_tool_results(join):
+    async def engineer_prompt(make):
+        model = Model()
+        analyst = Model([call("payroll"), call("transfer_to_engineer")])
+        agents = [make("analyst", analyst, tools=[payroll], handoffs=["engineer"]), make("engineer", model)]
+        await Swarm(agents, max_turns=2).run(task="Begin.")
+        return model.prompts[0]
+
+    assert "salary-4711" in await engineer_prompt(AssistantAgent)
+    assert "salary-4711" not in await engineer_prompt(
+        lambda name, model, **o: CoslateAgent(name, model, join(name), **o)
+    )
+
+
+async def test_parallel_tool_calls_lose_no_update(join):
+    stock = UnboundedChatCompletionContext()
+    state = {"items": [], "keys": {}, "count": 0}
+    all_read = asyncio.Event()
+    readers = []
+
+    async def record(name: str) -> str:
+        """AutoGen has no shared state, so a tool loads and saves its own."""
+        read = json.loads(json.dumps(state))
+        readers.append(name)
+        if len(readers) == 3:
+            all_read.set()
+        await all_read.wait()
+        state.update(items=[*read["items"], name], keys={**read["keys"], name: 1}, count=read["count"] + 1)
+        return "ok"
+
+    model = Model([call("record", name=name) for name in "abc"])
+    await AssistantAgent("writer", model, tools=[record], model_context=stock).run(task="Go.")
+    assert (len(state["items"]), len(state["keys"]), state["count"]) == (1, 1, 1)
+
+    async def work(member, names):
+        me = join(member)
+        calls = [
+            one
+            for name in names
+            for one in (
+                call("add", kind="list", name="items", value=name),
+                call("set", name="keys", key=name, json="1"),
+                call("add", kind="counter", name="count", amount=1),
+            )
+        ]
+        await CoslateAgent(member, Model(calls), me, tools=await coslate_tools(me)).run(task="Go.")
+
+    await asyncio.gather(work("analyst", "ab"), work("engineer", "c"))
+    ours = await join("human").shared.to_dict()
+    assert (sorted(ours["lists"]["items"]), ours["counters"]["count"]) == (["a", "b", "c"], 3)
+    assert ours["maps"]["keys"] == {"a": 1, "b": 1, "c": 1}
+
+
+async def test_the_servers_tools_run_in_order_and_explain_a_refusal(join):
+    me = join("writer")
+    tools = await coslate_tools(me, only=["set", "read"])
+    assert "name" in tools[0].schema["parameters"]["properties"]
+    model = Model([call("set", name="x", value="new"), call("read", kind="value", name="x"), call("set", nome="x")])
+    result = await CoslateAgent("writer", model, me, tools=tools).run(task="Go.")
+    written, read, refused = next(m.content for m in result.messages if m.type == "ToolCallExecutionEvent")
+    assert json.loads(written.content)["revision"] > 0
+    assert '"value":"new"' in read.content
+    assert refused.is_error
+    assert "Correct the arguments" in refused.content
+    with pytest.raises(InvalidInputError, match="no tool 'sett'"):
+        await coslate_tools(me, only=["sett"])
+
+
+async def test_a_job_goes_on_after_a_restart_in_the_middle_of_a_tool_call(server, join):
+    async def prompt_after(make, restart):
+        running = asyncio.Event()
+
+        async def ship() -> str:
+            running.set()
+            return await asyncio.Future()
+
+        first = make(Model([call("payroll")], [call("ship")]), tools=[payroll, ship], max_tool_iterations=3)
+        job = asyncio.create_task(first.run(task="Order order-99."))
+        await running.wait()
+        job.cancel()
+        await asyncio.wait([job])
+        restart()
+        model = Model()
+        await make(model).run(task="Go on.")
+        return [word for word in ("order-99", "salary-4711", "was interrupted") if word in model.prompts[0]]
+
+    assert await prompt_after(lambda model, **o: AssistantAgent("writer", model, **o), lambda: None) == []
+    ours = await prompt_after(lambda model, **o: CoslateAgent("writer", model, join("writer"), **o), server.restart)
+    assert ours == ["order-99", "salary-4711", "was interrupted"]
+
+
+async def test_every_kind_of_message_comes_back_as_it_went(join):
+    picture = Image(Picture.new("RGB", (2, 2), "blue"))
+    calls = [FunctionCall(id="", name="a", arguments="{}"), FunctionCall(id="", name="b", arguments="not JSON")]
+    results = [FunctionExecutionResult(call_id="", name=name, content=name, is_error=name == "b") for name in "ab"]
+    messages = [
+        SystemMessage(content="Be brief."),
+        UserMessage(content=["Look 🌊", picture], source="ada"),
+        AssistantMessage(content=calls, thought="Hm.", source="writer"),
+        FunctionExecutionResultMessage(content=results),
+        AssistantMessage(content="Blue.", source="writer"),
+    ]
+    context = CoslateContext(join("writer"), parts=())
+    for message in messages:
+        await context.add_message(message)
+    assert [one.model_dump() for one in await context.get_messages()] == [one.model_dump() for one in messages]
+    assert await CoslateContext(join("writer"), parts=(), last=2).get_messages() == messages[2:]
+
+    other = CoslateContext(join("writer"), "other", parts=())
+    saved = await context.save_state()
+    await other.load_state(saved)
+    await context.clear()
+    assert await context.get_messages() == []
+    assert await other.save_state() == saved
+
+
+def test_a_synchronous_client_is_refused(writer):
+    with pytest.raises(InvalidInputError, match="Give it an AsyncClient"):
+        CoslateContext(writer)

@@ -1,0 +1,241 @@
+"""Uses every method with every option against the real server, and holds what went by against /openapi.json."""
+
+import copy
+import dataclasses
+import json
+from fnmatch import fnmatch
+
+import httpx
+import pytest
+from jsonschema import Draft202012Validator
+
+from coslate import Admin, Client, ConflictError, InvalidTransitionError, Member, errors, records
+from world import KEY, Relay, operation_of
+
+# The operations that have no method. `call` reaches them, and the ADK services use those of sessions.
+ONLY_BY_CALL = [
+    *("checkpoint.list", "checkpoint.delete", "claim.list", "claim.releaseGroup", "claim.renew", "context.share"),
+    *("events.*", "goal.*", "history.at", "history.diff", "history.prune", "history.revert", "machine.list"),
+    *("observation.*", "once.read", "partition.purge", "section.fail", "section.retry", "session.*", "state.list"),
+    *("text.blame", "usage.*", "workspace.batch", "workspace.configure", "workspace.load", "workspace.snapshot"),
+]
+
+SOURCES = {
+    records.Authored: ["SectionGet.versions", "SectionGet.feedback.comments"],
+    records.Changed: ["WorkspaceWait"],
+    records.Feedback: ["SectionGet.feedback"],
+    records.Heading: ["ArticleGet.sections"],
+    records.Hit: ["MemoryRecall.results"],
+    records.LostWrite: ["ValueGet.conflicts"],
+    records.MachineState: ["MachineRead"],
+    records.Member: ["MemberSelf", "MemberList.members"],
+    records.Merged: ["TextRewrite", "TextSplice"],
+    records.Message: ["InboxList.messages"],
+    records.Moved: ["MachineSend", "SectionSend", "ArticleSend"],
+    records.News: ["ContextChanges"],
+    records.Note: ["MemoryList.notes"],
+    records.Omission: ["ContextBuild.omitted"],
+    records.Outline: ["ArticleGet"],
+    records.Prompt: ["ContextBuild"],
+    records.Reading: ["TextGet"],
+    records.SectionState: ["SectionGet"],
+    records.Snippet: ["SectionGet.snippets"],
+    records.TextConflict: ["TextRewrite.conflicts"],
+    records.Token: ["TokenList.tokens"],
+    records.Transition: ["MachineRead.transitions"],
+    records.WorkspaceInfo: ["WorkspaceList.workspaces"],
+}
+
+
+def tour_state(me):
+    value, items, prefs = me.shared.value("v"), me.shared.list("l"), me.private.map("m")
+    value.set(1)
+    assert (value.update(lambda old: old + 1), value.conflicts()) == (2, [])
+    value.delete()
+    assert value.get("gone") == "gone"
+    counter = me.shared.counter("c")
+    counter.add(2)
+    counter.reset()
+    assert counter.get() == 0
+    assert (items.append(1, 2, 1), items.remove(1), items.get()) == (3, 2, [2])
+    items.clear()
+    prefs.update({"a": 1, "b": 2})
+    prefs.delete("a")
+    assert (prefs.get("b"), prefs.to_dict()) == (2, {"b": 2})
+    prefs.clear()
+    text = me.shared.text("t")
+    text.append("a b")
+    text.stream(" c")
+    text.replace("b", "B")
+    text.splice(text.read(), 0, 1, "A")
+    saved = me.checkpoint("good")
+    text.rewrite(lambda read: read + " d")
+    assert me.shared.to_dict(at="good")["texts"]["t"] == "A B c"
+    assert [one["author"] for one in me.history(saved, member="me", partition="shared", name="t")] == ["me"]
+    me.shared.restore("good")
+    assert me.shared.to_dict()["texts"]["t"] == "A B c"
+    assert me.wait(saved, paths=["shared:t"], timeout=5).changed == ["shared:t"]
+
+
+def tour_workflow(me):
+    article = me.article
+    (first,) = article.import_markdown("## First\n\nText.\n")
+    article.set_topic("Tides")
+    section = article.add_section("Intro", id="intro", description="d", level=2, plan=["why"], before=first.id)
+    article.add_section("Spare", after="intro").remove()
+    section.update(title="Opening", description="e", level=3, plan=["how"], after=first.id)
+    section.update(before=first.id)
+    section.send("research")
+    section.add_snippet("almanac", "Two tides a day.")
+    section.send("draft")
+    section.draft.append("Tides rise.")
+    section.send("submit")
+    thread = section.comment("How often?", quote="rise")
+    section.reply(thread, "Twice.")
+    section.resolve(thread)
+    read = section.get()
+    assert (read.versions[0].text, read.feedback[0].comments[1].text) == ("Tides rise.", "Twice.")
+    section.draft.replace("rise", "rise twice")
+    with pytest.raises(ConflictError):
+        section.approve(read)
+    assert section.approve(section.draft.read()).to == "complete"
+    assert [one.title for one in article.get().sections] == ["Opening", "First"]
+    assert "Tides rise twice." in article.to_markdown()
+    with pytest.raises(InvalidTransitionError):
+        article.send("plan")
+
+    moves = [{"event": "start", "from": "idle", "to": "open"}]
+    order = me.machine("order", {"initial": "idle", "transitions": moves}, migrate={})
+    with me.claim("order"), me.if_unchanged(me.revision(), "shared:v"):
+        assert order.send("start", payload={"n": 1}, from_="idle").from_ == "idle"
+    assert (order.get().state, order.transitions()[0].payload) == ("open", {"n": 1})
+    assert me.once("step", lambda: 1) == 1
+
+
+def tour_context(me, other):
+    asked = other.send("Ready?", to="me", thread="t")
+    other.send("Yes", team="crew", reply_to=asked)
+    other.send("Hello", everyone=True)
+    assert [one.content for one in me.inbox.get(unread=True, thread="t", from_="other")] == ["Ready?"]
+    assert [one.team for one in me.inbox.get(reply_to=asked)] == ["crew"]
+    chat = me.conversation("t")
+    assert chat.receive() == [asked]
+    chat.append({"role": "assistant", "content": "Yes"})
+    assert chat.get(last=1) == [{"role": "assistant", "content": "Yes"}]
+    chat.clear()
+    assert (me.inbox.mark([asked]), me.inbox.mark()) == (0, 2)
+    note = me.private.remember("Likes oat milk", tags=["diet"], source="chat", id="milk")
+    assert me.recall("milk", limit=1, tags=["diet"], kinds=["note"], partitions=["private"])[0].id == note
+    options = {"instructions": "Be brief.", "section": "intro", "thread": "t", "state": ["shared:t"]}
+    assert "oat milk" in me.context(max_tokens=900, query="milk", parts=["notes"], **options).text
+    assert [one.text for one in me.private.notes()] == ["Likes oat milk"]
+    assert (me.private.forget(note), me.private.forget(tags=["diet"])) == (1, 0)
+    assert other.changes(1, paths=["shared:t"], max_tokens=100).changed == ["shared:t"]
+    me.set_presence("working", task="tour")
+    assert [one["status"] for one in other.presence()] == ["working"]
+    me.reset("t")
+
+
+def tour_access(admin, name, me):
+    me.add_member("guest", role="viewer", kind="human", ttl=60)
+    me.set_role("guest", "editor")
+    assert Member("guest", "editor", "human") in me.members()
+    me.add_to_team("crew", "guest")
+    me.remove_from_team("crew", "other")
+    assert sorted(me.teams()["crew"]) == ["guest", "me"]
+    me.delete_team("crew")
+    admin.workspace(name).create_token("guest", ttl=60)
+    me.revoke_token(me.tokens("guest")[0].id)
+    me.remove_member("guest")
+    assert admin.fork_workspace(name, f"{name}.fork", at="good", private=False).keys() == {"me", "other"}
+    admin.delete_workspace(f"{name}.fork")
+    assert [one.name for one in admin.workspaces() if one.name.startswith(name)] == [name]
+
+
+@pytest.fixture(scope="module")
+def exchanges(server):
+    seen = []
+    http = httpx.Client(transport=Relay(lambda request, response: seen.append((request, response))))
+    admin = Admin(server.url, KEY, http=http)
+    tokens = admin.create_workspace(
+        "tour",
+        members=[Member("me", "owner", "human"), "other"],
+        teams={"crew": ["me", "other"]},
+        state={"values": {"v": 0}},
+        topic="Tides",
+        human_approval=True,
+    )
+    me, other = (Client(server.url, tokens[name], http=http) for name in ("me", "other"))
+    tour_state(me)
+    tour_workflow(me)
+    tour_context(me, other)
+    tour_access(admin, "tour", me)
+    return seen
+
+
+@pytest.fixture(scope="module")
+def document(server):
+    return httpx.get(f"{server.url}/openapi.json").json()
+
+
+def disagreements(document, exchanges):
+    components = document["components"]
+    posts = {item["post"]["operationId"]: (path, item["post"]) for path, item in document["paths"].items()}
+
+    def follow(reference):
+        kind, name = reference["$ref"].split("/")[2:]
+        return components[kind][name]
+
+    for request, response in exchanges:
+        name = operation_of(request)
+        path, post = posts.get(name, ("", None))
+        if path.format(workspace="tour") != request.url.path:
+            yield f"{name} is not at {request.url.path}"
+            continue
+        headers = {follow(parameter)["name"].lower() for parameter in post["parameters"]}
+        needed = {header for header in request.headers if header.startswith("coslate-")}
+        yield from (f"{name} has no header {header}" for header in needed - headers)
+        if post["x-effect"] == "write" and not ("idempotency-key" in headers and "idempotency-key" in request.headers):
+            yield f"{name} has no idempotency key"
+        answer = post["responses"]["200"] if response.is_success else follow(post["responses"]["default"])
+        for part, body in ((post["requestBody"], request.content), (answer, response.content)):
+            (content,) = part["content"].values()
+            for error in Draft202012Validator(follow(content["schema"])).iter_errors(json.loads(body)):
+                yield f"{name}: {error.message}"
+
+    used = {operation_of(request) for request, _ in exchanges}
+    for name in posts.keys() - used:
+        if not any(fnmatch(name, pattern) for pattern in ONLY_BY_CALL):
+            yield f"{name} has no method, and is not in ONLY_BY_CALL"
+    yield from (f"{one} is gone" for one in ONLY_BY_CALL if not any(fnmatch(name, one) for name in posts))
+
+    for record, sources in SOURCES.items():
+        for source in sources:
+            output, *steps = source.split(".")
+            schema = components["schemas"][f"{output}Output"]
+            for step in steps:
+                schema = schema["properties"][step]["items"]
+            for field, (_, key, _) in zip(dataclasses.fields(record), records._layout(record), strict=True):
+                if key not in (schema["required"] if field.default is dataclasses.MISSING else schema["properties"]):
+                    yield f"{record.__name__}.{field.name} is not in {source}"
+
+    codes = components["schemas"]["Problem"]["properties"]["code"]["enum"]
+    yield from (f"there is no error {code}" for code in errors._BY_CODE if code not in codes)
+
+
+def test_the_client_and_the_document_agree(document, exchanges):
+    assert set(SOURCES) == {one for one in vars(records).values() if dataclasses.is_dataclass(one)}
+    assert sorted(set(disagreements(document, exchanges))) == []
+
+
+def test_a_disagreement_is_noticed(document, exchanges):
+    changed = copy.deepcopy(document)
+    schemas = changed["components"]["schemas"]
+    del schemas["MessageSendInput"]["properties"]["replyTo"]
+    del schemas["InboxListOutput"]["properties"]["messages"]["items"]["properties"]["team"]
+    changed["paths"]["/v1/new.thing"] = {"post": {"operationId": "new.thing"}}
+    assert set(disagreements(changed, exchanges)) == {
+        "message.send: Additional properties are not allowed ('replyTo' was unexpected)",
+        "Message.team is not in InboxList.messages",
+        "new.thing has no method, and is not in ONLY_BY_CALL",
+    }
