@@ -11,7 +11,9 @@ export default defineConfig({
     // These are about SQLite's own files.
     exclude: ['**/sqlite-*', '**/index-upkeep.test.ts'],
     globalSetup: 'test/cluster/setup.mjs',
-    testTimeout: 90_000,
+    // Much of the time goes to waiting for other processes.
+    maxWorkers: 3,
+    testTimeout: 120_000,
     hookTimeout: 60_000,
     expect: { poll: { timeout: 30_000 } },
   },
