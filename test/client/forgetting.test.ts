@@ -2,16 +2,19 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import * as Y from 'yjs';
+import { rowsHolding } from '../support/postgres.js';
 import { joinStock, stockClient } from '../support/stock.js';
 import { settle, WORKSPACE, type World, workspaceWith } from '../support/world.js';
 
 const MARKER = 'zq7secretmarker';
 
-/** The files of the data folder that hold the marker. */
-const tracesIn = ({ data }: World) =>
-  readdirSync(data, { recursive: true, encoding: 'utf8' }).filter(
-    (file) => statSync(join(data, file)).isFile() && readFileSync(join(data, file)).includes(MARKER),
-  );
+/** The files of the data folder that hold the marker, or on Postgres the rows. */
+const tracesIn = ({ data, database }: World) =>
+  typeof database === 'string'
+    ? rowsHolding(database, MARKER)
+    : readdirSync(data, { recursive: true, encoding: 'utf8' }).filter(
+        (file) => statSync(join(data, file)).isFile() && readFileSync(join(data, file)).includes(MARKER),
+      );
 
 test('pruning drops earlier history and keeps checkpoints, across a restart and a snapshot', async () => {
   const { world, owner } = await workspaceWith('owner');
