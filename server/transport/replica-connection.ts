@@ -123,6 +123,9 @@ export class ReplicaConnection extends Connection implements Sender {
 
   #reply(seq: number, outcome: Answer | Suspended): void {
     if (!('rest' in outcome)) {
+      // The token has just expired, which says nothing about a request that may have taken effect before. Closing
+      // makes the replica send it again with a fresh token.
+      if (outcome.error?.code === 'unauthorized') throw CoslateError.from(outcome.error);
       this.#send({ type: 'reply', seq, head: this.#head, answer: outcome });
       return;
     }

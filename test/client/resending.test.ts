@@ -1,7 +1,10 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { nodeRuntime } from '../../server/runtime.js';
 import { CoslateError } from '../../shared/protocol/errors.js';
 import { watchedStore } from '../support/watched-store.js';
 import { startWorld } from '../support/world.js';
+
+const HOUR_MS = 3600 * 1000;
 
 test('a message whose answer was lost does not fail because the store cannot look that answer up', async () => {
   const store = watchedStore();
@@ -23,4 +26,19 @@ test('a message whose answer was lost does not fail because the store cannot loo
   const { id } = await sending;
   await bob.refresh();
   expect(bob.inbox.get()).toMatchObject([{ id, content: 'hello' }]);
+});
+
+test('a request that meets a token just expired is sent again with a fresh one', async () => {
+  const clock = vi.spyOn(nodeRuntime, 'now');
+  onTestFinished(() => clock.mockRestore());
+  const world = await startWorld();
+  await world.create(['ann']);
+  const { token } = await world.workspace.tokens.create('ann', { ttlMs: HOUR_MS });
+  const tokens = [token];
+  const ann = await world.join('ann', { token: () => tokens.pop() ?? world.tokens.ann ?? '' });
+
+  // The clock has passed the expiry, and the timer that closes the connection has not yet run.
+  clock.mockImplementation(() => Date.now() + HOUR_MS);
+
+  expect(await ann.call('counter.add', { name: 'sent' })).toMatchObject({ total: 1 });
 });
