@@ -2,6 +2,7 @@ import { joinRun } from '../history/runs.js';
 import { LEDGER } from '../protocol/names.js';
 import type { HistoryEntry } from '../protocol/operations/history.js';
 import { canonicalJson, freeze, type Json } from '../state/json.js';
+import { tellArticle } from './article-changes.js';
 import { type Block, quoted, shorten } from './block.js';
 import { fit } from './budget.js';
 import type { Message } from './mailbox.js';
@@ -28,13 +29,12 @@ export const pathOfEntry = (entry: HistoryEntry): string =>
     ? entry.partition
     : pathOf(entry.partition, entry.name, 'key' in entry ? entry.key : undefined);
 
-/** A comment or a snippet of the article is shown by its words, without the fields that place it. */
+/** A comment, snippet or suggestion of the article is shown by its words, without the fields that place it. */
 function excerpt(value: Json | undefined, name: string): string {
-  const words =
-    name.startsWith('article/') && typeof value === 'object' && value !== null
-      ? Object.entries(value).find(([field]) => field === 'text' || field === 'content')?.[1]
-      : undefined;
-  return shorten(canonicalJson(words ?? value), EXCERPT_LENGTH);
+  const isPart = name.startsWith('article/') && typeof value === 'object' && value !== null;
+  const { text, content, proposed, thread } = Object.fromEntries(isPart ? Object.entries(value) : []);
+  const words = shorten(canonicalJson(text ?? content ?? proposed ?? value), EXCERPT_LENGTH);
+  return typeof thread === 'string' ? `${words} (thread ${shorten(thread, EXCERPT_LENGTH)})` : words;
 }
 
 function editLines(entry: HistoryEntry): string[] {
@@ -81,12 +81,19 @@ export class ChangeLog {
   }
 
   summarize(messages: readonly Message[], maxTokens: number, count: CountTokens): Changes {
-    const changes = [...this.#byPath.values()].flatMap((entries): Block | [] => {
-      const last = entries.at(-1);
-      if (!last) return [];
+    const paths = [...this.#byPath.values()].flatMap((entries) => {
+      const [first, last] = [entries[0], entries.at(-1)];
+      if (!first || !last) return [];
       const name = pathOfEntry(last);
+      const told = tellArticle(first, last, (value) => excerpt(value, last.name)) ?? { subject: name };
+      return { entries, last, name, ...told };
+    });
+    const removed = new Set(paths.flatMap(({ key, removes }) => (removes ? key : [])));
+    const changes = paths.flatMap(({ entries, last, name, key, subject, sentence, removes }): Block | [] => {
+      const line = sentence ?? (subject && subject + describe(entries, last));
+      if (!line || (removed.has(key) && !removes)) return [];
       const authors = entries.map(({ author }) => author);
-      const quotations = [quoted('change', authors, name + describe(entries, last))];
+      const quotations = [quoted('change', authors, line)];
       return {
         part: 'changes',
         name,
@@ -96,11 +103,12 @@ export class ChangeLog {
       };
     });
     const blocks = [...messages.map(messageBlock), ...changes];
-    if (blocks.length === 0) return freeze({ text: 'Nothing has changed.', changed: [], unread: [], omitted: [] });
+    const changed = [...new Set(paths.map(({ name }) => name))];
+    if (blocks.length === 0) return freeze({ text: 'Nothing has changed.', changed, unread: [], omitted: [] });
     const { text, kept } = fit(blocks, maxTokens, count);
     return freeze({
       text,
-      changed: [...new Set(changes.map(({ name }) => name))],
+      changed,
       unread: blocks.filter((block) => block.part === 'messages' && kept.has(block)).map(({ name }) => name),
       omitted: omissionsOf(blocks, kept),
     });

@@ -81,13 +81,13 @@ test('changes are told briefly, with each value once, and then not again', async
 [change, by human]
 > shared:tone is now "dry"
 [change, by human]
-> shared:article/intro/draft:
+> the draft of section intro:
 > - replaced "wait" with "leave"
 [change, by human]
 > shared:notes:
 > - inserted "One two\\nthree"
 [change, by human]
-> ledger:machines/section/intro is now "awaiting_feedback"`);
+> the status of section intro is now "awaiting_feedback"`);
   expect((await writer.changes(context, { paths: ['shared:tone'] })).changed).toEqual(['shared:tone']);
   expect((await writer.changes(context, { maxTokens: 50 })).omitted).not.toEqual([]);
   expect((await writer.changes(changes)).text).toBe('Nothing has changed.');
