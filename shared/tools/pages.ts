@@ -40,18 +40,21 @@ export function windowOf(head: Reply, rows: readonly Row[]): Load {
 
 /** As many rows as fit in a reply. A row that fits in none is given in pieces, so paging returns everything. */
 export async function pageOf(load: Load, cursor: string | undefined, replyBytes: number): Promise<Reply> {
-  const parsed = cursor === undefined ? [] : /^(\d{1,9})\.([1-9]\d{0,2})\.(\w+)\.(.*)$/s.exec(cursor);
+  const parsed = cursor === undefined ? [] : /^(\d{1,15})\.(\d{1,9})\.([1-9]\d{0,2})\.(\w+)\.(.*)$/s.exec(cursor);
   if (!parsed) throw badCursor();
-  const [, offset = '0', wanted = MAX_ROWS, print, position] = parsed;
+  const [, began, offset = '0', wanted = MAX_ROWS, print, position] = parsed;
   const [start, count] = [Number(offset), Math.min(Number(wanted), MAX_ROWS)];
-  const { head, rows, shifting } = await load(position, count + 1);
+  const { rows, shifting, ...window } = await load(position, count + 1);
+  // A model rewrites or approves with the last revision that it saw, which must not be newer than the first page.
+  const head = began === undefined ? window.head : { ...window.head, revision: Number(began) };
   const printOf = (row: Row | undefined): string => fingerprint(JSON.stringify(row?.item ?? null), 6);
   if (print !== undefined && (start > 0 || shifting) && print !== printOf(rows[0])) throw changed();
 
   // The next page asks for about as many rows as this one could use.
   const cursorAt = (row: Row | undefined, from: number, shown: number): string | undefined =>
-    row && `${from}.${Math.min(2 * shown, MAX_ROWS)}.${from > 0 || shifting ? printOf(row) : 0}.${row.position}`;
-  const cursorBytes = (row: Row | undefined): number => sizeOf(row?.position ?? '') + 40;
+    row &&
+    `${head.revision}.${from}.${Math.min(2 * shown, MAX_ROWS)}.${from > 0 || shifting ? printOf(row) : 0}.${row.position}`;
+  const cursorBytes = (row: Row | undefined): number => sizeOf(row?.position ?? '') + 56;
 
   let used = sizeOf({ ...head, items: [] });
   let shown = 0;

@@ -11,7 +11,11 @@ const TEXT_ENVELOPE_BYTES = 300;
 /** Stands for the version of a value that was never written, since a model takes an empty string for none given. */
 export const UNSET = 'unset';
 
-export const textRoom = ({ replyBytes }: Workbench): number => replyBytes - TEXT_ENVELOPE_BYTES;
+const textRoom = ({ replyBytes }: Workbench): number => replyBytes - TEXT_ENVELOPE_BYTES;
+
+/** As much of a text as every kind of reading shows at once. A section leaves its draft only half of a page. */
+export const surelyShown = (bench: Workbench, text: string, isDraft: boolean): string =>
+  beginningOf(text, Math.floor(textRoom(bench) / (isDraft ? 2 : 1)));
 
 /** All pages show the text as of the first one's revision, so they join up whatever others write meanwhile. */
 async function textPage(bench: Workbench, address: Input<'text.get'>, cursor: string | undefined): Promise<Reply> {
@@ -93,7 +97,7 @@ const READERS = {
   async section(bench, { name }) {
     const section = await bench.call('section.get', { section: name() });
     const { revision, id, status, allowed, holder, failure, title, description, plan, draft } = section;
-    const shown = beginningOf(draft, Math.floor(textRoom(bench) / 2));
+    const shown = surelyShown(bench, draft, true);
     const rest =
       shown.length < draft.length ? 'This is only its beginning. Read kind "draft" for all of it.' : undefined;
     const threads = section.feedback.map(({ passage, quote, ...thread }) => ({
@@ -139,27 +143,47 @@ const READERS = {
   },
 } satisfies Record<string, Reader>;
 
+const STATE_KINDS = ['value', 'counter', 'list', 'map', 'text'] as const;
+
+/** Each kind has its own names, so the wrong kind reads as empty, which a model would take for lost state. */
+async function mixUp({ call }: Workbench, partition: string, name: string, kind: string): Promise<Reply> {
+  const { names } = await call('state.list', { partition });
+  const kinds: string[] = names.flatMap((one) => (one.name === name ? one.kind : []));
+  if (kinds.length === 0 || kinds.includes(kind)) return {};
+  return { note: `There is no such ${kind}, but there is a ${kinds.join(' and a ')} of that name.` };
+}
+
+const isBlank = ({ text, items }: Reply): boolean =>
+  text === '' || (Array.isArray(items) && items.every(({ total }) => total === 0));
+
 export const readTool = tool({
   description:
     'Read one thing as it is now. "names" lists the state in a partition. "section" gives the draft, research, feedback and allowed events of a section, and "draft" its whole text. If the reply has a "cursor", there is more: repeat the call with it. Keep the "revision" to rewrite or approve what you read.',
   effect: 'read',
   fields: {
     kind: z.enum([
-      ...(['names', 'value', 'counter', 'list', 'map', 'text'] as const),
+      ...(['names', ...STATE_KINDS] as const),
       ...(['outline', 'section', 'draft', 'inbox', 'machine', 'members'] as const),
     ]),
-    name: optionalText('Its name. For "section" and "draft", the id of the section.'),
+    name: optionalText('The name of a value, counter, list, map, text or machine.'),
+    section: optionalText('For "section" and "draft": the id of the section.'),
     key: optionalText('Only this key of a map.'),
     partition: partitionField,
     cursor: optionalText('From the page before.'),
   },
   async run({ kind, key, cursor, ...given }, bench) {
     const partition = await partitionOf(bench, given.partition);
-    const name = (): string => needed(given.name, 'name', `read a ${kind}`);
+    const ofSection = kind === 'section' || kind === 'draft';
+    const name = (): string => needed(given.section ?? given.name, ofSection ? 'section' : 'name', `read a ${kind}`);
+    if (!ofSection) unused({ section: given.section }, `read kind "${kind}"`);
     if (kind !== 'map' && kind !== 'value') unused({ key }, `read kind "${kind}"`);
-    if (kind === 'text') return textPage(bench, { partition, name: name() }, cursor);
     if (kind === 'draft') return textPage(bench, { partition, section: name() }, cursor);
-    const load = await READERS[key === undefined ? kind : 'value'](bench, { partition, name, key });
-    return pageOf(load, cursor, bench.replyBytes);
+    const target = { partition, name, key };
+    const page =
+      kind === 'text'
+        ? await textPage(bench, { partition, name: name() }, cursor)
+        : await pageOf(await READERS[key === undefined ? kind : 'value'](bench, target), cursor, bench.replyBytes);
+    if (!STATE_KINDS.some((one) => one === kind) || !isBlank(page)) return page;
+    return { ...page, ...(await mixUp(bench, partition, name(), key === undefined ? kind : 'map')) };
   },
 });

@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import { pathOf } from '../context/paths.js';
 import type { Step } from '../protocol/operations/batch.js';
-import { beginningOf } from './budget.js';
-import { textRoom, UNSET } from './read.js';
+import { surelyShown, UNSET } from './read.js';
 import {
   badCall,
   claimField,
@@ -126,16 +125,16 @@ export const stateTools = {
     effect: 'destructive',
     fields: {
       text: z.string().describe('The whole new text.'),
-      revision: z.int().describe('The "revision" of the reply in which you read the text.'),
-      readAllPages: z.boolean().optional().describe('Confirms, for a text of several pages, that you read them all.'),
+      revision: z.int().describe('The "revision" of the reply in which you read the text, not of a later one.'),
+      readAllPages: z.boolean().optional().describe('Confirms, for a long text, that you read it to its end.'),
       ...textFields,
     },
     async run({ text: proposed, revision: at, readAllPages, ...given }, bench) {
       const { address, changed } = await textAt(bench, given);
       const { text: base } = await bench.call('text.get', { ...address, at });
-      if (!readAllPages && beginningOf(base, textRoom(bench)) !== base) {
+      if (!readAllPages && surelyShown(bench, base, address.section !== undefined) !== base) {
         throw badCall(
-          'This text has several pages, and a rewrite replaces them all. To change a part, use "edit". If "text" really is the whole new version, repeat the call with "readAllPages": true.',
+          'This text can take several pages, and a rewrite replaces them all. To change a part, use "edit". If you have read it to its end and "text" is the whole new version, repeat the call with "readAllPages": true.',
         );
       }
       const input = { ...address, base, proposed };

@@ -60,14 +60,18 @@ export function parametersOf(name: ToolName): ParametersSchema {
   return schema;
 }
 
-/** Models fill the optional fields that they do not mean with null, "" or []. An empty `value` is meant. */
+const MAY_BE_EMPTY = ['value', 'amount'];
+const isEmpty = (value: unknown): boolean =>
+  value === '' || value === 0 || (Array.isArray(value) && value.length === 0);
+
+/** Models fill the optional fields that they do not mean with null, "", 0 or []. */
 function parse(name: ToolName, input: unknown): Record<string, unknown> {
   const { fields } = TOOLS[name];
   const { required = [] } = parametersOf(name);
   const isFiller = (field: string, value: unknown): boolean =>
     Object.hasOwn(fields, field) &&
     !required.includes(field) &&
-    (value === null || (field !== 'value' && (value === '' || (Array.isArray(value) && value.length === 0))));
+    (value === null || (!MAY_BE_EMPTY.includes(field) && isEmpty(value)));
   const meant =
     typeof input === 'object' && !Array.isArray(input)
       ? Object.fromEntries(Object.entries(input ?? {}).filter(([field, value]) => !isFiller(field, value)))

@@ -118,21 +118,28 @@ export const workflowTools = {
       minutes: z.number().optional().describe(`How long it lasts unless renewed. By default ${DEFAULT_CLAIM_MINUTES}.`),
       claim: z.int().optional().describe('To renew or release: the claim number.'),
     },
-    async run({ action, section, minutes = DEFAULT_CLAIM_MINUTES, ...given }, { call }) {
+    async run({ action, section, ...given }, { call }) {
       if (action !== 'take') {
         const fence = needed(given.claim, 'claim', `${action} a claim`);
-        const { revision } = await call(`claim.${action}`, { fence });
-        return { revision, changed: `claim ${fence}`, held: action === 'renew' };
+        const changed = `claim ${fence}`;
+        if (action === 'release') return { changed, held: false, ...(await call('claim.release', { fence })) };
+        const { revision, ttlMs } = await call('claim.renew', { fence });
+        const differs = given.minutes !== undefined && Math.round(given.minutes * 60_000) !== ttlMs;
+        const note = differs ? 'A claim keeps its length. For another, release it and take it again.' : undefined;
+        return { revision, changed, held: true, minutes: ttlMs / 60_000, note };
       }
+      const { minutes = DEFAULT_CLAIM_MINUTES } = given;
       if ((section === undefined) === (given.name === undefined))
         throw badCall('To take a claim, give either "section" or "name".');
       if (!(minutes >= 0.01 && minutes <= 1440)) throw badCall('"minutes" must be from 0.01 to 1440.');
       const name = given.name ?? (await call('section.get', { section: section ?? '' })).claimName;
       const { fence, holder, revision } = await call('claim.take', { name, ttlMs: Math.round(minutes * 60_000) });
       if (fence !== null) return { revision, changed: `the claim on ${name}`, claim: fence, minutes };
-      throw new CoslateError('conflict', `${holder.member} holds it, with claim ${holder.fence}. Choose other work.`, {
-        details: { holder },
-      });
+      const message =
+        holder.member === (await call('member.self', {})).name
+          ? `You hold it already, with claim ${holder.fence}. Go on with that number, unless another run of yours took it.`
+          : `${holder.member} holds it, with claim ${holder.fence}. Choose other work.`;
+      throw new CoslateError('conflict', message, { details: { holder } });
     },
   }),
 };

@@ -166,3 +166,105 @@ test('pages of a text join up while others write, and a list that shifts says so
   await human.saved();
   expect((await use('read', { kind: 'list', name: 'l', cursor })).error.code).toBe('changed');
 });
+
+test('a draft that a section showed only in part is not rewritten without its end', async () => {
+  const { world, human } = await workspaceWith('human', 'agent');
+  const { draft } = human.article.add('Intro');
+  draft.append(`${'Tides rise. '.repeat(200)}The end.`);
+  await human.saved();
+  const { use } = toolsOf(world, 'agent', 4000);
+
+  const { items, revision } = await use('read', { kind: 'section', name: 'intro' });
+  const refused = await use('rewrite', { section: 'intro', revision, text: `So: ${items[1].text}` });
+
+  await human.refresh();
+  expect(draft.get().endsWith('The end.')).toBe(true);
+  expect(refused.error.message).toMatch(/readAllPages/);
+});
+
+test('the last page of a section gives the revision of its draft, so what was typed meanwhile stays', async () => {
+  const { world, human } = await workspaceWith('human', 'agent');
+  const intro = human.article.add('Intro');
+  intro.draft.append('Tides rise. Boats wait.');
+  for (const word of ['Shorter. ', 'Longer. ']) intro.feedback.add(word.repeat(300));
+  await human.saved();
+  const { use } = toolsOf(world, 'agent', 4000);
+
+  const { cursor } = await use('read', { kind: 'section', name: 'intro' });
+  await intro.draft.replace('rise', 'rise twice');
+  const { revision } = await use('read', { kind: 'section', name: 'intro', cursor });
+  await use('rewrite', { section: 'intro', revision, text: 'Tides rise. Boats leave.' });
+
+  await human.refresh();
+  expect(intro.draft.get()).toBe('Tides rise twice. Boats leave.');
+});
+
+test('a model that must fill every field gets through with zeros', async () => {
+  const { world } = await workspaceWith('agent');
+  const { use } = toolsOf(world, 'agent');
+  expect(await use('outline', { action: 'add', title: 'Intro', level: 0 })).toMatchObject({ section: 'intro' });
+  expect(await use('claim', { action: 'take', section: 'intro', minutes: 0, claim: 0 })).toMatchObject({ minutes: 10 });
+  expect(await use('recall', { query: 'tide', limit: 0 })).toMatchObject({ results: [] });
+  expect(await use('add', { kind: 'counter', name: 'n', amount: 0 })).toMatchObject({ total: 0 });
+});
+
+test('a read takes "section" as the other tools do, and tells a wrong kind from an empty thing', async () => {
+  const { world } = await workspaceWith('agent');
+  const { use } = toolsOf(world, 'agent');
+  await use('outline', { action: 'add', title: 'Intro' });
+  await use('append', { section: 'intro', text: 'Tides rise.' });
+  await use('set', { name: 'tone', value: 'dry' });
+
+  expect((await use('read', { kind: 'draft', section: 'intro' })).text).toBe('Tides rise.');
+  expect((await use('read', { kind: 'text', name: 'tone', section: 'intro' })).error.message).toMatch(/leave out/);
+  for (const kind of ['text', 'counter', 'list', 'map'])
+    expect((await use('read', { kind, name: 'tone' })).note, kind).toMatch(/there is a value of that name/);
+  expect(await use('read', { kind: 'text', name: 'other' })).not.toHaveProperty('note');
+});
+
+test('a model is told that a claim is its own, and how long a renewal lasts', async () => {
+  const { world } = await workspaceWith('agent');
+  const { use } = toolsOf(world, 'agent');
+  const { claim } = await use('claim', { action: 'take', name: 'survey', minutes: 2 });
+
+  expect((await use('claim', { action: 'take', name: 'survey' })).error.message).toMatch(/^You hold it already/);
+  expect(await use('claim', { action: 'renew', claim, minutes: 60 })).toMatchObject({
+    minutes: 2,
+    note: expect.stringContaining('take it again'),
+  });
+});
+
+test('changes to the article are told by section id, without how they are stored', async () => {
+  const { world, human } = await workspaceWith('human', 'agent');
+  await human.article.import('# Tides\n\n## Intro\n\nTides rise.\n\n## Old\n\nGone soon.\n\n## End\n\nBye.\n');
+  const since = await human.refresh();
+  const { use } = toolsOf(world, 'human');
+  await use('outline', { action: 'update', section: 'end', title: 'Close', before: 'intro' });
+  await use('outline', { action: 'remove', section: 'old' });
+  await use('outline', { action: 'add', title: 'Old', plan: ['why'] });
+  await use('add_research', { section: 'old', source: 'almanac', content: 'The moon pulls.' });
+  await use('append', { section: 'old', text: 'Back.' });
+  await use('transition', { section: 'old', event: 'research' });
+  const { thread } = await use('feedback', { action: 'comment', section: 'intro', text: 'When?' });
+  await use('feedback', { action: 'resolve', section: 'intro', thread });
+
+  const { changes } = await toolsOf(world, 'agent').use('changes', { since });
+
+  const lines = changes.split('\n').filter((line: string) => line.startsWith('>'));
+  expect(lines.sort()).toEqual(
+    [
+      '> the title of section end is now "Close"',
+      '> section end was moved',
+      '> section old was removed',
+      '> section old was added, with the title "Old"',
+      '> the research plan of section old is now ["why"]',
+      '> section old has the research "The moon pulls."',
+      '> the draft of section old:',
+      '> - inserted "Back."',
+      '> the status of section old is now "researching"',
+      '> the feedback on section intro:',
+      `> - added "When?" (thread ${thread})`,
+      `> thread ${thread} of section intro was resolved`,
+    ].sort(),
+  );
+});
