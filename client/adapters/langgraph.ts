@@ -12,7 +12,7 @@ import {
 } from '@langchain/langgraph-checkpoint';
 import { z } from 'zod';
 import { CoslateError, quote } from '../../shared/protocol/errors.js';
-import { DEFAULT_LIMITS } from '../../shared/protocol/limits.js';
+import { DEFAULT_LIMITS, INPUT_LIMITS } from '../../shared/protocol/limits.js';
 import { checkKey, privatePartition } from '../../shared/protocol/names.js';
 import { canonicalJson, compareText, type Json, toJsonText } from '../../shared/state/json.js';
 import type { ValueMap } from '../../shared/state/map.js';
@@ -34,8 +34,9 @@ const VALUES = 'store/';
 const FACTS = 'store-facts/';
 const NAMESPACES = 'store-namespaces';
 const SEQUENCE = 'store-sequence';
-/** What `recall` gives at most, and how many tags a note may have. */
-const MAX_RANKED = 100;
+/** How many results a query asks `recall` for at first. */
+const FIRST_DEPTH = 100;
+/** How many tags a note may have. */
 const MAX_TAGS = 64;
 
 const factsSchema = z.object({
@@ -185,8 +186,8 @@ export class CoslateStore extends BaseStore {
   async #search(search: SearchOperation, signal: AbortSignal): Promise<SearchItem[]> {
     const { namespacePrefix: prefix, filter = {}, offset = 0, limit = 10, query } = search;
     validateNamespace(prefix, { allowEmpty: true, allowReservedRoot: true });
-    const items = this.#namespaces()
-      .filter((namespace) => prefix.every((label, at) => namespace[at] === label))
+    const namespaces = this.#namespaces().filter((namespace) => prefix.every((label, at) => namespace[at] === label));
+    const items = namespaces
       .flatMap((namespace) =>
         this.#values(namespace)
           .keys()
@@ -195,27 +196,51 @@ export class CoslateStore extends BaseStore {
           .flatMap(({ key }) => this.#item(namespace, key) ?? []),
       )
       .filter(({ value }) => Object.entries(filter).every(([field, test]) => passes(value[field], test)));
-    const scores = query && items.length > 0 ? await this.#scores(query, prefix, items, signal) : undefined;
+    if (query) this.#updateNotes(namespaces, items);
+    const scores =
+      query && items.length > 0 ? await this.#scores(query, prefix, items, offset + limit, signal) : undefined;
     return items
       .map((item) => ({ ...item, score: scores?.get(noteOf(item.namespace, item.key)) }))
       .sort((a, b) => (b.score ?? 0) - (a.score ?? 0))
       .slice(offset, offset + limit);
   }
 
-  async #scores(query: string, prefix: string[], items: Item[], signal: AbortSignal): Promise<Map<string, number>> {
+  /** A value that was edited or deleted straight in its map has a note that is out of date. */
+  #updateNotes(namespaces: string[][], items: Item[]): void {
     const { name, role } = this.#replica.member;
-    // A value that was edited straight in its map has a note that is out of date.
-    if (role !== 'viewer' || this.#partition.name === privatePartition(name)) {
-      this.#replica.transact(() => {
-        for (const { namespace, key, value } of items)
-          this.#describe(namespace, key, value, this.#facts(namespace, key), false);
-      });
+    if (role === 'viewer' && this.#partition.name !== privatePartition(name)) return;
+    this.#replica.transact(() => {
+      for (const { namespace, key, value } of items)
+        this.#describe(namespace, key, value, this.#facts(namespace, key), false);
+      for (const namespace of namespaces) {
+        for (const key of this.#partition.map(FACTS + pathOf(namespace)).keys())
+          if (!this.#values(namespace).has(key)) this.#forget(namespace, key);
+      }
+    });
+  }
+
+  /** `recall` knows nothing of the filter, so it is asked for more until `wanted` of the items are among its results. */
+  async #scores(
+    query: string,
+    prefix: string[],
+    items: Item[],
+    wanted: number,
+    signal: AbortSignal,
+  ): Promise<Map<string, number>> {
+    const notes = items.map(({ namespace, key }) => noteOf(namespace, key));
+    const options = { partitions: [this.#partition.name], tags: [tagOf(prefix.slice(0, MAX_TAGS - 1))], signal };
+    for (let limit = FIRST_DEPTH; ; limit = Math.min(10 * limit, INPUT_LIMITS.recallResults)) {
+      const hits = await this.#replica.recall(query.toWellFormed(), { ...options, limit });
+      // A long value has several passages, and its best one counts.
+      const scores = new Map(hits.toReversed().map(({ id, score }) => [id, score]));
+      const enough = notes.filter((id) => scores.has(id)).length >= Math.min(wanted, notes.length);
+      if (enough || hits.length < limit || limit === INPUT_LIMITS.recallResults) return scores;
     }
-    const tags = [tagOf(prefix.slice(0, MAX_TAGS - 1))];
-    const options = { partitions: [this.#partition.name], tags, limit: MAX_RANKED, signal };
-    const hits = await this.#replica.recall(query.toWellFormed(), options);
-    // A long value has several passages, and its best one counts.
-    return new Map(hits.toReversed().map(({ id, score }) => [id, score]));
+  }
+
+  #forget(namespace: readonly string[], key: string): void {
+    this.#partition.map(FACTS + pathOf(namespace)).delete(key);
+    this.#partition.forget(noteOf(namespace, key));
   }
 
   #put({ namespace, key, value, index }: PutOperation): void {
@@ -224,8 +249,7 @@ export class CoslateStore extends BaseStore {
     const values = this.#values(namespace);
     if (value === null) {
       values.delete(key);
-      this.#partition.map(FACTS + pathOf(namespace)).delete(key);
-      this.#partition.forget(noteOf(namespace, key));
+      this.#forget(namespace, key);
       return;
     }
     const now = Date.now();

@@ -70,10 +70,12 @@ export async function rankByKeyword(
 export function fuse(byKeyword: readonly Ranked[], byMeaning: readonly Ranked[], limit: number): Ranked[] {
   const fused = new Map<string, Ranked>();
   for (const list of [byKeyword, byMeaning]) {
-    for (const entry of list) {
+    let rank = 0;
+    for (const [index, entry] of list.entries()) {
+      if (entry.score !== list[rank]?.score) rank = index;
       const key = `${entry.shelf.name} ${entry.id}`;
       const earlier = fused.get(key);
-      const score = 1 / (FUSION_K + 1 + list.findIndex((other) => other.score === entry.score));
+      const score = 1 / (FUSION_K + 1 + rank);
       fused.set(key, earlier ? { ...entry, score: earlier.score + score, match: 'both' } : { ...entry, score });
     }
   }

@@ -51,7 +51,7 @@ export const INPUT_LIMITS = {
   listLength: 10_000,
   pageLength: 1000,
   historyPageLength: 10_000,
-  recallResults: 100,
+  recallResults: 5000,
   tags: 64,
   tagLength: 128,
   noteIdLength: 256,

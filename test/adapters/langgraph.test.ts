@@ -123,3 +123,32 @@ test('a private store stays private, and a bad batch writes nothing', async () =
   expect(await new CoslateStore(viewer).search([], { query: 'secret' })).toEqual([]);
   expect(await store.listNamespaces()).toEqual([]);
 });
+
+test('a query finds what passes its filter behind hundreds of better matches, and pages through them all', async () => {
+  const { a } = await workspaceWith('a');
+  const store = new CoslateStore(a, { index: ['text'] });
+  const put = (key: string, text: string, open: boolean) => ({ namespace: ['docs'], key, value: { text, open } });
+  await store.batch([
+    put('unrelated', 'gulls', true),
+    put('wanted', 'a long remark that names the tide once', true),
+    ...Array.from({ length: 250 }, (_, n) => put(`${n}`, 'tide', false)),
+  ]);
+
+  expect(await store.search(['docs'], { query: 'tide', filter: { open: true }, limit: 1 })).toMatchObject([
+    { key: 'wanted' },
+  ]);
+  const last = await store.search(['docs'], { query: 'tide', offset: 250 });
+  expect(last.map(({ key }) => key)).toEqual(['wanted', 'unrelated']);
+});
+
+test('an item that a person deleted from its map is no longer recalled after the next query', async () => {
+  const { graph, human } = await workspaceWith('graph', 'human');
+  const store = new CoslateStore(graph);
+  await store.put(['users'], 'home', { text: 'Lives in Leeds' });
+  await human.refresh();
+  human.shared.map('store/users').delete('home');
+  await human.saved();
+
+  expect(await store.search(['users'], { query: 'Leeds' })).toEqual([]);
+  expect(await graph.recall('Leeds')).toEqual([]);
+});

@@ -6,7 +6,7 @@ import { parseStored } from '../../../shared/state/json.js';
 import { type ServiceOptions, unlessMissing, Workspaces } from './workspaces.js';
 
 export interface MemoryServiceOptions extends ServiceOptions {
-  /** The most memories that a search gives, from 1 to 100. By default 10. */
+  /** The most memories that a search gives. By default 10. */
   readonly limit?: number | undefined;
 }
 
