@@ -1,50 +1,26 @@
 import { execFile } from 'node:child_process';
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
+import { MAX_WAIT_MS } from '../../shared/protocol/operations/stateless.js';
 import { TOOL_NAMES } from '../../shared/tools/toolbox.js';
-import { scratchFolder, startWorld } from '../support/world.js';
+import { expectExampleToRun, page, ROOT } from '../support/manual.js';
+import { scratchFolder } from '../support/world.js';
 
 // These use the built package, as an application does. `npm test` builds it first.
 
-const ROOT = resolve(import.meta.dirname, '../..');
-const page = (name: string) => readFileSync(join(ROOT, 'docs', name), 'utf8');
-
-const MODEL = `
-  import { MockLanguageModelV3, simulateReadableStream } from 'ai/test';
-  const chunks = [
-    { type: 'text-start', id: '0' },
-    ...['Tides', ' rise.'].map((delta) => ({ type: 'text-delta', id: '0', delta })),
-    { type: 'text-end', id: '0' },
-    { type: 'finish', finishReason: { unified: 'stop' }, usage: { inputTokens: {}, outputTokens: {} } },
-  ];
-  export const model = new MockLanguageModelV3({ doStream: { stream: simulateReadableStream({ chunks }) } });`;
-
 test.each([
-  ['http.md', '# HTTP', 'sh'],
-  ['http.md', '# HTTP', 'js'],
-  ['mcp.md', '# MCP', 'js'],
-  ['frameworks.md', '## Vercel AI SDK', 'js'],
-])('in %s, under %s, the %s example prints what it says', async (name, heading, language) => {
-  const text = page(name).slice(page(name).indexOf(`${heading}\n`));
-  const example = new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, 's').exec(text)?.[1] ?? '';
-  const promised = [...example.matchAll(/^(?:console\.log\(.*\/\/|call .*#) (.*)$/gm)].map(([, line]) => line);
-  const world = await startWorld();
-  await world.create(['a']);
-  const cwd = scratchFolder();
-  mkdirSync(join(cwd, 'node_modules'));
-  symlinkSync(ROOT, join(cwd, 'node_modules/coslate'));
-  for (const name of ['ai', '@modelcontextprotocol'])
-    symlinkSync(join(ROOT, 'node_modules', name), join(cwd, 'node_modules', name));
-  writeFileSync(join(cwd, 'model.mjs'), MODEL);
-  writeFileSync(join(cwd, 'example.mjs'), example);
-  const env = { PATH: process.env.PATH, COSLATE_URL: world.url, COSLATE_TOKEN: world.tokens.a };
-  const [program, ...args] = language === 'sh' ? ['sh', '-c', example] : [process.execPath, 'example.mjs'];
+  ['http.md', '# HTTP'],
+  ['mcp.md', '# MCP'],
+  ['frameworks.md', '## Vercel AI SDK'],
+  ['frameworks.md', '## Google ADK'],
+  ['frameworks.md', '## LangGraph'],
+])('in %s, the example under %s prints what it says', (name, heading) => expectExampleToRun(name, heading, 'js'));
 
-  const { stdout, stderr } = await promisify(execFile)(program ?? '', args, { cwd, env });
-
-  expect({ printed: stdout.trimEnd().split('\n'), stderr }).toEqual({ printed: promised, stderr: '' });
+test("the manual's nginx outwaits the longest wait for a change", () => {
+  const seconds = Number(/proxy_read_timeout (\d+)s/.exec(page('operating.md'))?.[1]);
+  expect(seconds * 1000).toBeGreaterThan(MAX_WAIT_MS);
 });
 
 test('the manual lists every tool', () => {
