@@ -8,8 +8,8 @@ export default defineConfig({
       'test/{server,client,context}/*.test.ts',
       'test/server/memory/*.test.ts',
     ],
-    // These are about SQLite's own files.
-    exclude: ['**/sqlite-*', '**/index-upkeep.test.ts'],
+    // These are about SQLite's own files, or about nothing that a store could change.
+    exclude: ['**/sqlite-*', '**/{index-upkeep,narrator,openapi,package,tokenizer}.test.ts'],
     globalSetup: 'test/cluster/setup.mjs',
     // Much of the time goes to waiting for other processes.
     maxWorkers: 3,
