@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CoslateError } from '../shared/protocol/errors.js';
 import { decodeTextFile } from '../shared/protocol/text-file.js';
+import { replaceFile } from './storage/replace-file.js';
 
 const adminKeyFile = (folder: string): string => join(folder, 'admin.key');
 
@@ -16,9 +17,7 @@ export function ensureAdminKey(folder: string): string {
   const kept = readAdminKey(folder);
   if (kept) return kept;
   const key = `cosadmin_${randomBytes(24).toString('hex')}`;
-  const file = adminKeyFile(folder);
-  writeFileSync(`${file}.new`, `${key}\n`, { mode: 0o600, flush: true });
-  renameSync(`${file}.new`, file);
+  replaceFile(adminKeyFile(folder), `${key}\n`);
   return key;
 }
 

@@ -1,7 +1,9 @@
-import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { CoslateError, messageOf, quote } from '../../shared/protocol/errors.js';
+import { decodeTextFile } from '../../shared/protocol/text-file.js';
+import { replaceFile } from '../storage/replace-file.js';
 
 /** What a running server leaves in its data folder, so that other commands find it. */
 interface AddressRecord {
@@ -42,8 +44,7 @@ function isRunning({ pid, started }: AddressRecord): boolean {
 export function recordAddress(folder: string, url: string): () => void {
   const file = addressFile(folder);
   const record: AddressRecord = { version: 1, url, host: hostname(), pid: process.pid, started: startOf(process.pid) };
-  writeFileSync(`${file}.new`, `${JSON.stringify(record)}\n`, { mode: 0o600 });
-  renameSync(`${file}.new`, file);
+  replaceFile(file, `${JSON.stringify(record)}\n`);
   return () => rmSync(file, { force: true });
 }
 
@@ -57,11 +58,11 @@ export function findAddress(folder: string): string {
   const where = `the data folder ${quote(folder, 300)}`;
   let record: AddressRecord;
   try {
-    record = JSON.parse(readFileSync(addressFile(folder), 'utf8'));
+    record = JSON.parse(decodeTextFile(readFileSync(addressFile(folder)), 'server.json'));
     if (typeof record?.url !== 'string' || !(record.pid > 0)) throw new Error('server.json holds no address');
   } catch (error) {
     if (codeOf(error) === 'ENOENT') throw refusal(`No server is running on ${where}.`);
-    throw refusal(`Cannot tell which server has ${where}: ${messageOf(error)}.`);
+    throw refusal(`Cannot tell which server has ${where}: ${messageOf(error).replace(/\.$/, '')}.`);
   }
   if (record.host !== hostname()) throw refusal(`The server of ${where} was started on another machine.`);
   if (!isRunning(record)) throw refusal(`The server of ${where} is no longer running.`);

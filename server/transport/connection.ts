@@ -15,8 +15,8 @@ export interface Socket {
   resume(): void;
 }
 
-/** Queuing a frame costs about as much memory as this many more bytes would. */
-const FRAME_WEIGHT = 256;
+/** Queuing a message costs about as much memory as this many more bytes would. */
+const MESSAGE_WEIGHT = 256;
 
 /** What both protocols share: bytes in and bytes out, a token that stays valid, and nothing sent before it is stored. */
 export abstract class Connection implements Peer {
@@ -41,8 +41,8 @@ export abstract class Connection implements Peer {
     this.credential = credential;
   }
 
-  /** Queues what a frame asks for. Throws if it cannot be read. */
-  protected abstract read(frame: Uint8Array): void;
+  /** Queues what a frame asks for, and gives the number of its messages. Throws if it cannot be read. */
+  protected abstract read(frame: Uint8Array): number;
   /** Checks, in the loop, that the connection may begin. */
   protected abstract begin(caller: Caller): void;
   /** Holds back what the caller may see of a commit. */
@@ -74,16 +74,17 @@ export abstract class Connection implements Peer {
   /** `undefined` stands for a text frame. */
   receive(frame: Uint8Array | undefined): void {
     if (this.#closing) return;
+    let messages = 1;
     try {
       if (!frame) throw new CoslateError('malformed', 'Cannot read a text frame: send binary ones.');
-      this.read(frame);
+      messages = this.read(frame);
     } catch (error) {
       // What came before the bad frame is still taken.
       this.inLoop(() => {
         throw error;
       });
     }
-    this.#queued += (frame?.length ?? 0) + FRAME_WEIGHT;
+    this.#queued += (frame?.length ?? 0) + messages * MESSAGE_WEIGHT;
     if (this.#queued > this.workspace.environment.limits.frameBytes) {
       this.#socket.pause();
       this.workspace.aside(() => {});

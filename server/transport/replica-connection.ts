@@ -75,8 +75,9 @@ export class ReplicaConnection extends Connection implements Sender {
     this.#rooms.follow(undefined);
   }
 
-  protected read(frame: Uint8Array): void {
-    for (const message of decodeClientFrame(frame)) {
+  protected read(frame: Uint8Array): number {
+    const messages = decodeClientFrame(frame);
+    for (const message of messages) {
       if (message.type === 'push') this.workspace.push({ sender: this, seq: message.seq, parts: message.parts });
       else if (message.type === 'awareness')
         this.aside((caller) =>
@@ -85,6 +86,7 @@ export class ReplicaConnection extends Connection implements Sender {
       else
         this.inLoop((caller) => this.#handle(message, caller), message.type !== 'request' || mayWrite(message.request));
     }
+    return messages.length;
   }
 
   protected show(sealed: Sealed, caller: Caller): void {

@@ -87,7 +87,7 @@ export class StockConnection extends Connection implements Sender, Occupant {
     this.workspace.awareness.enter(this.#partition, this);
   }
 
-  protected read(frame: Uint8Array): void {
+  protected read(frame: Uint8Array): number {
     const { type, step, payload } = decodeWhole(frame, 'y-websocket message', (decoder) => {
       const type = decoding.readVarUint(decoder);
       if (type !== SYNC && type !== AWARENESS && type !== QUERY_AWARENESS)
@@ -102,6 +102,7 @@ export class StockConnection extends Connection implements Sender, Occupant {
       this.aside((caller) => awareness.update(this.#partition, this, caller, decodeAwareness(payload)));
     else if (step === STEP_1) this.inLoop(() => this.#sync(checkStateVector(payload)), false);
     else this.#push(payload, step === STEP_2);
+    return 1;
   }
 
   protected show({ accessChanged, changes }: Sealed, caller: Caller): void {

@@ -2,7 +2,7 @@ import * as decoding from 'lib0/decoding';
 import * as encoding from 'lib0/encoding';
 import { CoslateError } from '../../shared/protocol/errors.js';
 import type { Limits } from '../../shared/protocol/limits.js';
-import { decodeWhole } from '../../shared/protocol/messages.js';
+import { assertFewMessages, decodeWhole } from '../../shared/protocol/messages.js';
 import type { Member } from '../../shared/protocol/names.js';
 import { exceedsBytes } from '../../shared/state/json.js';
 
@@ -41,6 +41,7 @@ export function decodeAwareness(update: Uint8Array): AwarenessEntry[] {
   return decodeWhole(update, 'awareness update', (decoder) => {
     const entries: AwarenessEntry[] = [];
     for (let left = decoding.readVarUint(decoder); left > 0; left--) {
+      assertFewMessages(left);
       const entry = {
         client: decoding.readVarUint(decoder),
         clock: decoding.readVarUint(decoder),

@@ -1,8 +1,9 @@
 import type { Decoder } from 'lib0/decoding';
 import * as Y from 'yjs';
 import { CoslateError } from '../../shared/protocol/errors.js';
-import type { Limits } from '../../shared/protocol/limits.js';
+import { DEFAULT_LIMITS, type Limits } from '../../shared/protocol/limits.js';
 import { exceedsBytes } from '../../shared/state/json.js';
+import { HEADROOM } from './capacity.js';
 
 /** What an update would do to a document. */
 export interface Effect {
@@ -19,22 +20,37 @@ const malformed = (reason: string): CoslateError =>
   new CoslateError('malformed', `Cannot read the Yjs update: ${reason}.`);
 
 /** Yjs does not say how far it read, so its decoder leaves that here. */
-const reading: { decoder?: Decoder | undefined } = {};
+const reading: { decoder?: Decoder | undefined; room: number } = { room: 0 };
 
 class WatchedDecoder extends Y.UpdateDecoderV1 {
   constructor(decoder: Decoder) {
     super(decoder);
     reading.decoder = decoder;
   }
+
+  // Two bytes can make an item or a deletion, so they are counted before they fill the heap.
+  override readInfo(): number {
+    if (--reading.room < 0) throw new RangeError();
+    return super.readInfo();
+  }
+
+  override readDsLen(): number {
+    if (--reading.room < 0) throw new RangeError();
+    return super.readDsLen();
+  }
 }
 
-function decode(update: Uint8Array): ReturnType<typeof Y.decodeUpdate> {
+function decode(update: Uint8Array, { partitionItems }: Limits): ReturnType<typeof Y.decodeUpdate> {
   let decoded: ReturnType<typeof Y.decodeUpdate>;
   let end: number | undefined;
+  // A whole document lists its deletions beside its items, and may be from before the limit was lowered.
+  reading.room = 2 * HEADROOM * Math.max(partitionItems, DEFAULT_LIMITS.partitionItems);
   try {
     decoded = Y.decodeUpdateV2(update, WatchedDecoder);
     end = reading.decoder?.pos;
   } catch {
+    if (reading.room < 0)
+      throw new CoslateError('too_large', `The update has over ${partitionItems} items (partitionItems). Send less.`);
     throw malformed('it is cut short or is not one');
   } finally {
     reading.decoder = undefined;
@@ -55,7 +71,7 @@ export function inspect(
   clockOf: (client: number) => number,
   limits: Limits,
 ): Effect | 'gap' {
-  const { structs, ds } = decode(update);
+  const { structs, ds } = decode(update, limits);
   const clocks = new Map<number, number>();
   const reached = (client: number): number => clocks.get(client) ?? clockOf(client);
   const needed: Y.ID[] = [];

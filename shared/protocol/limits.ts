@@ -41,8 +41,10 @@ export const DEFAULT_LIMITS = {
   snapshotCommits: 10_000_000,
 };
 
-/** Bounds on an operation's input. They are part of the protocol, so they cannot be set. Lengths are in UTF-16 units. */
+/** Bounds on a frame and on an operation's input. They are part of the protocol, so they cannot be set. Lengths are in UTF-16 units. */
 export const INPUT_LIMITS = {
+  /** Messages in one frame, counting the parts of a push. Each costs far more memory than its few bytes. */
+  frameMessages: 50_000,
   nameLength: 128,
   keyLength: 1024,
   requestIdLength: 255,

@@ -188,12 +188,20 @@ function readJsonMessage(type: number, decoder: decoding.Decoder): unknown {
   return message;
 }
 
+export function assertFewMessages(count: number): void {
+  if (count > INPUT_LIMITS.frameMessages)
+    throw new Error(`it has over ${INPUT_LIMITS.frameMessages} messages (frameMessages)`);
+}
+
 export function decodeClientFrame(frame: Uint8Array): ClientMessage[] {
+  let messages = 0;
   return decodeFrame(frame, (type, decoder): ClientMessage => {
+    assertFewMessages(++messages);
     if (type !== PUSH_MESSAGE) return controlSchema.parse(readJsonMessage(type, decoder));
     const seq = decoding.readVarUint(decoder);
     const parts: PushPart[] = [];
     for (let left = decoding.readVarUint(decoder); left > 0; left--) {
+      if (parts.length > 0) assertFewMessages(++messages);
       parts.push({
         partition: decoding.readVarString(decoder),
         generation: decoding.readVarUint(decoder),

@@ -1,5 +1,4 @@
-import type { Heading, PhrasingContent } from 'mdast';
-import { fromMarkdown } from 'mdast-util-from-markdown';
+import MarkdownIt, { type Token } from 'markdown-it';
 import { frontMatterOf } from './front-matter.js';
 
 /** A heading that starts a section. It covers whole lines, without the last line break. */
@@ -10,42 +9,48 @@ export interface FoundHeading {
   title: string;
 }
 
+/** It takes linear time on any text, as a parser in the server's loop must. micromark does not, on nested lists. */
+const parser = new MarkdownIt('commonmark', { maxNesting: 100 });
+parser.validateLink = () => true;
+parser.normalizeLinkText = (text) => text;
+
+/** The blocks of a text, with their inline content unparsed. `env` receives its link definitions. */
+function blocksOf(text: string, env = {}): Token[] {
+  const tokens: Token[] = [];
+  parser.block.parse(
+    text.replace(/^\ufeff/, '').replace(/\r\n?/g, (end) => (end === '\r' ? ' ' : '\n')),
+    parser,
+    env,
+    tokens,
+  );
+  return tokens;
+}
+
 /** The headings of a text, except those in front matter, code, quotations and lists. */
 export function headingsOf(text: string): FoundHeading[] {
   const matter = frontMatterOf(text).length;
-  // The parser leaves a leading byte-order mark out of its offsets.
-  const skipped = matter + (text[matter] === '\ufeff' ? 1 : 0);
-  const lineEnd = (offset: number) => {
-    const end = text.indexOf('\n', offset);
-    return end < 0 ? text.length : end;
-  };
-  const headings: FoundHeading[] = [];
-  let definitionsEnd = matter;
-  for (const node of fromMarkdown(text.slice(matter)).children) {
-    const end = skipped + (node.position?.end.offset ?? 0);
-    // An underlined heading's position takes in the link definitions just above it.
-    if (node.type === 'definition') definitionsEnd = lineEnd(end) + 1;
-    if (node.type !== 'heading') continue;
-    const lineStart = text.lastIndexOf('\n', skipped + (node.position?.start.offset ?? 0)) + 1;
-    const start = Math.max(lineStart, definitionsEnd);
-    headings.push({ start, end: lineEnd(end), level: node.depth, title: titleOf(node) });
-  }
-  return headings;
+  const starts = [matter];
+  for (let at = text.indexOf('\n', matter); at >= 0; at = text.indexOf('\n', at + 1)) starts.push(at + 1);
+  const env = {};
+  return blocksOf(text.slice(matter), env).flatMap(({ type, level, tag, map }, index, tokens) => {
+    if (type !== 'heading_open' || level > 0 || !map) return [];
+    const [start = 0, next = text.length + 1] = map.map((line) => starts[line]);
+    const content = parser.parseInline(tokens[index + 1]?.content ?? '', env)[0]?.children ?? [];
+    return { start, end: next - 1, level: Number(tag.slice(1)), title: titleOf(content) };
+  });
 }
 
 /** Tags that decorate a heading. Any other, as in `Array<string>`, is part of its title. */
 const DECORATION = /^<(?:!--|\/?(?:a|b|i|p|br|em|img|div|sub|sup|kbd|code|span|small|strong|source|picture)[\s/>])/i;
 
 /** A heading as a reader sees it. Images count only where there is nothing else, which leaves out badges. */
-function titleOf(heading: Heading): string {
+function titleOf(tokens: readonly Token[]): string {
   let words = '';
   let images = '';
-  const pending: PhrasingContent[] = heading.children.toReversed();
-  for (let node = pending.pop(); node; node = pending.pop()) {
-    if ('children' in node) for (const child of node.children.toReversed()) pending.push(child);
-    else if ('alt' in node) images += ` ${node.alt ?? ''}`;
-    else if (node.type === 'break') words += ' ';
-    else if ('value' in node && !(node.type === 'html' && DECORATION.test(node.value))) words += node.value;
+  for (const { type, content, children } of tokens) {
+    if (type === 'image') images += ` ${titleOf(children ?? [])}`;
+    else if (type === 'softbreak' || type === 'hardbreak') words += ' ';
+    else if (!(type === 'html_inline' && DECORATION.test(content))) words += content;
   }
   return oneLine(words) || oneLine(images);
 }
@@ -93,9 +98,9 @@ const HTML_ENDINGS = [
 /** The line that ends a code fence or HTML block which `markdown` leaves open and which would swallow a heading. */
 export function closingLineOf(markdown: string): string | undefined {
   const probe = `\n${markdown}\n\n#`;
-  const last = fromMarkdown(probe).children.at(-1);
-  const source = probe.slice(last?.position?.start.offset).trimStart();
-  if (last?.type === 'code') return /^(?:`+|~+)/.exec(source)?.[0];
-  if (last?.type !== 'html') return undefined;
+  const last = blocksOf(probe).at(-1);
+  if (last?.type === 'fence') return last.markup;
+  if (last?.type !== 'html_block') return undefined;
+  const source = last.content.trimStart();
   return HTML_ENDINGS.find(([opening]) => source.startsWith(opening))?.[1] ?? `</${/\w+/.exec(source)?.[0]}>`;
 }

@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import * as Y from 'yjs';
 import { encodeAwareness } from '../../server/workspace/awareness.js';
 import { INPUT_LIMITS, type Limits } from '../../shared/protocol/limits.js';
-import { requestSchema } from '../../shared/protocol/messages.js';
+import { decodeClientFrame, encodeMessage, joinMessages, requestSchema } from '../../shared/protocol/messages.js';
 import { OPERATIONS } from '../../shared/protocol/operations/table.js';
 import { joinStock, rawStock, stockFrame, until, updateOf } from '../support/stock.js';
 import { callAs, notesIn, post, rawReplica, serverClock, synced } from '../support/wire.js';
@@ -213,7 +213,7 @@ const text = (length: number) => 'x'.repeat(length);
 const many = <T>(length: number, one: T) => Array.from({ length }, () => one);
 
 /** For each fixed limit, an operation and an input of a given size. */
-const INPUTS: Record<keyof typeof INPUT_LIMITS, [string, (size: number) => object]> = {
+const INPUTS: Record<Exclude<keyof typeof INPUT_LIMITS, 'frameMessages'>, [string, (size: number) => object]> = {
   nameLength: ['member.add', (n) => ({ name: text(n) })],
   keyLength: ['events.read', (n) => ({ name: text(n) })],
   requestIdLength: ['request', (n) => ({ name: 'member.list', input: {}, id: text(n) })],
@@ -232,6 +232,12 @@ const INPUTS: Record<keyof typeof INPUT_LIMITS, [string, (size: number) => objec
   presenceMs: ['presence.set', (ttlMs) => ({ status: 'working', ttlMs })],
   claimMs: ['claim.take', (ttlMs) => ({ name: 'task', ttlMs })],
 };
+
+test('the fixed limit frameMessages', () => {
+  const frame = (count: number) => joinMessages(many(count, encodeMessage({ type: 'push', seq: 1, parts: [] })));
+  expect(decodeClientFrame(frame(INPUT_LIMITS.frameMessages))).toHaveLength(INPUT_LIMITS.frameMessages);
+  expect(() => decodeClientFrame(frame(INPUT_LIMITS.frameMessages + 1))).toThrow('(frameMessages)');
+});
 
 test.each(Object.entries(INPUTS))('the fixed limit %s', (limit, [operation, inputOf]) => {
   const schema = operation === 'request' ? requestSchema : OPERATIONS[operation].input;

@@ -1,5 +1,5 @@
 import { closeSync, existsSync, mkdirSync, openSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { resolve } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { CoslateError, messageOf } from '../../../shared/protocol/errors.js';
 
@@ -106,8 +106,9 @@ export class Database {
   constructor(folder: string, { scrub = true } = {}) {
     this.#folder = folder;
     this.#scrubs = scrub;
-    const file = join(folder, 'coslate.db');
-    assertNotEmptied(file, folder);
+    // better-sqlite3 trims a path, so it gets an absolute one.
+    const file = resolve(folder, 'coslate.db');
+    assertNotEmptied(file);
     try {
       mkdirSync(folder, { recursive: true, mode: 0o700 });
       createPrivately(file);
@@ -227,10 +228,10 @@ export class Database {
   }
 }
 
-/** SQLite takes an empty file for a new database. A server makes its key only once the database has content. */
-function assertNotEmptied(file: string, folder: string): void {
+/** SQLite takes an empty file for a new database. */
+function assertNotEmptied(file: string): void {
   // A file of one byte counts as empty too.
-  if (!existsSync(file) || statSync(file).size > 1 || !existsSync(join(folder, 'admin.key'))) return;
+  if (!existsSync(file) || statSync(file).size > 1) return;
   throw new CoslateError(
     'damaged',
     `The database is damaged: ${file} is empty. Restore it from a backup, or delete it to start with no workspaces.`,

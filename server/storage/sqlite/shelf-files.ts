@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { load as loadVectorFunctions } from 'sqlite-vec';
 import { CoslateError, messageOf, quote } from '../../../shared/protocol/errors.js';
@@ -43,7 +43,7 @@ export class ShelfFile {
   #hasVectorFunctions = false;
 
   constructor(path: string) {
-    this.sqlite = new Sqlite(path, { timeout: 0 });
+    this.sqlite = new Sqlite(path === ':memory:' ? path : resolve(path), { timeout: 0 });
   }
 
   /** The caller names the row type of its own query. */
