@@ -13,13 +13,26 @@ export interface Environment {
   readonly metrics?: Metrics | undefined;
 }
 
+const due: (() => void)[] = [];
+
+/**
+ * Runs actions after every socket that has data has been read, which is what groups their writes into one commit. They
+ * start in one callback, so the ticks of several workspaces reach the store together and can share a flush to disk.
+ */
+function soon(action: () => void): void {
+  if (due.push(action) > 1) return;
+  setImmediate(() => {
+    // As microtasks, so that one that throws does not take the rest with it.
+    for (const next of due.splice(0)) queueMicrotask(next);
+  });
+}
+
 export const nodeRuntime: Runtime = {
   now: Date.now,
   after(delayMs, action) {
     const timer = setTimeout(action, delayMs);
     return () => clearTimeout(timer);
   },
-  // This runs after every socket that has data has been read, which is what groups their writes into one commit.
-  soon: (action) => void setImmediate(action),
+  soon,
   randomBytes: (length) => randomFillSync(new Uint8Array(length)),
 };

@@ -60,6 +60,9 @@ interface Task {
   fail(error: CoslateError): void;
 }
 
+/** Pushes that are taken without a pause: a few milliseconds' worth. */
+const LONGEST_RUN = 1024;
+
 const shuttingDown = (): CoslateError =>
   new CoslateError('unavailable', 'The workspace is closing. Try again in a moment.');
 
@@ -145,7 +148,7 @@ export class Workspace implements Place {
   push(push: Push): void {
     if (!this.open) return;
     const last = this.#queue.at(-1);
-    if (Array.isArray(last)) last.push(push);
+    if (Array.isArray(last) && last.length < LONGEST_RUN) last.push(push);
     else this.#queue.push([push]);
     this.#need = 'turn';
     this.#wake();
@@ -286,6 +289,8 @@ export class Workspace implements Place {
       for (const next of queue) {
         if (Array.isArray(next)) this.#take(next);
         else outcomes.push(await next.perform());
+        // Other workspaces get their turns in the middle of a flood.
+        if (Array.isArray(next) && next.length === LONGEST_RUN) await new Promise<void>((go) => runtime.soon(go));
       }
       for (const aside of asides) aside();
       const batch = { commits: this.#commits.splice(0), receipts: this.#receipts.splice(0), states: [] };

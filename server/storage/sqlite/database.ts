@@ -94,11 +94,18 @@ function storageError(error: unknown, folder: string): CoslateError {
   return new CoslateError('storage_failed', `Storage failed: ${messageOf(error)}.`, { cause: error });
 }
 
+interface Grouped {
+  work(): void;
+  resolve(): void;
+  reject(error: unknown): void;
+}
+
 /** The SQLite file of a data folder, held by this process alone until it is closed or the process dies. */
 export class Database {
   readonly #folder: string;
   readonly #sqlite: Sqlite.Database;
   readonly #statements = new Map<string, Sqlite.Statement>();
+  readonly #group: Grouped[] = [];
   readonly #scrubs: boolean;
   #erased = false;
 
@@ -155,6 +162,18 @@ export class Database {
     }
   }
 
+  /**
+   * Like `transaction`, but work that arrives at the same moment shares one, and so one flush to disk. It waits for no
+   * timer or I/O. `work` may run twice, so it must change nothing but the database.
+   */
+  grouped(work: () => void): Promise<void> {
+    return new Promise((resolve, reject) => {
+      // A tick runs once no promise is left to continue, so every caller that is ready has joined by then.
+      if (this.#group.push({ work, resolve, reject }) === 1)
+        process.nextTick(() => this.#commit(this.#group.splice(0)));
+    });
+  }
+
   /** Call it in a transaction that deletes content, so that none of it stays in the files. */
   erased(): void {
     this.run("INSERT OR IGNORE INTO chores VALUES ('rewrite')");
@@ -173,8 +192,19 @@ export class Database {
   }
 
   close(): void {
+    this.#commit(this.#group.splice(0));
     if (this.#sqlite.open) this.#scrub(Infinity);
     this.#sqlite.close();
+  }
+
+  /** If a group fails, each member is tried alone, so that one workspace's trouble stays there. */
+  #commit(group: readonly Grouped[]): void {
+    if (group.length === 0) return;
+    const committed = this.transaction(() => {
+      for (const { work } of group) work();
+    });
+    for (const member of group)
+      committed.then(member.resolve, group.length === 1 ? member.reject : () => this.#commit([member]));
   }
 
   /**

@@ -194,7 +194,7 @@ export class SqliteLog implements Log {
   }
 
   append(batch: Batch): Promise<void> {
-    return this.#db.transaction(() => {
+    return this.#db.grouped(() => {
       const head = this.#head();
       if (batch.commits.some(({ revision }, index) => revision !== head.revision + 1 + index)) {
         throw new CoslateError(
