@@ -1,6 +1,7 @@
 import * as Y from 'yjs';
 import { CoslateError } from '../protocol/errors.js';
 import type { TextEdit } from './diff.js';
+import { append, insertAfter } from './ends.js';
 
 /** Stands for an embed that a rich-text client put in a text, so that indexes in the string are those of Yjs. */
 const EMBED = '\uFFFC';
@@ -75,6 +76,12 @@ export function applyEdits(text: Y.Text, edits: readonly TextEdit[]): void {
   text.applyDelta(delta);
 }
 
+export function appendText(transaction: Y.Transaction, text: Y.Text, content: string): void {
+  // Only Yjs knows where the end lies among format marks.
+  if (text._hasFormatting) text.insert(text.length, content);
+  else if (content) append(transaction, text, new Y.ContentString(content));
+}
+
 /**
  * Starts a run at the end of a text and gives the id of its last character. A deleted character closes the run:
  * Yjs inserts after tombstones, so what others append lands beyond it and cannot cut the run in two.
@@ -88,13 +95,9 @@ export function startRun({ doc }: Y.Transaction, text: Y.Text, content: string):
 
 /** Inserts directly after a character, before any tombstone, and gives the id of the last one inserted. */
 export function continueRun(transaction: Y.Transaction, text: Y.Text, after: Y.ID, content: string): Y.ID {
-  const { doc } = transaction;
-  const left = Y.getItemCleanEnd(transaction, doc.store, after);
-  const { right } = left;
-  const id = Y.createID(doc.clientID, Y.getState(doc.store, doc.clientID));
-  const item = new Y.Item(id, left, left.lastId, right, right?.id ?? null, text, null, new Y.ContentString(content));
-  item.integrate(transaction, 0);
+  const left = Y.getItemCleanEnd(transaction, transaction.doc.store, after);
+  const last = insertAfter(transaction, text, left, new Y.ContentString(content));
   // The indexes that Yjs remembers are now out of date.
   text._searchMarker?.splice(0);
-  return item.lastId;
+  return last;
 }

@@ -1,5 +1,6 @@
-import type * as Y from 'yjs';
+import * as Y from 'yjs';
 import { CoslateError } from '../protocol/errors.js';
+import { append } from './ends.js';
 import { type Frozen, type Json, parseStored, type Writable } from './json.js';
 import { decode, encode, type Schema } from './schema.js';
 import { type Source, subscribe, type Unsubscribe } from './source.js';
@@ -7,32 +8,37 @@ import { type Source, subscribe, type Unsubscribe } from './source.js';
 interface Element {
   /** The place in the Y.Array, which also counts strays. */
   readonly offset: number;
+  readonly stored: unknown;
   readonly value: Json;
   readonly client: number;
 }
 
-/** What the last reading of each list parsed, by JSON text, so that a long list is not parsed again for one push. */
-const lastParsed = new WeakMap<Y.Array<unknown>, Map<unknown, Json>>();
+/** The last reading of each list, so that a long list is not parsed again for one push. */
+const lastRead = new WeakMap<Y.Array<unknown>, readonly Element[]>();
 
-export function scanList(array: Y.Array<unknown>): { elements: Element[]; strays: Y.Item[] } {
-  const known = lastParsed.get(array);
-  const parsed = new Map<unknown, Json>();
+export function scanList(array: Y.Array<unknown>): { elements: readonly Element[]; strays: Y.Item[] } {
+  const known = lastRead.get(array) ?? [];
+  /** The values from the first difference on, by JSON text. A list that only grew at its end has none. */
+  let moved: Map<unknown, Json> | undefined;
   const elements: Element[] = [];
   const strays: Y.Item[] = [];
   let offset = 0;
   for (let item = array._start; item; item = item.right) {
     if (item.deleted || !item.countable) continue;
+    const { client } = item.id;
     for (const stored of item.content.getContent()) {
-      const value = known?.get(stored) ?? parseStored(stored);
-      if (value === undefined) strays.push(item);
+      const same = known[elements.length];
+      if (same?.offset === offset && same.stored === stored && same.client === client) elements.push(same);
       else {
-        parsed.set(stored, value);
-        elements.push({ offset, value, client: item.id.client });
+        moved ??= new Map(known.slice(elements.length).map(({ stored, value }) => [stored, value]));
+        const value = moved.get(stored) ?? parseStored(stored);
+        if (value === undefined) strays.push(item);
+        else elements.push({ offset, stored, value, client });
       }
       offset++;
     }
   }
-  lastParsed.set(array, parsed);
+  lastRead.set(array, elements);
   return { elements, strays };
 }
 
@@ -66,8 +72,8 @@ export class List<T = Json> {
     const texts = items.map((item) => encode(item, `${this.#name}[]`, this.#schema, this.#source.host.limits));
     if (texts.length === 0) return;
     const content = texts.map((text): Json => JSON.parse(text));
-    this.#source.write({ kind: 'list', name: this.#name, action: 'push', content }, ({ doc }) =>
-      this.#root(doc).push(texts),
+    this.#source.write({ kind: 'list', name: this.#name, action: 'push', content }, (transaction) =>
+      append(transaction, this.#root(transaction.doc), new Y.ContentAny(texts)),
     );
   }
 
@@ -100,11 +106,13 @@ export class List<T = Json> {
     return subscribe(this.#source, this.#root, () => this.get(), listener);
   }
 
-  #elements(): Element[] {
+  #elements(): readonly Element[] {
     return scanList(this.#root(this.#source.doc)).elements;
   }
 
   #decode({ value, client }: Element, index: number): Frozen<T> {
+    // Without a schema, T is the caller's own claim. Naming every item would cost more than reading the list.
+    if (!this.#schema) return value as Frozen<T>;
     return decode(value, `${this.#name}[${index}]`, this.#schema, () => this.#source.authorOf(client));
   }
 }

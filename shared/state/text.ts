@@ -5,6 +5,7 @@ import type { Span } from '../protocol/operations/history.js';
 import type { CallOptions } from '../protocol/operations/table.js';
 import { abortable, abortError } from '../protocol/runtime.js';
 import {
+  appendText,
   cleanText,
   continueRun,
   isHighSurrogate,
@@ -46,10 +47,9 @@ export class Text {
 
   append(text: string): void {
     const content = cleanText(text, this.name);
-    this.#source.write({ kind: 'text', name: this.name, action: 'append', content }, ({ doc }) => {
-      const root = this.#root(doc);
-      root.insert(root.length, content);
-    });
+    this.#source.write({ kind: 'text', name: this.name, action: 'append', content }, (transaction) =>
+      appendText(transaction, this.#root(transaction.doc), content),
+    );
   }
 
   /** Deletes and inserts at an index in UTF-16 units. An edit that would split a character takes all of it. */

@@ -1,7 +1,7 @@
 // `npm run bench -- --help` says how to use this.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { cpus, loadavg, totalmem } from 'node:os';
-import { resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { Argument, Command, Option } from 'commander';
 import { goalTable } from './report/goals.js';
 import { resultTable } from './report/tables.js';
@@ -51,9 +51,16 @@ function loadTraces() {
     const given = paths.map((path) => readTrace(fromUser(path)));
     const [sequential, concurrent] = [false, true].map((kind) => given.filter((trace) => trace.concurrent === kind));
     if (sequential.length > 1 || concurrent.length > 1) throw new Error('Give at most one trace of each kind.');
+    // Only some workloads need them, and generating takes a while.
     return {
-      sequential: sequential[0] ?? generateSequential(options.brief ? 2000 : 100_000),
-      concurrent: concurrent[0] ?? generateConcurrent(options.brief ? 500 : 20_000),
+      get sequential() {
+        sequential[0] ??= generateSequential(options.brief ? 2000 : 100_000);
+        return sequential[0];
+      },
+      get concurrent() {
+        concurrent[0] ??= generateConcurrent(options.brief ? 500 : 20_000);
+        return concurrent[0];
+      },
     };
   } catch (error) {
     return program.error(error.message);
@@ -84,7 +91,7 @@ const results = {
   brief: options.brief === true,
   machine: { cpu: cpus()[0].model.trim(), cores: cpus().length, memory: totalmem(), loadBefore: loadavg()[0] },
   versions: versions(),
-  traces: Object.values(traces).map(({ name }) => name),
+  traces: paths.length > 0 ? paths.map((path) => basename(path)) : ['generated'],
   workloads: {},
 };
 
@@ -96,7 +103,8 @@ for (const name of program.args.length > 0 ? program.args : USUAL) {
     const { default: workload } = await import(`./workloads/${name}.js`);
     const stuck = new Promise((_, reject) => {
       timer = setTimeout(() => reject(new Error(`It did not end within ${LIMIT_MS / 1000} s.`)), LIMIT_MS);
-      process.removeAllListeners('SIGINT').once('SIGINT', () => reject(new Error('It was interrupted.')));
+      for (const signal of ['SIGINT', 'SIGTERM'])
+        process.removeAllListeners(signal).once(signal, () => reject(new Error('It was interrupted.')));
     });
     await Promise.race([workload(bench), stuck]);
   } catch (error) {
