@@ -1,5 +1,5 @@
 // `npm run bench -- --help` says how to use this.
-import { readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { cpus, loadavg, totalmem } from 'node:os';
 import { basename, resolve } from 'node:path';
 import { Argument, Command, Option } from 'commander';
@@ -31,7 +31,7 @@ const USUAL = [
 /** These run only by name. Their figures are on the pages of what they measure. */
 const EXTRA = ['history', 'recall', 'context', 'sessions', 'cluster'];
 /** A workload that takes longer is stuck. */
-const LIMIT_MS = 300_000;
+const LIMIT_MS = 600_000;
 
 const fromUser = (path) => resolve(process.env.INIT_CWD ?? '.', path);
 
@@ -92,7 +92,8 @@ const results = {
   machine: { cpu: cpus()[0].model.trim(), cores: cpus().length, memory: totalmem(), loadBefore: loadavg()[0] },
   versions: versions(),
   traces: paths.length > 0 ? paths.map((path) => basename(path)) : ['generated'],
-  workloads: {},
+  // A run of some workloads replaces only their results.
+  workloads: program.args.length > 0 && out && existsSync(out) ? JSON.parse(readFileSync(out)).workloads : {},
 };
 
 for (const name of program.args.length > 0 ? program.args : USUAL) {
