@@ -29,7 +29,7 @@ const USUAL = [
   'traces',
 ];
 /** These run only by name. Their figures are on the pages of what they measure. */
-const EXTRA = ['history', 'recall', 'context', 'sessions', 'cluster'];
+const EXTRA = ['history', 'recall', 'context', 'sessions', 'typing', 'cluster'];
 /** A workload that takes longer is stuck. */
 const LIMIT_MS = 600_000;
 
@@ -116,7 +116,6 @@ for (const name of program.args.length > 0 ? program.args : USUAL) {
   clearTimeout(timer);
   await bench.dispose();
   const seconds = Math.round((performance.now() - start) / 1000);
-  if (Object.keys(bench.rows).length === 0) continue;
   results.workloads[name] = { seconds, rows: summarize(bench.rows) };
   console.log(options.brief ? `${name}: correct` : `## ${name} (${seconds} s)\n\n${resultTable(bench.rows)}\n`);
   if (out) writeFileSync(out, `${JSON.stringify(results, null, 2)}\n`);

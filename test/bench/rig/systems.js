@@ -163,9 +163,13 @@ export class Server {
     return room;
   }
 
+  optionsFor({ name, tokens }, member = 'agent') {
+    return { url: this.url, workspace: name, token: tokens[member], timeoutMs: 60_000 };
+  }
+
   /** A real replica. */
   async connect(room, member = 'agent') {
-    const me = await connect({ url: this.url, workspace: room.name, token: room.tokens[member] });
+    const me = await connect(this.optionsFor(room, member));
     this.#replicas.add(me);
     me.on('status', (status) => status === 'closed' && this.#replicas.delete(me));
     return me;

@@ -11,7 +11,7 @@ export default async function startUp(bench) {
   const node = (...args) => execFileSync(process.execPath, args, { env, cwd: inBench('.'), encoding: 'utf8' });
   const measure = async (row, action, prepare) =>
     bench.record(row, 'ms', 'Time', ...(await repeated(runs, action, prepare)));
-  const options = JSON.stringify({ url: server.url, workspace: 'job', token: room.tokens.agent });
+  const options = JSON.stringify(server.optionsFor(room));
   const program = (body) => () => node('--input-type=module', '-e', `import { connect } from 'coslate'; ${body}`);
 
   await measure('Node with an empty program', () => node('-e', ''));

@@ -40,8 +40,7 @@ async function delayedReplica(server, room, member) {
     };
     return dial(url, protocols, { ...events, received });
   };
-  const options = { url: server.url, workspace: room.name, token: room.tokens[member] };
-  const me = await connectThrough(delayed, systemRuntime, options);
+  const me = await connectThrough(delayed, systemRuntime, server.optionsFor(room, member));
   holding = true;
   return {
     me,
