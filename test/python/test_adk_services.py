@@ -2,6 +2,7 @@ import asyncio
 import copy
 import json
 import math
+import sys
 from datetime import datetime
 
 import pytest
@@ -129,6 +130,18 @@ def test_a_direct_change_outlives_its_event_loop(chat):
     session = asyncio.run(chat.create())
     session.state["late"] = True
     assert asyncio.run(chat.state()) == {"late": True}
+
+
+async def test_direct_changes_are_stored_before_the_process_ends(server, chat):
+    await chat.create({"count": 0})
+    script = f"""if True:
+        import asyncio, coslate.adk
+        session = asyncio.run(coslate.adk.CoslateSessionService({server.url!r}, {KEY!r}).get_session(**{chat.ids!r}))
+        for _ in range(20):
+            session.state["count"] += 1
+    """
+    process = await asyncio.create_subprocess_exec(sys.executable, "-c", script)
+    assert (await process.wait(), await chat.state()) == (0, {"count": 20})
 
 
 async def test_a_direct_change_that_is_refused_raises_at_the_next_call(chat):

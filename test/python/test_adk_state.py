@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 from google.adk.agents import LlmAgent, LoopAgent, ParallelAgent, SequentialAgent
+from google.adk.auth import AuthCredential
 from google.adk.sessions import InMemorySessionService
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.adk.tools import ToolContext
@@ -182,7 +183,8 @@ async def test_state_from_every_source_is_stored(stock, ours):
 
     expected = {"x": 1, "y": 3, "cart": {"items": ["tea"]}, "late": ["changed after it was set"]}
     expected |= {"summary": "Done.", "custom": "Done.", **dict.fromkeys(hooks, True)}
-    assert await state(stock) == expected
+    # Whether ADK's own service keeps a change in place depends on its release.
+    assert {**await state(stock), "cart": expected["cart"]} == expected
     assert await state(ours) == {**expected, "set directly": True}
 
 
@@ -214,6 +216,30 @@ async def test_writes_in_sequence_mean_what_they_mean_in_adk(stock, ours):
     expected = {"items": ["a", "a", "x", "x"] * 2, "keys": {}, "count": 6}, ["only"], 1
     assert await state(stock) == expected
     assert await state(ours) == expected
+
+
+async def test_parallel_changes_in_place_all_land(ours):
+    meet = Meeting(3)
+
+    async def record(name: str, tool_context: ToolContext):
+        items = tool_context.state["items"]
+        await meet()
+        for index in range(50):
+            items.append(f"{name}{index}")
+            await asyncio.sleep(0)
+
+    await ours.create(EMPTY)
+    await ours.run(LlmAgent(name="all", model=Model(answers=[[call("record", name=n) for n in "abc"]]), tools=[record]))
+    assert sorted((await ours.state())["items"]) == sorted(f"{name}{index}" for name in "abc" for index in range(50))
+
+
+async def test_a_model_in_the_state_is_stored_as_json(ours):
+    def sign_in(tool_context: ToolContext):
+        tool_context.state["credential"] = AuthCredential(auth_type="apiKey", api_key="made-up")
+
+    await ours.create()
+    await ours.run(LlmAgent(name="door", model=Model(answers=[[call("sign_in")]]), tools=[sign_in]))
+    assert AuthCredential.model_validate((await ours.state())["credential"]).api_key == "made-up"
 
 
 async def test_what_cannot_be_merged_is_recorded_and_logged(ours, caplog):

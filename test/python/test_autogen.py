@@ -243,6 +243,12 @@ async def test_every_kind_of_message_comes_back_as_it_went(join):
     assert await other.save_state() == saved
 
 
+async def test_the_token_is_in_no_dumped_configuration(join):
+    for component in (CoslateContext(join("writer")), CoslateMemory(join("writer"))):
+        with pytest.raises((NotImplementedError, AttributeError)):
+            component.dump_component()
+
+
 def test_a_synchronous_client_is_refused(writer):
     with pytest.raises(InvalidInputError, match="Give it an AsyncClient"):
         CoslateContext(writer)

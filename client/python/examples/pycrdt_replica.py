@@ -55,7 +55,8 @@ class Replica:
         self._subscription = self.doc.observe(self._changed)
 
     def text(self, name: str) -> Text:
-        return self.doc.get(f"text:{name}", type=Text)
+        text: Text = self.doc.get(f"text:{name}", type=Text)
+        return text
 
     async def sync(self) -> None:
         """Returns when the server has stored our edits so far, and we hold everyone else's."""

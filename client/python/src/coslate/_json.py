@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
 from .errors import FrozenError, NotJsonError
@@ -76,13 +76,15 @@ def well_formed(text: str, errors: str = "replace") -> str:
     return text if is_unicode(text) else text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", errors)
 
 
-def plain(value: Any, name: str, path: tuple[str | int, ...] = ()) -> Any:
+def plain(value: Any, name: str, path: tuple[str | int, ...] = (), convert: Callable[[Any], Any] | None = None) -> Any:
     """A copy made of plain JSON types. Anything else is refused, with the path of the bad part."""
 
     def refuse(reason: str) -> NoReturn:
         where = name + "".join(f"[{step!a}]" for step in path[:12])
         raise NotJsonError(f"Cannot send {where}: {reason}", details={"path": list(path)})
 
+    if convert:
+        value = convert(value)
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, str):
@@ -99,9 +101,9 @@ def plain(value: Any, name: str, path: tuple[str | int, ...] = ()) -> Any:
         for key in value:
             if not isinstance(key, str) or not is_unicode(key):
                 refuse(f"the key {key!a} is not well-formed text. Use strings as keys.")
-        return {key: plain(child, name, (*path, key)) for key, child in value.items()}
+        return {key: plain(child, name, (*path, key), convert) for key, child in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(child, name, (*path, index)) for index, child in enumerate(value)]
+        return [plain(child, name, (*path, index), convert) for index, child in enumerate(value)]
     kind = type(value).__name__
     remedy = _REMEDIES.get(kind, "Convert it to dicts, lists, strings and numbers, or give the handle a schema.")
     refuse(f"a {kind} is not JSON. {remedy}")

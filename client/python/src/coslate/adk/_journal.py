@@ -12,6 +12,7 @@ from typing import Any
 
 from google.adk.agents.context import Context
 from google.adk.events import Event
+from pydantic import BaseModel
 
 from .._json import plain, same
 from ..errors import NotJsonError
@@ -25,10 +26,15 @@ def is_temp(key: object) -> bool:
     return isinstance(key, str) and key.startswith("temp:")
 
 
+def _dumped(value: Any) -> Any:
+    """ADK puts models of its own in the state, such as credentials, and expects storage to give them back as dicts."""
+    return value.model_dump(mode="json") if isinstance(value, BaseModel) else value
+
+
 def checked(key: str, value: Any) -> Any:
     if not isinstance(key, str):
         raise NotJsonError(f"Cannot store the state key {key!r}. Use a string.")
-    return MISSING if value is MISSING else plain(value, f"state[{plain(key, 'a state key')!r}]")
+    return MISSING if value is MISSING else plain(value, f"state[{plain(key, 'a state key')!r}]", convert=_dumped)
 
 
 def _concurrent(a: str | None, b: str | None) -> bool:
@@ -98,9 +104,15 @@ class Journal:
         return [] if shown is MISSING and not self._complete else [shown]
 
     def add(self, write: Write) -> Write:
+        last = self.last(write.key)
+        continued = len(write.read) == 1 and write.read[0] is last.value
+        if write.context and write.context is last.context and continued and not last.sent:
+            # A loop that appends a thousand items sends its list once.
+            last.value, write = write.value, last
+        else:
+            self._history(write.key).append(write)
+            self._open.append(write)
         write.shown = write.value
-        self._history(write.key).append(write)
-        self._open.append(write)
         self._show(write.key, write.value)
         return write
 

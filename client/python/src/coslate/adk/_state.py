@@ -139,13 +139,7 @@ class ContextView(MutableMapping[str, Any]):
     def _see(self, key: str) -> Any:
         with self._journal.lock:
             value = self._journal.see(key)
-        # ADK looks at a key again to find a change in place. That change still rests on the first reading.
-        changed = key in self._copies and not same(self._copies[key], self._read[key])
-        if (
-            not changed
-            and key not in self._context._event_actions.state_delta
-            and self._read.get(key, self) is not value
-        ):
+        if key not in self._context._event_actions.state_delta and self._read.get(key, self) is not value:
             self._read[key] = value
             self._copies.pop(key, None)
         return self._read.setdefault(key, value)
@@ -164,8 +158,22 @@ class ContextView(MutableMapping[str, Any]):
         if not isinstance(value, dict | list):
             return value
         if key not in self._copies:
-            self._copies[key] = copy.deepcopy(value)
+            self._copies[key] = self._lend(key, value)
         return self._copies[key]
+
+    def _lend(self, key: str, value: Any) -> Any:
+        """A change in place counts as an assignment. Only some releases of ADK would notice it by themselves."""
+
+        def changed() -> None:
+            nonlocal value
+            before, value = value, checked(key, lent)
+            with self._journal.lock:
+                self._journal.add(Write(key, value, [before], self._context))
+            self._read[key] = value
+            self._copies[key] = self._context._event_actions.state_delta[key] = lent
+
+        lent = watched(value, changed)
+        return lent
 
     def __setitem__(self, key: str, given: Any) -> None:
         if is_temp(key):
