@@ -1,5 +1,5 @@
 import { type ChildProcess, fork } from 'node:child_process';
-import { existsSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
 import { CoslateError, quote } from '../../../shared/protocol/errors.js';
@@ -21,6 +21,23 @@ function findRuntime(): string {
   );
 }
 
+/** The runtime's own errors come only at the first recall, and name neither the file nor the cause. */
+function assertUsable(folder: string, weights: string): void {
+  const refusal = (file: string, cause: string): CoslateError =>
+    new CoslateError('invalid_input', `The model's file ${quote(file, 300)} ${cause}.`);
+  if (statSync(weights).size < 1024 && readFileSync(weights, 'latin1').startsWith('version https://git-lfs'))
+    throw refusal(weights, 'is only a pointer to the weights. Run "git lfs pull" in its folder');
+  const settings = ['config.json', 'tokenizer.json', 'tokenizer_config.json'].map((name) => join(folder, name));
+  for (const file of settings.filter(existsSync)) {
+    const text = new TextDecoder().decode(readFileSync(file));
+    try {
+      JSON.parse(text);
+    } catch {
+      throw refusal(file, 'is not JSON in UTF-8. Save it as UTF-8, or download it again');
+    }
+  }
+}
+
 function findModel(model: string): Pick<ModelSetup, 'model' | 'dtype'> & { name: string } {
   if (!existsSync(model) && /^\w[\w.-]*\/[\w.-]+$/.test(model)) return { model, dtype: 'q8', name: `hub:${model}` };
   for (const [file, dtype] of [
@@ -29,6 +46,7 @@ function findModel(model: string): Pick<ModelSetup, 'model' | 'dtype'> & { name:
   ] as const) {
     const weights = join(model, 'onnx', file);
     if (!existsSync(weights)) continue;
+    assertUsable(model, weights);
     return { model: resolve(model), dtype, name: `folder:${resolve(model)}:${statSync(weights).size}` };
   }
   throw new CoslateError(
