@@ -73,6 +73,8 @@ async function replayConcurrent(server, room, { txns }) {
     versions.push(version);
   }
   const authors = [await delayedReplica(server, room, 'agent'), await delayedReplica(server, room, 'other')];
+  // Yjs orders concurrent insertions at one place by client id, and a trace's final text orders them by agent.
+  authors.sort((a, b) => a.me.shared.doc.clientID - b.me.shared.doc.clientID);
   const revisions = [new Map(), new Map()];
   for (const [index, { agent, patches }] of txns.entries()) {
     const [own, others] = [versions[index][agent], versions[index][1 - agent]];
