@@ -91,7 +91,7 @@ const results = {
   brief: options.brief === true,
   machine: { cpu: cpus()[0].model.trim(), cores: cpus().length, memory: totalmem(), loadBefore: loadavg()[0] },
   versions: versions(),
-  traces: paths.length > 0 ? paths.map((path) => basename(path)) : ['generated'],
+  traces: paths.map((path) => basename(path)).join(', ') || 'generated',
   // A run of some workloads replaces only their results.
   workloads: program.args.length > 0 && out && existsSync(out) ? JSON.parse(readFileSync(out)).workloads : {},
 };

@@ -21,6 +21,8 @@ const RIVALS = ['Coslate, replica', 'Coslate, stock', 'Hocuspocus', 'y-websocket
 
 function block(name, { machine, versions, traces, workloads }) {
   const hardware = `${machine.cores} cores of an ${machine.cpu}`;
+  if (name === 'chart')
+    return '![Bar charts of fan-out, latency, joining, memory, many workspaces and loss at a crash](performance.svg)';
   if (name === 'goals') return goalTable(workloads);
   if (name === 'setup') {
     const seconds = Object.values(workloads).reduce((sum, workload) => sum + workload.seconds, 0);
@@ -30,7 +32,7 @@ function block(name, { machine, versions, traces, workloads }) {
       `- Versions: ${Object.entries(versions)
         .map(([what, version]) => `\`${what}\` ${version}`)
         .join(', ')}.`,
-      `- Traces: ${traces.join('; ')}.`,
+      `- Traces: ${traces}.`,
     ].join('\n');
   }
   if (name === 'headline') {
