@@ -1,4 +1,4 @@
-// npm run bench:docs [-- results.json]
+// npm run bench:docs
 // Rewrites the chart, and what stands between <!-- bench:name --> and <!-- /bench --> in the docs and the README.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
