@@ -36,6 +36,8 @@ export class Neighbourhood implements Neighbours {
   /** A report that waits to be made. */
   #due: { whole: boolean; asks: boolean } | undefined;
   #inTurn = false;
+  /** The partitions that this turn has erased. */
+  readonly #erased: string[] = [];
 
   constructor(workspace: Workspace, log: SharedLog, bus: Bus | undefined) {
     this.workspace = workspace;
@@ -62,7 +64,7 @@ export class Neighbourhood implements Neighbours {
   }
 
   async catchUp(): Promise<void> {
-    this.#absorb(await this.#log.news(this.workspace.contents.head).catch(this.#failed));
+    this.#absorb(await this.#log.news(this.workspace.contents.head));
   }
 
   async turn(work: () => Promise<void>): Promise<void> {
@@ -74,15 +76,17 @@ export class Neighbourhood implements Neighbours {
       const expiries = Leases.of(contents).takeRenewals();
       if (expiries) await this.#log.keepExpiries(expiries);
     };
-    await this.#log.turn(contents.head, inTurn).catch(this.#failed);
+    await this.#log.turn(contents.head, inTurn);
     const wrote = contents.head.revision > this.#stored;
     this.#stored = contents.head.revision;
     this.#inTurn = false;
     if (wrote) this.#tell([], false);
     this.#sendReport();
+    if (this.#erased.length > 0) await this.workspace.memory.erased(this.workspace, this.#erased.splice(0));
   }
 
   erased(partitions: readonly string[]): void {
+    if (this.#inTurn) this.#erased.push(...partitions);
     this.#presence.dropPartitions(partitions);
   }
 
@@ -92,13 +96,6 @@ export class Neighbourhood implements Neighbours {
     const since = this.workspace.environment.runtime.now() - SILENCE_MS;
     if (this.#presence.anySilent(since)) this.#show(() => this.#presence.dropSilent(since));
   }
-
-  /** The node that deleted the workspace dropped its shelves, but this one may have written to them since. */
-  readonly #failed = (error: unknown): never => {
-    const { ended, memory, epoch } = this.workspace;
-    if (error instanceof CoslateError && error.code === 'not_found') void ended.then(() => memory.deleted(epoch));
-    throw error;
-  };
 
   #absorb({ commits, expiries }: News): void {
     const { workspace } = this;
@@ -110,7 +107,7 @@ export class Neighbourhood implements Neighbours {
     this.#stored = workspace.contents.head.revision;
     Leases.of(workspace.contents).adopt(expiries);
     watchClaims(workspace);
-    if (commits.some(({ erases }) => erases.length > 0)) void workspace.memory.erasedElsewhere(workspace);
+    if (commits.some(({ erases }) => erases.length > 0)) workspace.memory.erasedElsewhere(workspace);
   }
 
   #hear(text: string): void {

@@ -42,6 +42,18 @@ interface Tracked {
   swept?: Promise<void>;
 }
 
+/** Whether any node has erased a shelf's partition. It asks the log, since the loop may be behind, or have ended. */
+async function hasEnded(workspace: Workspace, { name, partition }: Shelf): Promise<boolean> {
+  if (shelfOf(workspace, partition) !== name) return true;
+  try {
+    const later = await workspace.log.commits(workspace.contents.head.revision, Number.MAX_SAFE_INTEGER, []);
+    return later.some(({ erases }) => erases.includes(partition));
+  } catch (error) {
+    if (error instanceof CoslateError && error.code === 'not_found') return true;
+    throw error;
+  }
+}
+
 /** Long-term memory's side on the server: it keeps the index up with the workspaces, and answers `recall`. */
 export class Memory {
   readonly #index: SearchIndex;
@@ -87,16 +99,24 @@ export class Memory {
     if (tracked.written.size > 0 && !tracked.cancel) this.#whenQuiet(workspace, tracked, QUIET_MS);
   }
 
-  /** Another node erased partitions and dropped their shelves, but this one may have written to them since. */
-  async erasedElsewhere(workspace: Workspace): Promise<void> {
-    const { indexers } = this.#track(workspace);
-    const ended = [...indexers].filter(([, indexer]) => indexer.erased);
-    for (const [shelf] of ended) indexers.delete(shelf);
-    await Promise.allSettled(ended.map(([, indexer]) => indexer.catchUp()));
-    await this.#drop(async () => ended.map(([shelf]) => shelf));
+  /**
+   * Call it once this node has stored an erasure in a shared store: until then, other nodes could still shelve the
+   * partition's text. What they shelve later, they drop themselves.
+   */
+  async erased(workspace: Workspace, partitions: readonly string[]): Promise<void> {
+    for (const partition of partitions) {
+      const shelves = (): Promise<string[]> => this.#index.shelves(shelfPrefix(workspace.epoch, partition));
+      await this.#drop(async () => (await shelves()).filter((shelf) => shelf !== shelfOf(workspace, partition)));
+    }
   }
 
-  /** Call it once a deleted workspace's loop has been stopped. */
+  /** Another node has erased partitions, whose indexers are of no more use. */
+  erasedElsewhere(workspace: Workspace): void {
+    const { indexers } = this.#track(workspace);
+    for (const [shelf, indexer] of indexers) if (indexer.erased) indexers.delete(shelf);
+  }
+
+  /** Drops a workspace's shelves. They stay away once its loop has been stopped. */
   deleted(epoch: string): Promise<void> {
     return this.#drop(() => this.#index.shelves(`${epoch}/`));
   }
@@ -191,7 +211,14 @@ export class Memory {
     const { indexers } = tracked;
     const indexer = indexers.get(name) ?? new Indexer(this.#index, workspace, partition, name, this.#pause);
     indexers.set(name, indexer);
-    if (await indexer.catchUp()) this.#vectors?.wake(name);
+    let wrote: boolean | undefined;
+    try {
+      wrote = await indexer.catchUp();
+    } finally {
+      if (workspace.shared && (wrote !== false || indexer.erased))
+        await this.#drop(async () => ((await hasEnded(workspace, { name, partition })) ? [name] : []));
+    }
+    if (wrote) this.#vectors?.wake(name);
   }
 
   /** Drops shelves whose partitions are gone, as in an index that was restored from a backup. */

@@ -1,6 +1,6 @@
 import { CoslateError, quote } from '../../shared/protocol/errors.js';
 import type { Environment } from '../runtime.js';
-import type { Receipt, Store } from '../storage/store.js';
+import type { Log, Receipt, Store } from '../storage/store.js';
 import { Contents } from './contents.js';
 import { Workspace, type WorkspaceOptions } from './workspace.js';
 
@@ -9,6 +9,23 @@ export function noSuchWorkspace(name: string): CoslateError {
 }
 
 type RegistryOptions = Omit<WorkspaceOptions, 'environment' | 'log' | 'contents'>;
+
+/** A store that is silent for this long counts as gone. */
+const READY_WITHIN_MS = 5000;
+
+/** If another node prunes past the head that is being read, the rows that are missing are no damage. */
+async function readWorkspace(store: Store, name: string, knownStart = 0): Promise<{ log: Log; contents: Contents }> {
+  const log = await store.open(name);
+  if (!log) throw noSuchWorkspace(name);
+  const { head } = log.workspace;
+  try {
+    return { log, contents: await Contents.load(log, head) };
+  } catch (error) {
+    const start = error instanceof CoslateError && error.code === 'damaged' ? await log.start() : 0;
+    if (start > Math.max(head.revision, knownStart)) return readWorkspace(store, name, start);
+    throw error;
+  }
+}
 
 /** Catches up. Another node may have deleted the workspace and made it anew, or pruned what this one lacks. */
 function isCurrent(workspace: Workspace): Promise<boolean> {
@@ -52,8 +69,12 @@ export class Registry {
   /** Throws unless the server takes requests and its store answers. */
   async assertReady(): Promise<void> {
     if (this.#closed) throw new CoslateError('unavailable', 'The server is shutting down.');
-    await this.store.receipt('').catch((cause) => {
-      this.environment.logger.warn({ err: cause }, 'the store does not answer');
+    const { runtime, logger } = this.environment;
+    await new Promise((resolve, reject) => {
+      const cancel = runtime.after(READY_WITHIN_MS, () => reject(new Error(`Silent for ${READY_WITHIN_MS} ms.`)));
+      this.store.receipt('').then(resolve, reject).finally(cancel);
+    }).catch((cause) => {
+      logger.warn({ err: cause }, 'the store does not answer');
       throw new CoslateError('unavailable', "The store does not answer. See the server's log.", { cause });
     });
   }
@@ -66,6 +87,9 @@ export class Registry {
   }
 
   async delete(name: string, receipt: Receipt | undefined): Promise<void> {
+    // A shared store may make the deletion and lose the answer, so the search index goes first as well.
+    const doomed = this.#options.join && (await this.store.open(name).catch(() => undefined));
+    if (doomed) await this.#options.memory.deleted(doomed.workspace.epoch);
     const epoch = await this.store.delete(name, receipt);
     if (epoch === undefined) throw noSuchWorkspace(name);
     const workspace = await this.#loaded.get(name)?.catch(() => undefined);
@@ -83,9 +107,7 @@ export class Registry {
   #load(name: string): Promise<Workspace> {
     const forget = (): void => void this.#loaded.delete(name);
     const loading = (async () => {
-      const log = await this.store.open(name);
-      if (!log) throw noSuchWorkspace(name);
-      const contents = await Contents.load(log, log.workspace.head);
+      const { log, contents } = await readWorkspace(this.store, name);
       const workspace = new Workspace({ ...this.#options, environment: this.environment, log, contents });
       // This is the first to hear of the end, so those who wait in `get` find the name free.
       void workspace.ended.then(forget);
