@@ -7,9 +7,11 @@ export default defineConfig({
       // These run as they do under `npm test`, but `startWorld` puts them on Postgres.
       'test/{server,client,context}/*.test.ts',
       'test/server/memory/*.test.ts',
+      'test/server/cli/history*.test.ts',
+      'test/fuzz/{http,sockets}.test.ts',
     ],
     // These are about SQLite's own files, or about nothing that a store could change.
-    exclude: ['**/sqlite-*', '**/{index-upkeep,narrator,openapi,package,tokenizer}.test.ts'],
+    exclude: ['**/sqlite-*', '**/{narrator,openapi,package,tokenizer}.test.ts'],
     globalSetup: 'test/cluster/setup.mjs',
     // Much of the time goes to waiting for other processes.
     maxWorkers: 3,

@@ -4,10 +4,7 @@ import { expect, test, vi } from 'vitest';
 import * as Y from 'yjs';
 import { removeSnapshotFolder, writeSnapshotFolder } from '../../server/storage/snapshot/folder.js';
 import { parseManifest, withManifest } from '../../server/storage/snapshot/manifest.js';
-import { SqliteStore } from '../../server/storage/sqlite/store.js';
-import { Contents } from '../../server/workspace/contents.js';
-import { DIRECTORY } from '../../server/workspace/directory.js';
-import { onSqlite } from '../support/postgres.js';
+import { revisionOf } from '../support/wire.js';
 import { scratchFolder, settle, startWorld, type World } from '../support/world.js';
 
 type Files = ReadonlyMap<string, Uint8Array>;
@@ -164,23 +161,10 @@ test.each([true, false])('the past can be read only if the history came along (p
 });
 
 test('a pruned log travels from its start', async () => {
-  onSqlite();
   const { world, writer, quiet } = await busyWorld();
   await Promise.all([writer.close(), quiet.close()]);
-  await world.stop();
-  const store = new SqliteStore(world.data);
-  const log = (await store.open('job')) ?? expect.unreachable();
-  const start = log.workspace.head.revision;
-  const contents = await Contents.load(log, log.workspace.head);
-  const states = [
-    { stream: DIRECTORY, bytes: contents.directory.encode() },
-    ...[...contents.directory.partitions.entries()].map(([stream]) => ({
-      stream,
-      bytes: contents.document(stream).encode(),
-    })),
-  ].map((state) => ({ ...state, revision: start, debt: 0 }));
-  await log.prune(start, [], states);
-  await store.close();
+  const start = await revisionOf(world);
+  await world.workspace.prune(start);
   await world.restart();
   await (await world.join('writer')).shared.text('notes').replace('rise', 'fall');
 

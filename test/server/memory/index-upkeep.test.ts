@@ -1,7 +1,9 @@
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { PostgresIndex } from '../../../server/storage/postgres/search-index.js';
 import { SqliteIndex } from '../../../server/storage/sqlite/search-index.js';
+import { defaultDatabase, onSqlite, POSTGRES } from '../../support/postgres.js';
 import { scratchFolder, settle, startWorld, WORKSPACE, workspaceWith } from '../../support/world.js';
 
 /** Lower case and its own stem, so the index's term is the same bytes as the text. */
@@ -15,9 +17,10 @@ const holdsMarker = (file: string) => readFileSync(file).includes(MARKER);
 const indexHolds = (data: string) => filesIn(join(data, 'index')).some(holdsMarker);
 
 async function worldWithSpy() {
-  const index = new SqliteIndex(scratchFolder());
+  const url = await defaultDatabase();
+  const index = url ? await PostgresIndex.open({ url }, { vectors: false }) : new SqliteIndex(scratchFolder());
   const update = vi.spyOn(index, 'update');
-  const world = await startWorld({ ...{ index } });
+  const world = await startWorld({ database: url, ...{ index } });
   await world.create(['ann', 'owner']);
   const added = () => update.mock.calls.splice(0).flatMap(([, , { add }]) => add.map(({ passage }) => passage.text));
   return { world, index, added, ann: await world.join('ann') };
@@ -43,6 +46,7 @@ test('what others keep private changes neither my results nor my scores', async 
 });
 
 test.each(['member', 'team', 'workspace'])('removing a %s takes its words out of the data folder', async (what) => {
+  onSqlite();
   const { world, ann } = await workspaceWith('ann');
   await world.workspace.teams.add('crew', ['ann']);
   await ann.refresh();
@@ -59,6 +63,7 @@ test.each(['member', 'team', 'workspace'])('removing a %s takes its words out of
 });
 
 test('a purge erases a forgotten note from the data folder, and the other notes are still found', async () => {
+  onSqlite();
   const { world, ann } = await workspaceWith('ann');
   const id = ann.private.remember(`tide ${MARKER}`);
   ann.private.remember('tide kept');
@@ -133,6 +138,7 @@ test('a step that fails, or that another node overtakes, loses nothing', async (
 test.each(['behind', 'missing', 'damaged at the start', 'damaged inside'])(
   'an index that is %s is put right',
   async (fault) => {
+    onSqlite();
     const { world, ann } = await workspaceWith('ann');
     const folder = join(world.data, 'index');
     const old = scratchFolder();
@@ -157,6 +163,7 @@ test.each(['behind', 'missing', 'damaged at the start', 'damaged inside'])(
 );
 
 test.each(['member', 'workspace'])('an index from before a %s was removed is cleared of it', async (what) => {
+  onSqlite();
   const { world, ann, bob } = await workspaceWith('ann', 'bob');
   const old = scratchFolder();
   ann.private.remember(MARKER);
@@ -182,7 +189,7 @@ test('a workspace that is loaded again checks only the notes that are new to the
   ann.private.remember('tide late');
   await ann.saved();
   await world.restart();
-  const held = vi.spyOn(SqliteIndex.prototype, 'held');
+  const held = vi.spyOn((POSTGRES ? PostgresIndex : SqliteIndex).prototype, 'held');
   onTestFinished(() => held.mockRestore());
 
   expect(await ann.recall('7 late')).toMatchObject([{ text: 'tide late' }]);
@@ -190,6 +197,7 @@ test('a workspace that is loaded again checks only the notes that are new to the
 });
 
 test('after the database goes back to a backup, the index follows its new history', async () => {
+  onSqlite();
   const { world, ann } = await workspaceWith('ann');
   const backup = join(scratchFolder(), 'coslate.db');
   await ann.close();
