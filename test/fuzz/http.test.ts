@@ -64,6 +64,8 @@ test('any input to any operation is decided or refused, and a refusal changes no
   const statuses = new Set<number>();
   await fc.assert(
     fc.asyncProperty(fc.noBias(fc.oneof(...requests)), async ([name, input, reshape]) => {
+      // A claim that ran out during the test would make a commit of its own.
+      if (input?.ttlMs >= 100) input.ttlMs = 300_000;
       const before = await revisionOf(world);
       const { status, body } = await callAs(world, 'owner', name, Buffer.from((reshape ?? JSON.stringify)(input)));
       statuses.add(status);
