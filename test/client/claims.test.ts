@@ -42,7 +42,7 @@ test('50 replicas racing for one claim, or one transition, give exactly one winn
     );
   }
   expect(doors[0]?.transitions).toHaveLength(10);
-}, 30_000);
+});
 
 test.each([3_600_000, -3_600_000])(
   'with the server clock off by %i ms, a claim is renewed, and its signal aborts before another can take it',
@@ -61,7 +61,6 @@ test.each([3_600_000, -3_600_000])(
     while (!(await rival.claim('job'))) await rival.refresh();
     expect(signal.reason).toMatchObject({ code: 'claim_lost' });
   },
-  15_000,
 );
 
 test('a claim survives a server restart, and fences any operation', async () => {
@@ -139,7 +138,7 @@ test('an hour of renewals adds few commits and nothing to the ledger, and a rest
   expect(await rival.claim('job')).toBeNull();
   clock.aheadMs += 310_000;
   expect(await rival.claim('job')).not.toBeNull();
-}, 15_000);
+});
 
 test("after a restart, a dead holder's claim lasts one ttl more at most", async () => {
   const clock = serverClock(0);

@@ -190,7 +190,7 @@ test('whatever one member does, a revert and a restore both give back the earlie
     await rogue.refresh();
     expect([stateOf(owner), stateOf(rogue)]).toEqual([before, before]);
   }
-}, 60_000);
+});
 
 test('a fork has the content at its point, for the present members, and then goes its own way', async () => {
   const { world, ann, bob } = await workspaceWith('ann', 'bob', 'gone');

@@ -155,4 +155,4 @@ test('at(r) equals what a replica saw at r, across full states and restarts', as
     }
   }
   expect(replayed).toBe(ann.shared.text('t').get());
-}, 60_000);
+});

@@ -43,7 +43,7 @@ test('when a caller goes silent inside a step, another runs it, and both get the
     { ttlMs: 500 },
   );
   expect(result).toBe('taken over');
-}, 15_000);
+});
 
 test('a result that was paid for is kept even if the caller stopped waiting', async () => {
   const { a } = await workspaceWith('a');
