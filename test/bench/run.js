@@ -29,7 +29,7 @@ const USUAL = [
   'traces',
 ];
 /** These run only by name. Their figures are on the pages of what they measure. */
-const EXTRA = ['history', 'recall', 'context', 'sessions', 'typing', 'cluster'];
+const EXTRA = ['history', 'recall', 'context', 'sessions', 'typing'];
 /** A workload that takes longer is stuck. */
 const LIMIT_MS = 600_000;
 

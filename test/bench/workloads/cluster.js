@@ -5,7 +5,6 @@ import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { connect, createAdmin } from 'coslate';
 import { newDatabase, sql, startPostgres, startRedis } from '../../cluster/services.mjs';
-
 import { ADMIN_KEY, CLI } from '../rig/systems.js';
 import { median, quantile } from '../rig/timing.js';
 
@@ -70,11 +69,11 @@ async function measure(bench, { postgres, database, nodes }, name, workspaces, c
     return { ...row, node: nodes.reduce((sum, { child }) => sum + cpuOf(child.pid), 0), postgres: cpuOf(postgres.pid) };
   };
 
-  await write(bench.size(1000, 100));
+  await write(bench.size(2000, 100));
   saved.length = seen.length = 0;
   const before = await usage();
   const start = performance.now();
-  await write(bench.size(2000, 300));
+  await write(bench.size(5000, 300));
   const elapsed = (performance.now() - start) / 1000;
   const after = await usage();
   await Promise.all(replicas.map((me) => me.close()));
