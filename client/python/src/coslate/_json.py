@@ -17,6 +17,7 @@ _REMEDIES = {
     "set": "Use a sorted list.",
     "frozenset": "Use a sorted list.",
     "bytes": "Encode it as base64 text.",
+    "SecretStr": "It would be stored as asterisks. Use a str, or give the field a serializer.",
 }
 
 

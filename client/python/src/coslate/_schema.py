@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import json
+from collections import deque
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import Any, Generic, TypeVar, cast
@@ -11,6 +12,31 @@ from ._json import FrozenDict, FrozenList, plain, refuse_change
 from .errors import InvalidDataError, InvalidInputError
 
 T = TypeVar("T")
+
+
+class _FrozenSet(set[Any]):
+    __slots__ = ()
+    __ior__ = __iand__ = __isub__ = __ixor__ = add = clear = discard = pop = remove = refuse_change
+    update = difference_update = intersection_update = symmetric_difference_update = refuse_change
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return set, (list(self),)
+
+    def __repr__(self) -> str:
+        return repr(set(self))
+
+
+class _FrozenDeque(deque[Any]):
+    __slots__ = ()
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = append = appendleft = clear = extend = refuse_change
+    extendleft = insert = pop = popleft = remove = reverse = rotate = refuse_change
+
+    def __new__(cls, items: Any = (), maxlen: int | None = None) -> Any:
+        # A deque makes its copies by calling its class.
+        return deque(items, maxlen)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return deque, (list(self), self.maxlen)
 
 
 def _is_model(value: object) -> bool:
@@ -23,7 +49,17 @@ def _recast(model: Any, kind: type) -> Any:
     for slot in ("__dict__", "__pydantic_fields_set__", "__pydantic_extra__", "__pydantic_private__"):
         if hasattr(model, slot):
             object.__setattr__(twin, slot, copy.copy(getattr(model, slot)))
+    for name, child in _fields(model).items():
+        object.__setattr__(twin, name, child)
     return twin
+
+
+def _fields(model: Any) -> dict[str, Any]:
+    if dataclasses.is_dataclass(model):
+        # One with slots has no __dict__.
+        names = [field.name for field in dataclasses.fields(model)]
+        return {name: getattr(model, name) for name in names if hasattr(model, name)}
+    return dict(vars(model))
 
 
 @cache
@@ -40,6 +76,10 @@ def _frozen_class(kind: type) -> type:
         "__deepcopy__": lambda self, memo=None: copy.deepcopy(_recast(self, kind), memo),
         "__reduce_ex__": lambda self, _protocol: (copy.copy, (_recast(self, kind),)),
     }
+    if dataclasses.is_dataclass(kind):
+        methods["__slots__"] = ()
+        # dataclasses.replace calls the class of what it is given.
+        methods["__new__"] = lambda _cls, *args, **fields: kind(*args, **fields)
     return type(kind.__name__, (kind,), methods)
 
 
@@ -48,17 +88,22 @@ def _freeze(value: Any) -> Any:
         return FrozenDict({key: _freeze(child) for key, child in value.items()})
     if isinstance(value, list):
         return FrozenList(map(_freeze, value))
-    if type(value) is tuple:
-        return tuple(map(_freeze, value))
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(map(_freeze, value))
     if isinstance(value, set):
-        return frozenset(value)
-    if not _is_model(value) or not hasattr(value, "__dict__"):
+        return _FrozenSet(value)
+    if isinstance(value, deque):
+        frozen = deque.__new__(_FrozenDeque)
+        deque.__init__(frozen, map(_freeze, value), value.maxlen)
+        return frozen
+    if not _is_model(value):
         return value
     kind: type = type(value)
     twin = _recast(value, _frozen_class(kind))
-    vars(twin).update({name: _freeze(child) for name, child in vars(value).items()})
-    if extra := getattr(value, "__pydantic_extra__", None):
-        twin.__pydantic_extra__.update(_freeze(extra))
+    for name, child in _fields(value).items():
+        object.__setattr__(twin, name, _freeze(child))
+    if (extra := getattr(value, "__pydantic_extra__", None)) is not None:
+        object.__setattr__(twin, "__pydantic_extra__", _freeze(extra))
     return twin
 
 
@@ -80,6 +125,18 @@ def _refuse_non_finite(value: Any, name: str, path: tuple[str | int, ...] = ()) 
             _refuse_non_finite(child, name, (*path, key))
 
 
+def _refuse_loss(sent: Any, back: Any, name: str, path: tuple[str | int, ...] = ()) -> None:
+    """Pydantic masks a secret, and converts what an `Any` field holds with no way to convert it back."""
+    if isinstance(sent, dict) and isinstance(back, dict) and sent.keys() <= back.keys():
+        for key, child in sent.items():
+            _refuse_loss(child, back[key], name, (*path, key))
+    elif isinstance(sent, list | tuple | deque) and isinstance(back, list | tuple | deque):
+        for index, (child, other) in enumerate(zip(sent, back, strict=False)):
+            _refuse_loss(child, other, name, (*path, index))
+    elif sent != back and (isinstance(sent, dict) or type(sent) is not type(back) or hasattr(sent, "get_secret_value")):
+        plain(sent, repr(name), path)
+
+
 def _reason(error: Any) -> str:
     if not hasattr(error, "errors"):
         return str(error)
@@ -99,11 +156,13 @@ class Codec(Generic[T]):
             return plain(value, repr(name))
         try:
             valid = self._adapter.validate_python(value)
-            _refuse_non_finite(self._adapter.dump_python(valid, warnings=False), name)
+            sent = self._adapter.dump_python(valid, warnings=False)
+            _refuse_non_finite(sent, name)
             dumped = self._adapter.dump_python(valid, mode="json", by_alias=True, round_trip=True, warnings=False)
             data = plain(dumped, repr(name))
             # Pydantic trusts an instance, even one that was changed after it was checked.
-            self._adapter.validate_json(json.dumps(data))
+            back = self._adapter.validate_json(json.dumps(data))
+            _refuse_loss(sent, self._adapter.dump_python(back, warnings=False), name)
         except InvalidInputError:
             raise
         except ValueError as cause:
