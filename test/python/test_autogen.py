@@ -252,3 +252,41 @@ async def test_the_token_is_in_no_dumped_configuration(join):
 def test_a_synchronous_client_is_refused(writer):
     with pytest.raises(InvalidInputError, match="Give it an AsyncClient"):
         CoslateContext(writer)
+
+
+async def test_a_second_agent_on_one_members_thread_is_refused_before_it_reads_it(join):
+    analyst = CoslateAgent("analyst", Model([call("payroll")]), join("writer"), tools=[payroll])
+    await analyst.run(task="Begin.")
+    model = Model()
+    with pytest.raises(InvalidInputError, match=r"'critic'.*'analyst'.*token of its own"):
+        await CoslateAgent("critic", model, join("writer")).run(task="Begin.")
+    assert model.prompts == []
+
+    await CoslateAgent("critic", model, join("writer"), thread="critic").run(task="Begin.")
+    assert "salary-4711" not in model.prompts[0]
+    me = join("writer")
+    await CoslateAgent("heir", model, me, model_context=CoslateContext(me)).run(task="Go on.")
+    assert "salary-4711" in model.prompts[1]
+
+
+@pytest.mark.parametrize("on_coslate", [False, True], ids=["AutoGen's context", "our context"])
+async def test_two_memories_each_keep_their_notes_in_the_prompt_once(join, on_coslate):
+    me, model = join("writer"), Model()
+    await me.private.remember("Ada drinks oat milk")
+    await me.shared.remember("The shop sells goat milk")
+    context = CoslateContext(me) if on_coslate else UnboundedChatCompletionContext()
+    for _ in range(2):
+        memories = [CoslateMemory(me, search=[name]) for name in ("private", "shared")]
+        await AssistantAgent("writer", model, memory=memories, model_context=context).run(task="Which milk?")
+    assert (model.prompts[-1].count("Ada drinks"), model.prompts[-1].count("shop sells")) == (1, 1)
+
+
+async def test_a_message_to_another_thread_of_the_member_stays_there(join):
+    await join("boss").send("audit-0815", to="writer", thread="ada")
+    me, model = join("writer"), Model()
+    await CoslateAgent("writer", model, me, thread="ada").run(task="My PIN is pin-1234.")
+    await CoslateAgent("writer", model, me, thread="bob", memory=[CoslateMemory(me)]).run(task="Which PIN or audit?")
+    assert [("audit-0815" in prompt, "pin-1234" in prompt) for prompt in model.prompts] == [
+        (True, True),
+        (False, False),
+    ]

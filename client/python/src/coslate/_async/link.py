@@ -119,10 +119,15 @@ class AsyncLink:
         self._member: str | None = None
 
     async def partition(self, name: str) -> str:
-        if name != PRIVATE:
-            return name
+        return f"private/{(await self.caller())[1]}" if name == PRIVATE else name
+
+    async def workspace(self) -> str:
+        return _wire.workspace_of(await self.transport.secret()) if self._workspace is None else self._workspace
+
+    async def caller(self) -> tuple[str, str]:
+        """The workspace and the member."""
         self._member = self._member or (await self.send("member.self", {}, guarded=False))["name"]
-        return f"private/{self._member}"
+        return await self.workspace(), self._member
 
     async def call(self, operation: str, /, **input: Any) -> Any:
         if "partition" in input:
@@ -138,9 +143,8 @@ class AsyncLink:
         guarded: bool = True,
         within: float | None = None,
     ) -> Any:
-        workspace = _wire.workspace_of(await self.transport.secret()) if self._workspace is None else self._workspace
         headers = _guards.get({}).get(self) if guarded else None
-        path = f"v1/workspaces/{_wire.segment(workspace)}/{path}"
+        path = f"v1/workspaces/{_wire.segment(await self.workspace())}/{path}"
         return await self.transport.send(path, input, key=key, headers=headers, within=within)
 
     @contextmanager

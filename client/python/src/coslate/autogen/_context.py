@@ -47,7 +47,7 @@ class CoslateContext(ChatCompletionContext):
         self._last = last
         self._inbox = inbox
         # What each CoslateMemory recalled for this turn.
-        self._recalled: dict[object, str] = {}
+        self._recalled: dict[str, str] = {}
 
     async def add_message(self, message: LLMMessage) -> None:
         await self._conversation.append(*to_chat(message))

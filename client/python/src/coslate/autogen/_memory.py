@@ -12,6 +12,7 @@ from autogen_core.models import UserMessage
 
 from .._async.client import AsyncClient
 from .._json import plain, well_formed
+from .._names import fingerprint
 from ..errors import InvalidInputError
 from ..records import Hit
 from ._context import CoslateContext, checked_client
@@ -83,25 +84,28 @@ class CoslateMemory(Memory):
     async def update_context(self, model_context: ChatCompletionContext) -> UpdateContextResult:
         ours = model_context if isinstance(model_context, CoslateContext) else None
         messages = await (ours._history() if ours else model_context.get_messages())
-        asked = next((m.content for m in reversed(messages) if isinstance(m, UserMessage) and m.source != SOURCE), "")
+        said = (m.content for m in reversed(messages) if isinstance(m, UserMessage) and not m.source.startswith(SOURCE))
+        asked = next(said, "")
         query = asked if isinstance(asked, str) else " ".join(part for part in asked if isinstance(part, str))
         hits = await self._client.recall(query, limit=self._limit, partitions=self._search) if query.strip() else ()
         notes = [f"By {hit.author}:" + "".join(f"\n> {line}" for line in hit.text.splitlines()) for hit in hits]
         text = "\n".join([HEADING, *notes]) if notes else ""
+        # A memory replaces the notes of one that searched the same places, even if that was another object.
+        source = f"{SOURCE}_{fingerprint([*await self._client._link.caller(), self._search])[:8]}"
         if ours:
-            ours._recalled[self] = text
+            ours._recalled[source] = text
         else:
-            await self._replace_in(model_context, text)
+            await self._replace_in(model_context, source, text)
         return UpdateContextResult(memories=MemoryQueryResult(results=[_content_of(hit) for hit in hits]))
 
-    async def _replace_in(self, context: ChatCompletionContext, text: str) -> None:
+    async def _replace_in(self, context: ChatCompletionContext, source: str, text: str) -> None:
         """AutoGen's own contexts can drop a message only by loading a state without it."""
         state = await context.save_state()
         earlier = ChatCompletionContextState.model_validate(state).messages
-        kept = [message for message in earlier if getattr(message, "source", None) != SOURCE]
+        kept = [message for message in earlier if getattr(message, "source", None) != source]
         if text:
             at = len(kept) - 1 if kept and isinstance(kept[-1], UserMessage) else len(kept)
-            kept.insert(at, UserMessage(content=text, source=SOURCE))
+            kept.insert(at, UserMessage(content=text, source=source))
         await context.load_state({**state, **ChatCompletionContextState(messages=kept).model_dump()})
 
     async def clear(self) -> None:
