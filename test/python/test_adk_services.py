@@ -223,3 +223,13 @@ async def test_the_typescript_services_share_the_session_and_the_memories(server
     await memory.add_session_to_memory(await chat.get())
     (found,) = (await memory.search_memory(app_name=app, user_id="zoë@example.com", query="tides")).memories
     assert (found.author, found.content.role, found.timestamp) == ("peer", "model", "2030-03-17T17:46:40.500+00:00")
+
+
+async def test_whole_floats_in_an_event_stay_floats(chat):
+    session = await chat.create({"count": 0})
+    sent = event(ratio=1.0, count=session.state["count"] + 1.0)
+    sent.content.parts = [call("scale", factor=2.0, times=2)]
+    await chat.service.append_event(session, sent)
+    (back,) = (await chat.get()).events
+    assert repr(back.content.parts[0].function_call.args) == "{'factor': 2.0, 'times': 2}"
+    assert repr(back.actions.state_delta) == "{'ratio': 1.0, 'count': 1.0}"

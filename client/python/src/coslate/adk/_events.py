@@ -1,6 +1,7 @@
 """ADK events as the JSON that the TypeScript ADK uses: camel case, base64 for bytes, time in milliseconds.
 
-What JSON cannot hold is stored as text, and listed under `python` so that it comes back whole.
+What JSON cannot hold is stored as text, and listed under `python` so that it comes back whole. A float such
+as 2.0 is listed too, and stays a number.
 """
 
 import base64
@@ -23,9 +24,9 @@ def dump_event(event: Event) -> dict[str, Any]:
     as_text: list[dict[str, Any]] = []
 
     def dump(value: Any, path: tuple[str | int, ...]) -> Any:
-        def marked(kind: str, text: str) -> str:
+        def marked(kind: str, stored: str | float) -> str | float:
             as_text.append({"type": kind, "path": path})
-            return text
+            return stored
 
         if isinstance(value, bytes | bytearray):
             return marked("bytes", base64.b64encode(value).decode())
@@ -33,6 +34,8 @@ def dump_event(event: Event) -> dict[str, Any]:
             return marked("int", str(value))
         if type(value) is float and not math.isfinite(value):
             return marked("float", str(value))
+        if type(value) is float and value.is_integer():
+            return marked("float", value)
         if type(value) is str:
             return well_formed(value)
         if value is None or type(value) in (bool, int, float):
