@@ -108,7 +108,8 @@ test.each([
   [['--snapshot-every', '5'], /with a unit/],
   [['--snapshot-every', '5m'], /need --snapshot-dir/],
   [['--snapshot-dir', 'file/below'], /Cannot keep snapshots in/],
-  [['--data', 'file'], /Cannot use file as the data folder/],
+  [['--data', 'file'], /Cannot use file as the data folder: a file is in the way/],
+  [['--data', 'file/inside'], /Cannot use file\/inside as the data folder: a file is in the way/],
 ])('serve %j is refused', async (args, message) => {
   const cwd = scratchFolder();
   writeFileSync(join(cwd, 'file'), 'x');

@@ -121,7 +121,9 @@ export class Database {
       createPrivately(file);
       this.#sqlite = new Sqlite(file, { timeout: 0 });
     } catch (error) {
-      throw new CoslateError('storage_failed', `Cannot use ${folder} as the data folder: ${messageOf(error)}.`, {
+      const inTheWay = error instanceof Error && 'code' in error && ['EEXIST', 'ENOTDIR'].includes(`${error.code}`);
+      const reason = inTheWay ? 'a file is in the way. Name a folder' : messageOf(error);
+      throw new CoslateError('storage_failed', `Cannot use ${folder} as the data folder: ${reason}.`, {
         cause: error,
       });
     }
