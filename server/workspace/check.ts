@@ -67,16 +67,6 @@ async function damageIn(log: Log): Promise<Damage[]> {
   return found;
 }
 
-/** Rows that a running node prunes meanwhile would look lost, so then it starts again. */
-async function verdictOn(store: Store, name: string): Promise<Verdict | undefined> {
-  const log = await store.open(name);
-  if (!log) return undefined;
-  const start = await log.start();
-  const damage = await damageIn(log);
-  if (damage.length > 0 && (await log.start()) !== start) return verdictOn(store, name);
-  return { workspace: name, revision: log.workspace.head.revision, damage };
-}
-
 /** Reads all that a store holds of each workspace, and builds its present state. It writes nothing. */
 export async function* checkStore(store: Store, only: readonly string[] = []): AsyncGenerator<Verdict> {
   const rows = await store.list();
@@ -85,8 +75,8 @@ export async function* checkStore(store: Store, only: readonly string[] = []): A
   for (const { name, head } of rows) {
     if (only.length > 0 && !only.includes(name)) continue;
     try {
-      const verdict = await verdictOn(store, name);
-      if (verdict) yield verdict;
+      const log = await store.open(name);
+      if (log) yield { workspace: name, revision: log.workspace.head.revision, damage: await damageIn(log) };
     } catch (error) {
       // A running node has deleted it meanwhile.
       if (error instanceof CoslateError && error.code === 'not_found') continue;

@@ -1,6 +1,6 @@
 import { CoslateError, quote } from '../../shared/protocol/errors.js';
 import type { Environment } from '../runtime.js';
-import type { Log, Receipt, Store } from '../storage/store.js';
+import type { Receipt, Store } from '../storage/store.js';
 import { Contents } from './contents.js';
 import { Workspace, type WorkspaceOptions } from './workspace.js';
 
@@ -12,20 +12,6 @@ type RegistryOptions = Omit<WorkspaceOptions, 'environment' | 'log' | 'contents'
 
 /** A store that is silent for this long counts as gone. */
 const READY_WITHIN_MS = 5000;
-
-/** If another node prunes past the head that is being read, the rows that are missing are no damage. */
-async function readWorkspace(store: Store, name: string, knownStart = 0): Promise<{ log: Log; contents: Contents }> {
-  const log = await store.open(name);
-  if (!log) throw noSuchWorkspace(name);
-  const { head } = log.workspace;
-  try {
-    return { log, contents: await Contents.load(log, head) };
-  } catch (error) {
-    const start = error instanceof CoslateError && error.code === 'damaged' ? await log.start() : 0;
-    if (start > Math.max(head.revision, knownStart)) return readWorkspace(store, name, start);
-    throw error;
-  }
-}
 
 /** Catches up. Another node may have deleted the workspace and made it anew, or pruned what this one lacks. */
 function isCurrent(workspace: Workspace): Promise<boolean> {
@@ -107,7 +93,10 @@ export class Registry {
   #load(name: string): Promise<Workspace> {
     const forget = (): void => void this.#loaded.delete(name);
     const loading = (async () => {
-      const { log, contents } = await readWorkspace(this.store, name);
+      const log = await this.store.open(name);
+      if (!log) throw noSuchWorkspace(name);
+      // If another node prunes past this head meanwhile, the contents are incomplete, and `get` finds them not current.
+      const contents = await Contents.load(log, log.workspace.head);
       const workspace = new Workspace({ ...this.#options, environment: this.environment, log, contents });
       // This is the first to hear of the end, so those who wait in `get` find the name free.
       void workspace.ended.then(forget);
