@@ -15,8 +15,8 @@ from world import KEY, Relay, operation_of
 # The operations that have no method. `call` reaches them, and the ADK services use those of sessions.
 ONLY_BY_CALL = [
     *("checkpoint.list", "checkpoint.delete", "claim.list", "claim.releaseGroup", "claim.renew", "context.share"),
-    *("events.*", "goal.*", "history.at", "history.diff", "history.prune", "history.revert", "machine.list"),
-    *("observation.*", "once.read", "partition.purge", "section.fail", "section.retry", "session.*", "state.list"),
+    *("events.*", "history.at", "history.diff", "history.prune", "history.revert", "machine.list"),
+    *("once.read", "partition.purge", "section.fail", "section.retry", "session.*", "state.list"),
     *("text.blame", "usage.*", "workspace.batch", "workspace.configure", "workspace.load", "workspace.snapshot"),
 ]
 
@@ -24,6 +24,7 @@ SOURCES = {
     records.Authored: ["SectionGet.versions", "SectionGet.feedback.comments"],
     records.Changed: ["WorkspaceWait"],
     records.Feedback: ["SectionGet.feedback"],
+    records.Goal: ["GoalList.goals"],
     records.Heading: ["ArticleGet.sections"],
     records.Hit: ["MemoryRecall.results"],
     records.LostWrite: ["ValueGet.conflicts"],
@@ -34,12 +35,14 @@ SOURCES = {
     records.Moved: ["MachineSend", "SectionSend", "ArticleSend"],
     records.News: ["ContextChanges"],
     records.Note: ["MemoryList.notes"],
+    records.Observation: ["ObservationList.observations"],
     records.Omission: ["ContextBuild.omitted"],
     records.Outline: ["ArticleGet"],
     records.Prompt: ["ContextBuild"],
     records.Reading: ["TextGet"],
     records.SectionState: ["SectionGet"],
     records.Snippet: ["SectionGet.snippets"],
+    records.Step: ["GoalList.goals.steps"],
     records.TextConflict: ["TextRewrite.conflicts"],
     records.Token: ["TokenList.tokens"],
     records.Transition: ["MachineRead.transitions"],
@@ -136,6 +139,21 @@ def tour_context(me, other):
     me.reset("t")
 
 
+def tour_goals(me, other):
+    goal = me.goals.add("Chart the tides", steps=["measure"], id="chart")
+    me.goals.set_status(goal.steps[0].id, "done", "two a day")
+    planned = me.goals.plan("chart", ["measure", "draw"])
+    assert [(step.status, step.note) for step in planned.steps] == [("done", "two a day"), ("pending", None)]
+    assert me.goals.get() == [planned]
+    me.observations.add("calm")
+    me.observations.add({"metres": 4}, source="gauge")
+    assert [(one.content, one.source) for one in me.observations.get(last=1)] == [({"metres": 4}, "gauge")]
+    for word in ("Chart the tides", "metres"):
+        assert (word in me.context().text, word in other.context().text) == (True, False)
+    me.goals.remove("chart")
+    assert me.goals.get() == []
+
+
 def tour_access(admin, name, me):
     me.add_member("guest", role="viewer", kind="human", ttl=60)
     me.set_role("guest", "editor")
@@ -169,6 +187,7 @@ def exchanges(server):
     tour_state(me)
     tour_workflow(me)
     tour_context(me, other)
+    tour_goals(me, other)
     tour_access(admin, "tour", me)
     return seen
 

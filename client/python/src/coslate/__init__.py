@@ -4,7 +4,7 @@ from . import records
 from ._async.admin import AsyncAdmin
 from ._async.article import AsyncArticle, AsyncSection
 from ._async.client import AsyncClient
-from ._async.context import AsyncConversation, AsyncInbox
+from ._async.context import AsyncConversation, AsyncGoals, AsyncInbox, AsyncObservations
 from ._async.state import AsyncCounter, AsyncList, AsyncMap, AsyncPartition, AsyncValue
 from ._async.text import AsyncText
 from ._async.workflow import AsyncClaim, AsyncMachine
@@ -13,7 +13,7 @@ from ._names import name_for
 from ._sync.admin import Admin
 from ._sync.article import Article, Section
 from ._sync.client import Client
-from ._sync.context import Conversation, Inbox
+from ._sync.context import Conversation, Goals, Inbox, Observations
 from ._sync.state import Counter, List, Map, Partition, Value
 from ._sync.text import Text
 from ._sync.workflow import Claim, Machine
@@ -47,10 +47,12 @@ __all__ = [
     "AsyncClient",
     "AsyncConversation",
     "AsyncCounter",
+    "AsyncGoals",
     "AsyncInbox",
     "AsyncList",
     "AsyncMachine",
     "AsyncMap",
+    "AsyncObservations",
     "AsyncPartition",
     "AsyncSection",
     "AsyncText",
@@ -66,6 +68,7 @@ __all__ = [
     "Counter",
     "ForbiddenError",
     "FrozenError",
+    "Goals",
     "Inbox",
     "InvalidDataError",
     "InvalidInputError",
@@ -76,6 +79,7 @@ __all__ = [
     "Member",
     "NotFoundError",
     "NotJsonError",
+    "Observations",
     "Partition",
     "Section",
     "Text",

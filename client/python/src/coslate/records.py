@@ -10,6 +10,7 @@ from ._json import FrozenList
 
 Role = Literal["owner", "editor", "viewer"]
 Kind = Literal["agent", "human"]
+Status = Literal["pending", "active", "done", "failed", "skipped"]
 
 
 @dataclass(frozen=True)
@@ -166,6 +167,30 @@ class Message:
     team: str | None = None
     everyone: bool = False
     reply_to: str | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    id: str
+    text: str
+    status: Status
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class Goal:
+    id: str
+    text: str
+    status: Status
+    steps: Sequence[Step]
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class Observation:
+    content: Any
+    time: float
+    source: str | None = None
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from .._tasks import Eventually
 from .._wire import given, milliseconds
 from ..records import Member, News, Prompt, Reading, _parse
 from . import workflow
-from .context import AsyncConversation, AsyncInbox
+from .context import AsyncConversation, AsyncGoals, AsyncInbox, AsyncObservations
 from .link import PRIVATE, AsyncLink, AsyncTransport
 from .workspace import AsyncWorkspace
 
@@ -39,6 +39,8 @@ class AsyncClient(AsyncWorkspace):
         super().__init__(AsyncLink(transport))
         self.private = self.partition(PRIVATE)
         self.inbox = AsyncInbox(self._link)
+        self.goals = AsyncGoals(self._link)
+        self.observations = AsyncObservations(self._link)
 
     async def __aenter__(self) -> "AsyncClient":
         return self

@@ -1,10 +1,10 @@
-"""A member's own conversation and inbox."""
+"""A member's own conversation, inbox, goals and observations."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 from .._wire import given
-from ..records import Message, _parse_all
+from ..records import Goal, Message, Observation, Status, _parse, _parse_all
 from .link import AsyncLink
 
 
@@ -57,3 +57,42 @@ class AsyncInbox:
     async def mark(self, ids: Sequence[str] | None = None) -> int:
         """Marks some messages as read, or all, and gives their number."""
         return int((await self._link.call("inbox.mark", **given(ids=ids)))["marked"])
+
+
+class AsyncGoals:
+    """What a member is trying to do, each goal with its plan. Its prompts show them."""
+
+    def __init__(self, link: AsyncLink) -> None:
+        self._link = link
+
+    async def get(self) -> Sequence[Goal]:
+        return _parse_all(Goal, (await self._link.call("goal.list"))["goals"])
+
+    async def add(self, text: str, *, steps: Sequence[str] = (), id: str | None = None) -> Goal:
+        """An id that exists gives that goal unchanged, so an agent may add its goals at each start."""
+        return _parse(Goal, (await self._link.call("goal.add", text=text, steps=steps, **given(id=id)))["goal"])
+
+    async def plan(self, id: str, steps: Sequence[str]) -> Goal:
+        """Replaces a goal's steps. A step whose text stays keeps its id and status."""
+        return _parse(Goal, (await self._link.call("goal.plan", id=id, steps=steps))["goal"])
+
+    async def set_status(self, id: str, status: Status, note: str | None = None) -> None:
+        """Of a goal or a step. A note can hold the outcome, or why it failed."""
+        await self._link.call("goal.update", id=id, status=status, **given(note=note))
+
+    async def remove(self, id: str) -> None:
+        await self._link.call("goal.remove", id=id)
+
+
+class AsyncObservations:
+    """What a member has seen, such as a tool's output. Its prompts show them."""
+
+    def __init__(self, link: AsyncLink) -> None:
+        self._link = link
+
+    async def get(self, *, last: int | None = None) -> Sequence[Observation]:
+        """Oldest first."""
+        return _parse_all(Observation, (await self._link.call("observation.list", **given(last=last)))["observations"])
+
+    async def add(self, content: Any, *, source: str | None = None) -> None:
+        await self._link.call("observation.add", content=content, **given(source=source))
