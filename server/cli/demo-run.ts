@@ -25,7 +25,7 @@ import { readSources } from './sources.js';
 /** This file runs from dist/server/cli, in a clone and in an installed package alike. */
 const OWN_DOCS = fileURLToPath(new URL('../../../docs', import.meta.url));
 const OWN_README = fileURLToPath(new URL('../../../README.md', import.meta.url));
-const OWN_TOPIC = 'Concurrent writes, conflicts and guarantees in Coslate';
+const OWN_TOPIC = 'Merging writes and guarantees in Coslate';
 const OPENAI_URL = 'https://api.openai.com/v1';
 const PACE_MS = 25;
 const VISITOR = 'guest';
