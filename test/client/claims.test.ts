@@ -22,7 +22,8 @@ test('50 replicas racing for one claim, or one transition, give exactly one winn
   const world = await startWorld();
   const names = Array.from({ length: 25 }, (_, index) => `agent${index}`);
   await world.create(names);
-  const replicas = await Promise.all([...names, ...names].map((name) => world.join(name)));
+  // The server shares this thread with all 50, so on a busy machine the last handshake waits long.
+  const replicas = await Promise.all([...names, ...names].map((name) => world.join(name, { timeoutMs: 30_000 })));
   const transitions = [
     { event: 'open', from: 'shut', to: 'ajar' },
     { event: 'shut', from: 'ajar', to: 'shut' },
