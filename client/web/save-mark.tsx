@@ -1,10 +1,12 @@
 import { useLayoutEffect, useState } from 'preact/hooks';
 import type { CoslateError } from '../index.js';
+import { TITLE_FIELD } from './article/title.js';
 import { unsavedText } from './entry/unsaved.js';
 import { Copyable } from './ui/copyable.js';
 import { Icon } from './ui/icon.js';
-import { canEdit, useMe } from './ui/live.js';
+import { canEdit, useLive, useMe } from './ui/live.js';
 import { ask, toast } from './ui/notices.js';
+import { unsentOf, useLeaveWarning } from './ui/unsent.js';
 
 function explain(error: CoslateError): void {
   if (error.unsaved.length === 0) {
@@ -57,15 +59,18 @@ export function SaveMark() {
     };
   }, []);
 
-  useLayoutEffect(() => {
-    if (kept || !unsaved) return;
-    const warn = (event: Event): void => event.preventDefault();
-    addEventListener('beforeunload', warn);
-    return () => removeEventListener('beforeunload', warn);
-  }, [kept, unsaved]);
+  const unsent = unsentOf(me);
+  useLive((changed) => unsent.subscribe(changed));
+  useLeaveWarning((unsaved && !kept) || unsent.texts.size > 0);
+  const renaming = [...unsent.texts.keys()].some((field) => field.startsWith(TITLE_FIELD));
 
-  const state = status !== 'connected' ? 'offline' : unsaved ? 'saving' : 'saved';
-  const label = { offline: 'Offline', saving: 'Saving…', saved: canEdit(me) ? 'Saved' : 'View only' }[state];
+  const state = status !== 'connected' ? 'offline' : renaming ? 'renaming' : unsaved ? 'saving' : 'saved';
+  const label = {
+    offline: 'Offline',
+    renaming: 'Enter to save',
+    saving: 'Saving…',
+    saved: canEdit(me) ? 'Saved' : 'View only',
+  }[state];
   return (
     <span class={`save-mark ${state}`} data-testid="save-mark">
       {state === 'saved' && <Icon name={canEdit(me) ? 'check' : 'eye'} />}
@@ -73,7 +78,9 @@ export function SaveMark() {
       <span role="status">
         {state === 'offline' && label}
         {state === 'offline' && unsaved && (
-          <span class="detail">{kept ? ' · edits kept on this device' : ' · keep this tab open'}</span>
+          <span class={kept ? 'detail' : undefined}>
+            {kept ? ' · edits kept on this device' : ' · keep this tab open'}
+          </span>
         )}
       </span>
     </span>

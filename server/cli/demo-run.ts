@@ -27,7 +27,7 @@ const OWN_DOCS = fileURLToPath(new URL('../../../docs', import.meta.url));
 const OWN_README = fileURLToPath(new URL('../../../README.md', import.meta.url));
 const OWN_TOPIC = 'Merging writes and guarantees in Coslate';
 const OPENAI_URL = 'https://api.openai.com/v1';
-const PACE_MS = 25;
+const PACE_MS = 60;
 const VISITOR = 'guest';
 
 const articlesFolder = ({ data }: DemoFlags): string => resolve(data, 'articles');
@@ -49,7 +49,7 @@ async function writeArticle(server: RunningServer, flags: DemoFlags): Promise<vo
   const { workspace, skills } = await prepare(url, admin, flags);
   print(url);
   const link = flags.once ? undefined : inviteLink(url, workspace, await visitorToken(admin, workspace));
-  if (link) note(`\nWatch and join in, as an editor:\n\n  ${link}\n`);
+  if (link) note(`\nWatch and join in:\n\n  ${link}\n`);
 
   const paceMs = flags.pace ?? (flags.once ? 0 : PACE_MS);
   const team = await startTeam({ url, admin, workspace, skills, paceMs, signal, onProgress: showProgress });
@@ -77,11 +77,11 @@ async function writeArticle(server: RunningServer, flags: DemoFlags): Promise<vo
   }
 }
 
-/** A resumed article has its visitor already. */
+/** The visitor is an owner, so that it can try restoring, reverting and inviting. A resumed article has its visitor already. */
 async function visitorToken(admin: Admin, name: string): Promise<string> {
   const { members, tokens } = admin.workspace(name);
   const known = (await members.list()).some((member) => member.name === VISITOR);
-  return (await (known ? tokens.create(VISITOR) : members.add(VISITOR, { role: 'editor', kind: 'human' }))).token;
+  return (await (known ? tokens.create(VISITOR) : members.add(VISITOR, { role: 'owner', kind: 'human' }))).token;
 }
 
 /** Checks the sources, the topic and the model's settings before it stores anything. */

@@ -26,7 +26,7 @@ export function addDemoCommand(program: Command): void {
     .option('--model <name>', 'the model to use; without it the agents are rule-based', parseWords)
     .option('--base-url <url>', "the model's OpenAI-compatible endpoint (default: OPENAI_BASE_URL)")
     .option('--once', 'exit when the article is finished')
-    .option('--pace <ms>', 'the pause after each word of a draft (default: 25, or 0 with --once)', wholeNumber(0, 1000))
+    .option('--pace <ms>', 'the pause after each word of a draft (default: 60, or 0 with --once)', wholeNumber(0, 1000))
     .addHelpText('after', '\nEnvironment:\n  OPENAI_BASE_URL, OPENAI_API_KEY  the endpoint and key for --model');
   addServeFlags(command, { logLevel: 'warn' }).action(async (flags: DemoFlags) => {
     const { runDemo } = await import('./demo-run.js');

@@ -48,7 +48,12 @@ function ThreadCard({ section, state, thread }: Props & { thread: Thread }) {
         </div>
       ))}
       {editable && !resolved && (
-        <Composer label="Reply" action="Reply" send={(text) => section.feedback.reply(id, text)} />
+        <Composer
+          field={`reply/${id}`}
+          label="Reply"
+          action="Reply"
+          send={(text) => section.feedback.reply(id, text)}
+        />
       )}
       {resolved && (
         <div class="row spread muted">
@@ -96,6 +101,11 @@ export function Comments({ section, state }: Props) {
   const position = ({ passage }: Thread): number => passage?.from ?? Number.MAX_SAFE_INTEGER;
   const open = threads.filter(({ resolved }) => !resolved).sort((a, b) => position(a) - position(b));
   const resolved = threads.filter((thread) => thread.resolved);
+  // An agent answers and resolves in one step, and whoever asked must still get to see the answer.
+  const answered = resolved.filter(
+    ({ comments, resolvedBy }) =>
+      resolvedBy !== me.member.name && comments.slice(0, -1).some(({ author }) => author === me.member.name),
+  );
   const suggestions = section.suggestions.get();
   const selection = state.selection?.section === section.id ? state.selection : undefined;
   const passage = selection && rangeOf(rootOf(me, section.draft), selection.range);
@@ -117,6 +127,7 @@ export function Comments({ section, state }: Props) {
           </div>
           <Composer
             key={selection}
+            field="passage"
             focused
             label="Comment on this passage"
             action="Comment"
@@ -129,19 +140,24 @@ export function Comments({ section, state }: Props) {
         <SuggestionCard key={suggestion.id} section={section} state={state} suggestion={suggestion} />
       ))}
       {open.map(card)}
-      {!selection && open.length + suggestions.length === 0 && (
+      {!selection && open.length + suggestions.length + answered.length === 0 && (
         <div class="empty">
           <strong>No open comments</strong>
           {canEdit(me) && <p>Select a passage of the draft to comment on it.</p>}
         </div>
       )}
       {canEdit(me) && !selection && (
-        <Composer label="Comment on the whole section" action="Comment" send={(text) => section.feedback.add(text)} />
+        <Composer
+          field={`section/${section.id}`}
+          label="Comment on the whole section"
+          action="Comment"
+          send={(text) => section.feedback.add(text)}
+        />
       )}
       {resolved.length > 0 && (
-        <details>
+        <details key={answered.length} open={answered.length > 0}>
           <summary>{resolved.length} resolved</summary>
-          <div class="stack">{resolved.map(card)}</div>
+          <div class="stack">{[...new Set([...answered.toReversed(), ...resolved])].map(card)}</div>
         </details>
       )}
     </>

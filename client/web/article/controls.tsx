@@ -8,6 +8,8 @@ import { attempt } from '../ui/notices.js';
 
 export type Tab = 'comments' | 'research' | 'versions';
 
+type Purpose = 'read' | 'write' | 'rename';
+
 interface Choices {
   readonly preview: boolean;
   readonly authors: boolean;
@@ -21,12 +23,12 @@ interface Choices {
     | { readonly section: string; readonly range: readonly [Y.RelativePosition, Y.RelativePosition] }
     | undefined;
   /** A section to scroll to. Each request is a new object. */
-  readonly target?: { readonly id: string; readonly rename: boolean } | undefined;
+  readonly target?: { readonly id: string; readonly to: Purpose } | undefined;
 }
 
 export interface ArticleState extends Choices {
   set(change: Partial<Choices>): void;
-  goTo(id: string, rename?: boolean): void;
+  goTo(id: string, to?: Purpose): void;
 }
 
 /** From this width the panel stands beside the article instead of over it. */
@@ -38,9 +40,9 @@ export function useArticleState(href: string): ArticleState {
     setChoices((old) =>
       Object.entries(change).every(([key, value]) => Reflect.get(old, key) === value) ? old : { ...old, ...change },
     );
-  const goTo = (id: string, rename = false): void => {
+  const goTo = (id: string, to: Purpose = 'read'): void => {
     location.hash = href;
-    set({ active: id, target: { id, rename } });
+    set({ active: id, target: { id, to } });
   };
   return { ...choices, set, goTo };
 }

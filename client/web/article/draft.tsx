@@ -76,7 +76,8 @@ function Editing(props: DraftProps) {
 /** An editor exists only near the viewport or while it has the focus. Elsewhere, plain text holds its place. */
 export function Draft(props: DraftProps) {
   const box = useRef<HTMLDivElement>(null);
-  const [near, setNear] = useState(false);
+  // A section that was just added needs its editor at once, to take the cursor.
+  const [near, setNear] = useState(props.section !== undefined && props.state.target?.id === props.section.id);
   const height = useRef(0);
   useLayoutEffect(() => {
     const element = box.current;

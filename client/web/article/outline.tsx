@@ -21,7 +21,7 @@ export function AddSection({ state, label }: { state: ArticleState; label: strin
     event.preventDefault();
     if (!title.trim()) return;
     void attempt(() => {
-      state.goTo(article.add(title).id);
+      state.goTo(article.add(title).id, 'write');
       setTitle('');
     });
   };
@@ -48,7 +48,7 @@ export function Outline({ state, showing }: { state: ArticleState; showing: bool
 
   function onKey(event: KeyboardEvent & { currentTarget: HTMLElement }, id: string): void {
     const { key, altKey, currentTarget } = event;
-    if (key === 'F2') state.goTo(id, true);
+    if (key === 'F2') state.goTo(id, 'rename');
     if (!altKey || (key !== 'ArrowUp' && key !== 'ArrowDown')) return;
     event.preventDefault();
     void attempt(() => shift(article, id, key === 'ArrowUp' ? -1 : 1));
@@ -90,7 +90,7 @@ export function Outline({ state, showing }: { state: ArticleState; showing: bool
               aria-current={showing && state.active === id ? 'true' : undefined}
               aria-keyshortcuts={editable ? 'Alt+ArrowUp Alt+ArrowDown F2' : undefined}
               onClick={() => state.goTo(id)}
-              onDblClick={() => state.goTo(id, true)}
+              onDblClick={() => state.goTo(id, 'rename')}
               onKeyDown={(event) => editable && onKey(event, id)}
             >
               <StatusIcon status={status} />

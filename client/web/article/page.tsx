@@ -56,27 +56,30 @@ export function ArticlePage({ state }: { state: ArticleState }) {
     const element = elementOf(state.target?.id);
     if (!element) return;
     element.scrollIntoView();
-    if (state.target?.rename) element.querySelector('textarea')?.select();
-    else element.focus({ preventScroll: true });
+    if (state.target?.to === 'rename') element.querySelector('textarea')?.select();
+    else
+      ((state.target?.to === 'write' && element.querySelector<HTMLElement>('.cm-content')) || element).focus({
+        preventScroll: true,
+      });
     state.set({ target: undefined });
   }, [state.target]);
 
+  function showing(id: string | undefined): boolean {
+    const [frame, box] = [page.current, elementOf(id)].map((element) => element?.getBoundingClientRect());
+    return !!frame && !!box && box.bottom > frame.top + 80 && box.top < frame.bottom;
+  }
+
   useEffect(() => {
     const discussed = sections.find(
-      ({ feedback, suggestions }) => feedback.open().length + suggestions.get().length > 0,
+      ({ id, feedback, suggestions }) => feedback.open().length + suggestions.get().length > 0 && showing(id),
     );
     if (!state.active) state.set({ active: (discussed ?? sections[0])?.id });
   }, [sections.length > 0]);
 
   /** Once the active section has left the screen, the first one on it takes over. */
   function followScroll(): void {
-    const frame = page.current?.getBoundingClientRect();
     // The panel stays put while it holds a comment that is half written.
-    if (!frame || state.selection || document.querySelector('.panel textarea:not(:placeholder-shown)')) return;
-    const showing = (id: string | undefined): boolean => {
-      const box = elementOf(id)?.getBoundingClientRect();
-      return box !== undefined && box.bottom > frame.top + 80 && box.top < frame.bottom;
-    };
+    if (document.querySelector('.panel textarea:is(:focus, :not(:placeholder-shown))')) return;
     if (!showing(active?.id)) state.set({ active: sections.find(({ id }) => showing(id))?.id ?? active?.id });
   }
 
@@ -87,6 +90,7 @@ export function ArticlePage({ state }: { state: ArticleState }) {
         <article class={titled ? 'page titled' : 'page'}>
           <h1 aria-label={article.topic ?? 'Untitled'}>
             <Title
+              of=""
               value={article.topic ?? ''}
               label="Topic"
               editable={editable}

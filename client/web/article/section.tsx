@@ -84,7 +84,7 @@ export function SectionView({ section, state, active }: { section: Section; stat
       onFocusIn={activate}
     >
       <h2 aria-label={title}>
-        <Title value={title} label="Section title" editable={editable} save={rename} />
+        <Title of={id} value={title} label="Section title" editable={editable} save={rename} />
       </h2>
       {!state.preview && (
         <div class="row wrap meta">

@@ -1,7 +1,11 @@
-import { useState } from 'preact/hooks';
+import { useLayoutEffect, useRef } from 'preact/hooks';
+import { useMe } from '../ui/live.js';
 import { attempt } from '../ui/notices.js';
+import { useUnsent } from '../ui/unsent.js';
 
 interface TitleProps {
+  /** Whose title it is. */
+  readonly of: string;
   readonly value: string;
   readonly label: string;
   readonly placeholder?: string;
@@ -9,14 +13,25 @@ interface TitleProps {
   save(value: string): void;
 }
 
-/** A heading that is edited in place. It is saved on Enter or on leaving, and Escape puts it back. */
-export function Title({ value, label, placeholder = 'Untitled', editable, save }: TitleProps) {
-  const [typed, setTyped] = useState<string>();
-  if (!editable) return <>{value || placeholder}</>;
+export const TITLE_FIELD = 'title/';
+
+/**
+ * A heading that is edited in place. Escape puts it back. It is saved on Enter or on leaving, not at each key, since
+ * agents start work on what a title says.
+ */
+export function Title({ of, value, label, placeholder = 'Untitled', editable, save }: TitleProps) {
+  const me = useMe();
+  const [typed, setTyped] = useUnsent(TITLE_FIELD + of);
   const commit = (): void => {
-    if (typed?.trim() && typed !== value) void attempt(() => save(typed));
+    if (typed === undefined || me.status === 'closed') return;
+    if (typed.trim() && typed !== value) void attempt(() => save(typed));
     setTyped(undefined);
   };
+  // A field that is taken off the page gets no blur event.
+  const latest = useRef(commit);
+  latest.current = commit;
+  useLayoutEffect(() => () => latest.current(), []);
+  if (!editable) return <>{value || placeholder}</>;
   return (
     <span class="title" data-text={(typed ?? value) || placeholder}>
       <textarea

@@ -65,6 +65,7 @@ export function Administration({ admin }: { admin: Admin }) {
       <form class="row wrap" onSubmit={create}>
         <input
           name="name"
+          class="grow"
           aria-label="Name of the new workspace"
           placeholder="New workspace"
           required

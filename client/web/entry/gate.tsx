@@ -6,6 +6,7 @@ import { Shell } from '../shell.js';
 import { Copyable } from '../ui/copyable.js';
 import { MeContext } from '../ui/live.js';
 import { messageOf } from '../ui/notices.js';
+import { unsentOf, useLeaveWarning } from '../ui/unsent.js';
 import { type Route, redirect, SERVER } from './route.js';
 import { SignIn } from './sign-ins.js';
 import { unsavedText } from './unsaved.js';
@@ -14,6 +15,7 @@ const ENDINGS: Partial<Record<string, readonly [string, string]>> = {
   unauthorized: ['This link no longer works', 'It has expired or was revoked. Ask whoever invited you for a new one.'],
   forbidden: ['You no longer have access', 'Ask an owner of the workspace to invite you again.'],
   not_found: ['This workspace is gone', 'It was deleted, or the link names one that does not exist.'],
+  closed: ['You were signed out', 'Another tab signed out of this workspace, or lost its access.'],
   stale: [
     'This workspace was replaced',
     'It was created again or restored from a backup, so this copy no longer fits it.',
@@ -32,10 +34,17 @@ function Card({ title, children }: { title: string; children: ComponentChildren 
   );
 }
 
-function Ending({ error, article, retry }: { error: unknown; article: string; retry(): void }) {
+interface End {
+  readonly error: unknown;
+  readonly unsaved: string;
+  readonly article: string;
+}
+
+/** The page is now the only place that holds the unsaved text. */
+function Ending({ error, unsaved, article, retry }: End & { retry(): void }) {
   const known = error instanceof CoslateError ? error : undefined;
   const [title, remedy] = ENDINGS[known?.code ?? ''] ?? ['The workspace could not be opened', messageOf(error)];
-  const unsaved = unsavedText(known?.unsaved ?? []);
+  useLeaveWarning(unsaved !== '');
   return (
     <Card title={title}>
       <p>{remedy}</p>
@@ -47,7 +56,7 @@ function Ending({ error, article, retry }: { error: unknown; article: string; re
         </>
       )}
       <div class="row">
-        {!LOST_ACCESS.includes(known?.code ?? '') && (
+        {![...LOST_ACCESS, 'closed'].includes(known?.code ?? '') && (
           <button type="button" class="primary" onClick={retry}>
             Try again
           </button>
@@ -75,16 +84,18 @@ export function Gate({ route }: { route: Route }) {
     SignIn.all().find(({ workspace, member }) => workspace === route.workspace && member === (route.member || member)),
   );
   const [me, setMe] = useState<Replica>();
-  const [ending, setEnding] = useState<{ error: unknown; article: string }>();
+  const [ending, setEnding] = useState<End>();
   const [attempt, setAttempt] = useState(0);
 
   useEffect(() => {
     const left = new AbortController();
     const { signal } = left;
-    const end = (error: unknown, article = ''): void => {
+    const end = (error: unknown, replica?: Replica): void => {
       if (signal.aborted) return;
       if (!route.token && error instanceof CoslateError && LOST_ACCESS.includes(error.code)) void signIn?.forget();
-      setEnding({ error, article });
+      const writes = unsavedText(error instanceof CoslateError ? error.unsaved : []);
+      const unsaved = [writes, ...(replica ? unsentOf(replica).texts.values() : [])].join('\n\n').trim();
+      setEnding({ error, unsaved, article: replica?.article.toMarkdown() ?? '' });
     };
     async function open(signIn: SignIn): Promise<void> {
       const { workspace, storage } = signIn;
@@ -94,10 +105,20 @@ export function Gate({ route }: { route: Route }) {
       signal.addEventListener('abort', close);
       addEventListener('pagehide', close, { signal });
       addEventListener('pageshow', ({ persisted }) => persisted && location.reload(), { signal });
-      addEventListener('storage', () => signIn.token || void signOut(replica, signIn), { signal });
+      // The token is gone once another tab has signed out or lost access. Only this tab can show what it had not saved.
+      async function followOtherTabs(): Promise<void> {
+        if (signIn.token || replica.status === 'closed') return;
+        const lost = await replica.close({ timeoutMs: 500 }).then(
+          () => [],
+          (error) => (error instanceof CoslateError ? error.unsaved : []),
+        );
+        if (unsavedText(lost) === '' && unsentOf(replica).texts.size === 0) return signOut(replica, signIn);
+        await signIn.forget();
+        end(CoslateError.from(new CoslateError('closed', 'Signed out in another tab.'), lost), replica);
+      }
+      addEventListener('storage', followOtherTabs, { signal });
       replica.on('error', (error) => {
-        if (replica.status === 'closed' && !error.retryable && error.code !== 'closed')
-          end(error, replica.article.toMarkdown());
+        if (replica.status === 'closed' && !error.retryable && error.code !== 'closed') end(error, replica);
       });
       setMe(replica);
     }

@@ -1,7 +1,10 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { attempt } from './notices.js';
+import { useUnsent } from './unsent.js';
 
 interface ComposerProps {
+  /** Names the place where half-written text waits. */
+  readonly field: string;
   readonly label: string;
   readonly action: string;
   readonly focused?: boolean;
@@ -10,8 +13,8 @@ interface ComposerProps {
 }
 
 /** Enter sends and Shift+Enter breaks the line. The text stays if sending fails. */
-export function Composer({ label, action, focused, send, cancel }: ComposerProps) {
-  const [text, setText] = useState('');
+export function Composer({ field, label, action, focused, send, cancel }: ComposerProps) {
+  const [text = '', setText] = useUnsent(field);
   const [busy, setBusy] = useState(false);
   const area = useRef<HTMLTextAreaElement>(null);
   useLayoutEffect(() => void (focused && area.current?.focus()), [focused]);
@@ -19,9 +22,13 @@ export function Composer({ label, action, focused, send, cancel }: ComposerProps
     event.preventDefault();
     if (busy || !text.trim()) return;
     setBusy(true);
-    if (await attempt(() => send(text.trim()))) setText('');
+    if (await attempt(() => send(text.trim()))) setText(undefined);
     setBusy(false);
   }
+  const discard = (): void => {
+    setText(undefined);
+    cancel?.();
+  };
   return (
     <form class="composer" onSubmit={submit}>
       <textarea
@@ -31,16 +38,16 @@ export function Composer({ label, action, focused, send, cancel }: ComposerProps
         placeholder={`${label}…`}
         value={text}
         readOnly={busy}
-        onInput={(event) => setText(event.currentTarget.value)}
+        onInput={(event) => setText(event.currentTarget.value || undefined)}
         onKeyDown={(event) => {
           if (event.key === 'Enter' && !event.shiftKey && !event.isComposing) void submit(event);
-          if (event.key === 'Escape') cancel?.();
+          if (event.key === 'Escape' && cancel && !event.isComposing) discard();
         }}
       />
       {(text || cancel) && (
         <div class="row end">
           {cancel && (
-            <button type="button" class="quiet" onClick={cancel}>
+            <button type="button" class="quiet" onClick={discard}>
               Cancel
             </button>
           )}

@@ -69,6 +69,7 @@ export function Activity({ goTo }: ViewProps) {
         </select>
       </div>
       {error && <p class="callout">{error}</p>}
+      {!lines && !error && <Empty title="Loading…" />}
       {lines?.length === 0 && <Empty title="Nothing lately">Changes appear here as they happen.</Empty>}
       <ol class="feed">
         {lines?.map(({ id, author, time, verb, object, section, detail }) => (
@@ -89,7 +90,7 @@ export function Activity({ goTo }: ViewProps) {
           </li>
         ))}
       </ol>
-      {since > earliest && (
+      {lines && since > earliest && (
         <button
           type="button"
           onClick={() => setSince(Math.max(earliest, since - Math.max(WINDOW_REVISIONS, me.revision - since)))}

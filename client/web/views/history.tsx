@@ -79,7 +79,10 @@ export function History() {
   return (
     <>
       <Heading title="History">
-        Drag to see the workspace as it was.{owner ? '' : ' Only an owner can restore it.'}
+        Drag to see the workspace as it was.{' '}
+        {owner
+          ? 'From there you can restore it, or revert one member.'
+          : 'Only an owner can restore it, or revert a member.'}
       </Heading>
       <div class="card timeline">
         <div class="row wrap">

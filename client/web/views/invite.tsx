@@ -1,3 +1,4 @@
+import { useEffect, useRef } from 'preact/hooks';
 import { inviteLink, type NewToken, type Role } from '../../index.js';
 import { SERVER } from '../entry/route.js';
 import { Copyable } from '../ui/copyable.js';
@@ -9,8 +10,10 @@ const ROLES: readonly Role[] = ['editor', 'viewer', 'owner'];
 
 export function Invitation({ workspace, token }: { workspace: string; token: NewToken }) {
   const link = inviteLink(SERVER, workspace, token.token);
+  const card = useRef<HTMLDivElement>(null);
+  useEffect(() => void card.current?.scrollIntoView({ block: 'center' }), [link]);
   return (
-    <div class="card">
+    <div class="card" ref={card}>
       <Copyable label={`Link for ${token.member}`} text={link} rows={2} />
       <p class="muted">
         It is shown only now, and whoever has it acts as {token.member}.{' '}

@@ -51,7 +51,7 @@ export function Messages() {
           </select>
           {!online && 'It will be sent once you are back online, if this tab stays open.'}
         </label>
-        <Composer label="Write a message" action="Send" send={(text) => me.send(addressed(to, text))} />
+        <Composer field="message" label="Write a message" action="Send" send={(text) => me.send(addressed(to, text))} />
       </div>
       {messages.length === 0 && <Empty title="No messages yet">Ask an agent something. Its answer appears here.</Empty>}
       <ul class="rows">
@@ -72,6 +72,7 @@ export function Messages() {
               <p>{asText(message.content)}</p>
               {answering === message.id && (
                 <Composer
+                  field={`answer/${message.id}`}
                   focused
                   label={`Reply to ${message.from}`}
                   action="Send"

@@ -71,7 +71,7 @@ test('without --once the server stays up after the article is finished', async (
   const link = new URL(/http\S+#workspace=demo-1&token=\S+/.exec(run.output.stderr)?.[0] ?? '');
   const token = new URLSearchParams(link.hash.slice(1)).get('token') ?? '';
   const visitor = await connect({ url: link.origin, workspace: 'demo-1', token });
-  expect(visitor.member).toEqual({ name: 'guest', role: 'editor', kind: 'human' });
+  expect(visitor.member).toEqual({ name: 'guest', role: 'owner', kind: 'human' });
   await visitor.close();
   expect((await run.stop()).code).toBe(0);
 });
