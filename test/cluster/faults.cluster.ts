@@ -125,6 +125,8 @@ test('through killed, frozen and drained nodes and restarts of Redis and Postgre
   await postgres.stop();
   await postgres.start();
   await progress();
+  // The members may all have found other nodes than the one whose pooler is still waiting to try again.
+  for (const node of nodes) await expect.poll(() => readiness(node)).toBe(200);
 
   expect(await nodes[1].stop('SIGTERM')).toMatchObject({ code: 0 });
   await progress();

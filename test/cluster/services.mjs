@@ -142,7 +142,7 @@ export async function startPgbouncer(database) {
     join(folder, 'pgbouncer.ini'),
     `[databases]\n* = host=127.0.0.1 port=${url.port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = ${port}
 unix_socket_dir =\nauth_type = plain\nauth_file = users\npool_mode = transaction\ndefault_pool_size = 3
-server_round_robin = 1\nserver_reset_query_always = 1\n`,
+server_round_robin = 1\nserver_login_retry = 1\nserver_reset_query_always = 1\n`,
   );
   url.port = `${port}`;
   const ready = () => sql(url.href, 'SELECT');
