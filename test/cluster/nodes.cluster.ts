@@ -92,6 +92,8 @@ test("a claim renewed on one node ends on the others at its true expiry, by the 
   const skew = vi.spyOn(Date, 'now').mockImplementation(() => now() + 3_600_000);
   onTestFinished(() => skew.mockRestore());
   const { fence } = (await callAs(a, 'ann', 'claim.take', { name: 'task', ttlMs: 3000 })).body;
+  // A renewal is a commit each time the claim's age doubles, so the count starts at a known age, however fast the machine.
+  for (const end = now() + 100; now() < end; ) await callAs(a, 'ann', 'claim.renew', { fence });
   const before = await revisionOf(a);
   let renewals = 0;
   for (const end = now() + 4000; now() < end; renewals++) {
