@@ -41,14 +41,14 @@ async function copyReceipts(db: Database, from: number, query: Query, to: number
     if (!last) return;
     after = [last.caller, last.id];
     if (to === REGISTRY) {
-      const ids = rows.map(({ id }) => JSON.stringify(id));
+      const ids = rows.map(({ id }) => id);
       await query('DELETE FROM coslate.receipts WHERE workspace = $1 AND id = ANY ($2)', [to, ids]);
     }
     await insertRows(
       query,
       to,
       [],
-      rows.map((row) => ({ ...row, streams: JSON.parse(row.streams) })),
+      rows.map((row) => ({ ...row, id: JSON.parse(row.id), streams: JSON.parse(row.streams) })),
     );
   }
 }

@@ -26,9 +26,9 @@ export function readReceipt(db: Database, workspace: number, caller: string, id:
     'SELECT caller, id, input_hash AS inputHash, answer, streams, time FROM receipts WHERE workspace = ? AND caller = ? AND id = ?',
     workspace,
     caller,
-    id,
+    JSON.stringify(id),
   );
-  return row && { ...row, streams: JSON.parse(row.streams) };
+  return row && { ...row, id, streams: JSON.parse(row.streams) };
 }
 
 export function readHead(db: Database, workspace: number): CommitHeader | undefined {
@@ -81,7 +81,8 @@ export function writeBatch(db: Database, workspace: number, { commits, receipts,
       'INSERT INTO receipts VALUES (?, ?, ?, ?, ?, ?, ?)',
       workspace,
       caller,
-      id,
+      // As JSON, since Node 24 hands SQLite every lone surrogate as U+FFFD, which would make two ids one.
+      JSON.stringify(id),
       inputHash,
       JSON.stringify(streams),
       time,
