@@ -251,3 +251,29 @@ test('the last tokens of a writer that was cut off do not turn up in the draft t
 
   expect(section.draft.get()).toBe('The Moon pulls.\n\n*Source: `a.md`*');
 });
+
+test('a planner that is cut off for longer than its claim lasts plans again', async () => {
+  const world = await startWorld();
+  const { workspace, person } = await tideArticle(world);
+  const { token } = await world.admin.workspace(workspace).tokens.create('planner');
+  const planner = await world.joinThroughRelay('planner', { workspace, token });
+  let calls = 0;
+  const plan: typeof rules.plan = async (task, options) => {
+    if (++calls === 1 && options?.signal) {
+      planner.relay.cut();
+      if (!options.signal.aborted) await once(options.signal, 'abort');
+      planner.relay.mend();
+    }
+    return rules.plan(task, options);
+  };
+  const stop = new AbortController();
+  onTestFinished(() => stop.abort());
+
+  await Promise.race([
+    runAgent(planner.replica, { skills: { ...rules, plan }, ttlMs: 1500 }, stop.signal),
+    person.waitFor(() => person.article.status === 'writing'),
+  ]);
+
+  expect(calls).toBeGreaterThan(1);
+  expect(person.article.has(CAUSES)).toBe(true);
+});
