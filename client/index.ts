@@ -17,7 +17,13 @@ export type { TokenInfo } from '../shared/protocol/operations/access.js';
 export type { Difference, HistoryEntry, Span } from '../shared/protocol/operations/history.js';
 export type { Hit } from '../shared/protocol/operations/memory.js';
 export type { CheckpointInfo } from '../shared/protocol/operations/rewind.js';
-export type { CallOptions } from '../shared/protocol/operations/table.js';
+export type {
+  Call,
+  CallOptions,
+  Input as OperationInput,
+  OperationName,
+  Output as OperationOutput,
+} from '../shared/protocol/operations/table.js';
 export type { WorkspaceInfo } from '../shared/protocol/operations/workspace.js';
 export { decodeTextFile } from '../shared/protocol/text-file.js';
 export type { Counter } from '../shared/state/counter.js';
@@ -51,16 +57,24 @@ export type { MemberAwareness } from './context/rooms.js';
 export type { Usage } from './context/usage.js';
 export type { PastView } from './history/past-view.js';
 export type { DiffOptions, HistoryOptions } from './history/timeline.js';
-export { type Admin, type AdminOptions, type AdminWorkspace, createAdmin } from './replica/admin.js';
+export {
+  type Admin,
+  type AdminOptions,
+  type AdminWorkspace,
+  type CreatedWorkspace,
+  createAdmin,
+  type ForkedWorkspace,
+} from './replica/admin.js';
 export { type ConnectOptions, connect } from './replica/connect.js';
 export type { Status } from './replica/events.js';
 export { indexedDbStorage } from './replica/indexed-db.js';
 export { inviteLink } from './replica/invite.js';
-export type { NewToken } from './replica/management.js';
+export type { Members, NewToken, Teams, Tokens } from './replica/management.js';
 export type { Recalled, RecallOptions } from './replica/recall.js';
 export type { Replica } from './replica/replica.js';
 export type { Snapshot, SnapshotOptions } from './replica/snapshot.js';
 export type { ReplicaStorage } from './replica/stash.js';
+export type { TempPartition } from './replica/temp.js';
 export { connectMemory, type UserMemoryOptions } from './replica/user-memory.js';
 export type { Claim } from './workflow/claim.js';
 export type { ClaimOptions } from './workflow/claims.js';

@@ -102,7 +102,7 @@ async function createNode(options: ServerOptions & Pick<NodeOptions, 'database'>
   }
 }
 
-/** Serves any store, and closes it when the server closes. */
+/** Serves any store, and closes it when the server closes. @internal */
 export async function serveStore(
   store: Store,
   options: ServerOptions & MemorySetup & { adminKey: string; cluster?: Cluster },

@@ -26,6 +26,7 @@ export class Inbox extends Mailbox {
   readonly #inHand = new Set<string>();
   readonly #waiting = new Set<() => void>();
 
+  /** @internal */
   constructor(view: MemberView, session: Session) {
     super(view);
     this.#view = view;

@@ -37,6 +37,7 @@ export class Participant extends Timeline {
   readonly #session: Session;
   readonly #view: MemberView;
 
+  /** @internal */
   constructor(session: Session) {
     super(session.call, () => session.member, session.runtime);
     const { mirrors } = session;

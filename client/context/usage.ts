@@ -8,6 +8,7 @@ export class Usage {
   readonly #source: Source;
   readonly #ledger: Partition;
 
+  /** @internal */
   constructor(ledger: Source) {
     this.#source = ledger;
     this.#ledger = new Partition(ledger);

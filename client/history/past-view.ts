@@ -25,6 +25,7 @@ export class PastView {
   readonly #member: Member;
   readonly #sources = new Map<string, Source>();
 
+  /** @internal */
   constructor(answer: Result<'history.at'>, member: Member) {
     this.revision = answer.at.revision;
     this.time = answer.at.time;

@@ -43,6 +43,7 @@ export class Timeline extends Management {
   readonly #member: () => Member;
   readonly #runtime: Runtime;
 
+  /** @internal */
   constructor(call: Call, member: () => Member, runtime = systemRuntime) {
     super(call);
     this.#runtime = runtime;

@@ -12,8 +12,11 @@ export interface AdminOptions {
   /** The server's address, such as `http://127.0.0.1:4455`. */
   readonly url: string;
   /** The operator's admin key. */
-  readonly key: string;
+  readonly adminKey: string;
 }
+
+/** A request to the server as a whole is in no workspace, so no claim or revision can guard it. */
+type AdminCallOptions = Pick<CallOptions, 'signal' | 'id'>;
 
 export type WorkspaceSetup = Omit<Input<'workspace.create'>, 'name'>;
 
@@ -25,7 +28,7 @@ export interface CreatedWorkspace<Name extends string = string> {
   readonly tokens: Readonly<Record<Name, string>>;
 }
 
-export interface ForkOptions extends CallOptions {
+export interface ForkOptions extends AdminCallOptions {
   /** By default, now. */
   readonly at?: When | undefined;
   /** With false, private and team partitions start empty. */
@@ -45,6 +48,7 @@ export class AdminWorkspace extends Timeline {
   /** Runs any operation of the table. */
   readonly call: Call;
 
+  /** @internal */
   constructor(post: Post, name: string) {
     checkName(name, 'workspace');
     const call: Call = (operation, input, options) => post(`workspaces/${name}/${operation}`, input, options);
@@ -85,15 +89,16 @@ export class AdminWorkspace extends Timeline {
 export class Admin {
   readonly #post: Post;
 
-  constructor({ url, key }: AdminOptions) {
-    this.#post = poster(url, key);
+  /** @internal */
+  constructor({ url, adminKey }: AdminOptions) {
+    this.#post = poster(url, adminKey);
   }
 
   /** Creates a workspace with its members, teams and initial shared state, all or nothing. */
   async createWorkspace<const Name extends string = never>(
     name: string,
     setup: Omit<WorkspaceSetup, 'members'> & { members?: (Name | (NewMember & { name: Name }))[] } = {},
-    options?: CallOptions,
+    options?: AdminCallOptions,
   ): Promise<CreatedWorkspace<Name>> {
     const members = setup.members?.map((member) => (typeof member === 'string' ? { name: member } : member));
     const input = { ...setup, members, name: checkName(name, 'workspace') };
@@ -107,9 +112,9 @@ export class Admin {
   }
 
   /** Makes a new workspace of a snapshot, once the server has checked all of it. Its members have no tokens yet. */
-  async load(
+  async loadWorkspace(
     { files }: Pick<Snapshot, 'files'>,
-    { as, ...options }: CallOptions & { as?: string | undefined } = {},
+    { as, ...options }: AdminCallOptions & { as?: string | undefined } = {},
   ): Promise<Result<'workspace.load'>> {
     const name = as === undefined ? undefined : checkName(as, 'workspace');
     return this.#post('workspace.load', { files: filesToWire(files), name }, options);
@@ -127,12 +132,12 @@ export class Admin {
     return Object.freeze({ ...forked, tokens: Object.freeze(byMember) });
   }
 
-  async listWorkspaces(options?: CallOptions): Promise<readonly WorkspaceInfo[]> {
+  async listWorkspaces(options?: AdminCallOptions): Promise<readonly WorkspaceInfo[]> {
     return (await this.#post<Result<'workspace.list'>>('workspace.list', {}, options)).workspaces;
   }
 
   /** Deletes a workspace with all its history. */
-  async deleteWorkspace(name: string, options?: CallOptions): Promise<void> {
+  async deleteWorkspace(name: string, options?: AdminCallOptions): Promise<void> {
     await this.#post('workspace.delete', { name: checkName(name, 'workspace') }, options);
   }
 

@@ -32,6 +32,7 @@ export function shownOnce({ id, member, createdAt, expiresAt, token }: Result<'t
 export class Members {
   readonly #call: Call;
 
+  /** @internal */
   constructor(call: Call) {
     this.#call = call;
   }
@@ -46,7 +47,7 @@ export class Members {
   }
 
   async setRole(name: string, role: Role, options?: CallOptions): Promise<void> {
-    await this.#call('member.update', { name, role }, options);
+    await this.#call('member.setRole', { name, role }, options);
   }
 
   /** Removes a member with its tokens and its private partition. What it wrote elsewhere stays. */
@@ -58,6 +59,7 @@ export class Members {
 export class Teams {
   readonly #call: Call;
 
+  /** @internal */
   constructor(call: Call) {
     this.#call = call;
   }
@@ -87,6 +89,7 @@ export class Teams {
 export class Tokens {
   readonly #call: Call;
 
+  /** @internal */
   constructor(call: Call) {
     this.#call = call;
   }
@@ -112,6 +115,7 @@ export class Management {
   readonly tokens: Tokens;
   readonly #call: Call;
 
+  /** @internal */
   constructor(call: Call) {
     this.#call = call;
     this.members = new Members(call);

@@ -16,8 +16,8 @@ export interface UserMemoryOptions extends AdminOptions, Pick<ConnectOptions, 't
 }
 
 /** Connects to the workspace that holds one user's long-term memory, and makes it and the member if they are missing. */
-export async function connectMemory({ user, member, url, key, ...options }: UserMemoryOptions): Promise<Replica> {
-  const admin = createAdmin({ url, key });
+export async function connectMemory({ user, member, url, adminKey, ...options }: UserMemoryOptions): Promise<Replica> {
+  const admin = createAdmin({ url, adminKey });
   const workspace = memoryWorkspace(user);
   checkName(member, 'member');
   const { members, tokens } = admin.workspace(workspace);

@@ -49,6 +49,7 @@ export class Machine<S extends string = string, E extends string = string> {
   readonly #ledger: Partition;
   readonly #shared: Partition;
 
+  /** @internal */
   constructor(session: Session, name: string) {
     this.name = name;
     this.#session = session;

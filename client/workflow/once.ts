@@ -74,7 +74,7 @@ export async function once<T>(
         };
       });
       if (storedStep(partition, key)) return;
-      if ((await session.call('once.read', address, { signal })).status !== 'running') return;
+      if ((await session.call('once.get', address, { signal })).status !== 'running') return;
     }
   }
 

@@ -75,6 +75,7 @@ export class Worker {
   readonly #jobs = new Set<AbortController>();
   #scanQueued = false;
 
+  /** @internal */
   constructor(
     { session, claims, article }: { session: Session; claims: Claims; article: Article },
     statuses: SectionStatus | readonly SectionStatus[],

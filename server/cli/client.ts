@@ -22,8 +22,8 @@ export function clientCommand(parent: Command, usage: string, description: strin
 /** The server's address and admin key: from the environment, or else from the data folder. */
 export function findServer({ data }: ClientFlags): AdminOptions {
   const url = process.env.COSLATE_URL || findAddress(data);
-  const key = process.env.COSLATE_ADMIN_KEY || readAdminKey(data);
-  if (key) return { url, key };
+  const adminKey = process.env.COSLATE_ADMIN_KEY || readAdminKey(data);
+  if (adminKey) return { url, adminKey };
   throw new CoslateError(
     'unauthorized',
     `There is no admin key in ${quote(data, 300)}. Set COSLATE_ADMIN_KEY, or name the server's folder with --data.`,

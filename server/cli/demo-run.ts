@@ -45,7 +45,7 @@ export async function runDemo(flags: DemoFlags): Promise<void> {
 
 async function writeArticle(server: RunningServer, flags: DemoFlags): Promise<void> {
   const { url, signal } = server;
-  const admin = createAdmin({ url, key: server.adminKey });
+  const admin = createAdmin(server);
   const { workspace, skills } = await prepare(url, admin, flags);
   print(url);
   const link = flags.once ? undefined : inviteLink(url, workspace, await visitorToken(admin, workspace));

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { parsePath, wholeNumber } from './arguments.js';
+import { parseDuration, parsePath } from './arguments.js';
 import { addServeFlags, type ServeFlags } from './serve.js';
 
 export interface DemoFlags extends ServeFlags {
@@ -17,6 +17,12 @@ function parseWords(text: string): string {
   throw new InvalidArgumentError('It is empty.');
 }
 
+function parsePace(text: string): number {
+  const ms = /^0(m?s)?$/.test(text) ? 0 : parseDuration(text);
+  if (ms <= 1000) return ms;
+  throw new InvalidArgumentError('Give at most 1s.');
+}
+
 export function addDemoCommand(program: Command): void {
   const command = program
     .command('demo')
@@ -26,7 +32,7 @@ export function addDemoCommand(program: Command): void {
     .option('--model <name>', 'the model to use; without it the agents are rule-based', parseWords)
     .option('--base-url <url>', "the model's OpenAI-compatible endpoint (default: OPENAI_BASE_URL)")
     .option('--once', 'exit when the article is finished')
-    .option('--pace <ms>', 'the pause after each word of a draft (default: 60, or 0 with --once)', wholeNumber(0, 1000))
+    .option('--pace <duration>', 'the pause after each word of a draft (default: 60ms, or 0 with --once)', parsePace)
     .addHelpText('after', '\nEnvironment:\n  OPENAI_BASE_URL, OPENAI_API_KEY  the endpoint and key for --model');
   addServeFlags(command, { logLevel: 'warn' }).action(async (flags: DemoFlags) => {
     const { runDemo } = await import('./demo-run.js');

@@ -39,7 +39,7 @@ export function addSnapshotCommands(program: Command): void {
     .option('--as <workspace>', 'a name other than the one that it had')
     .action(async (folder: string, flags: ClientFlags & { as?: string }) => {
       const files = await (await folders()).readSnapshotFolder(folder);
-      const { name, epoch, revision } = await (await openAdmin(flags)).load({ files }, { as: flags.as });
+      const { name, epoch, revision } = await (await openAdmin(flags)).loadWorkspace({ files }, { as: flags.as });
       if (flags.json) printJson({ workspace: name, epoch, revision });
       else print(`Loaded "${name}". Its members need new tokens: coslate token ${name} <member>`);
     });

@@ -6,7 +6,7 @@ import { writable } from './state.js';
 export const eventHandlers: Handlers<keyof typeof eventOperations> = {
   'events.append': (context, input) => appendEvent(writable(context, input.partition), input),
 
-  'events.read'(context, { partition, name, from, limit }) {
+  'events.get'(context, { partition, name, from, limit }) {
     const log = context.partition(partition).events(name);
     const rest = log.entries({ from });
     return { entries: rest.slice(0, limit), next: rest[limit]?.index ?? log.length, length: log.length };

@@ -83,7 +83,7 @@ export const machineHandlers: Handlers<keyof typeof machineOperations> = {
     return machine.move(event, machine.next(event, context.caller, from), context.now, { payload });
   },
 
-  'machine.read'(context, { name, from, limit }) {
+  'machine.get'(context, { name, from, limit }) {
     const machine = machineIn(context, name);
     const definition = definitionOf(context.ledger, name);
     const { state, transitions } = machine;

@@ -44,10 +44,10 @@ export function addMember(context: Context, { ttlMs, ...member }: Parsed<'member
   return mintToken(context, member.name, ttlMs === undefined ? null : context.now + ttlMs);
 }
 
-export const memberHandlers: Handlers<'member.add' | 'member.update' | 'member.remove' | 'member.list'> = {
+export const memberHandlers: Handlers<'member.add' | 'member.setRole' | 'member.remove' | 'member.list'> = {
   'member.add': addMember,
 
-  'member.update'(context, { name, role }) {
+  'member.setRole'(context, { name, role }) {
     const { kind, since } = existingMember(context, name);
     record(context, { name, role, kind }, since);
     return {};

@@ -38,7 +38,7 @@ export const messageHandlers: Handlers<keyof typeof messageOperations> = {
     return { messages: messages.slice(0, limit), more: messages.length > limit };
   },
 
-  'inbox.mark': (context, { ids }) => ({ marked: new Mailbox(memberView(context)).markRead(ids) }),
+  'inbox.markRead': (context, { ids }) => ({ marked: new Mailbox(memberView(context)).markRead(ids) }),
 
   'presence.list': ({ workspace }) => ({
     members: whoIsPresent(
@@ -53,5 +53,5 @@ export const messageHandlers: Handlers<keyof typeof messageOperations> = {
 
   'usage.record': (context, spending) => ({ usage: addUsage(context.ledger, context.caller.name, spending) }),
 
-  'usage.read': (context) => readUsage(context.ledger),
+  'usage.get': (context) => readUsage(context.ledger),
 };

@@ -11,15 +11,15 @@ import { writable } from './state.js';
 const leaseKey = ({ workspace }: Context, partition: string, key: string): string =>
   `once/${sha256(JSON.stringify([workspace.epoch, partition, key]))}`;
 
-function progress(context: Context, partition: string, key: string): Result<'once.read'> {
+function progress(context: Context, partition: string, key: string): Result<'once.get'> {
   const stored = storedStep(context.partition(partition), key);
   if (stored) return { status: 'done', value: stored.value };
   const lease = leasesOf(context).live(leaseKey(context, partition, key), context.now);
   return lease ? { status: 'running', member: lease.member } : { status: 'open' };
 }
 
-export const onceHandlers: Handlers<'once.read' | 'once.begin' | 'once.finish'> = {
-  'once.read': (context, { partition, key }) => progress(context, partition, key),
+export const onceHandlers: Handlers<'once.get' | 'once.begin' | 'once.finish'> = {
+  'once.get': (context, { partition, key }) => progress(context, partition, key),
 
   'once.begin'(context, { key, ...terms }) {
     const found = progress(context, terms.partition, key);

@@ -53,7 +53,7 @@ function share(context: Context, { kind, name, to, as }: Parsed<'context.share'>
 }
 
 export const ownContextHandlers: Handlers<keyof typeof ownContextOperations> = {
-  'conversation.read'(context, { thread, last = Infinity }) {
+  'conversation.get'(context, { thread, last = Infinity }) {
     const turns = turnsOf(own(context), thread).slice(-last);
     // They are only turned into JSON text, so it does not matter that they are frozen.
     const messages = turns.flatMap(({ message, results }) => [message, ...results]) as ChatMessage[];
@@ -87,7 +87,7 @@ export const ownContextHandlers: Handlers<keyof typeof ownContextOperations> = {
 
   'goal.plan': (context, { id, steps }) => ({ goal: new Goals(own(context)).plan(id, steps) }),
 
-  'goal.update'(context, { id, status, note }) {
+  'goal.setStatus'(context, { id, status, note }) {
     new Goals(own(context)).setStatus(id, status, note);
     return {};
   },

@@ -41,6 +41,7 @@ export class Goals {
   readonly #goals: ValueMap<unknown>;
   readonly #progress: ValueMap<unknown>;
 
+  /** @internal */
   constructor(source: Source) {
     this.#source = source;
     this.#goals = new ValueMap(source, GOALS);

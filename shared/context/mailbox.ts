@@ -94,6 +94,7 @@ function open(stored: StoredMessage, from: string, partition: string): { unread:
 export class Mailbox {
   readonly #view: MemberView;
 
+  /** @internal */
   constructor(view: MemberView) {
     this.#view = view;
   }
@@ -125,7 +126,7 @@ export class Mailbox {
     return unread.length;
   }
 
-  /** Deletes this member's copies of a thread's messages, and hides from it those that others read too. */
+  /** Deletes this member's copies of a thread's messages, and hides from it those that others read too. @internal */
   clearThread(thread: string): void {
     const common = this.#all().filter((message) => message.thread === thread && !message.to);
     this.#own.list(MESSAGES).remove((item) => isStored(item) && item.thread === thread);
@@ -139,6 +140,7 @@ export class Mailbox {
     return new Partition(ownSource(this.#view));
   }
 
+  /** @internal */
   protected mark(ids: readonly string[], mark: 'read' | 'cleared'): void {
     const marks = this.#own.map(MARKS);
     ownSource(this.#view).host.transact(() => {

@@ -18,6 +18,7 @@ export class Observations {
   readonly #source: Source;
   readonly #list: List<unknown>;
 
+  /** @internal */
   constructor(source: Source) {
     this.#source = source;
     this.#list = new List(source, `${CONTEXT_PREFIX}observations`);

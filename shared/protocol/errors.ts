@@ -77,6 +77,7 @@ export class CoslateError extends Error {
     return { code: this.code, message: this.message, details: this.details };
   }
 
+  /** @internal */
   static from({ code, message, details }: ErrorJson, unsaved: readonly UnsavedWrite[] = []): CoslateError {
     return new CoslateError(code, message, { details, unsaved });
   }

@@ -79,15 +79,15 @@ export class StoredSession {
 
   /** Reads from the end, so it costs only what it gives. */
   events({
-    recent = Number.POSITIVE_INFINITY,
+    last = Number.POSITIVE_INFINITY,
     after,
   }: {
-    recent?: number | undefined;
+    last?: number | undefined;
     after?: number | undefined;
   }): Json[] {
     const stored = this.#own('events');
     const events: Json[] = [];
-    for (let index = this.record.length - 1; index >= 0 && events.length < recent; index--) {
+    for (let index = this.record.length - 1; index >= 0 && events.length < last; index--) {
       const event = stored.get(`${index}`);
       const timestamp = fieldOf(event, 'timestamp');
       if (event === undefined || typeof timestamp !== 'number') {

@@ -42,6 +42,7 @@ export class Counter {
   readonly #name: string;
   readonly #root = (doc: Y.Doc): Y.Map<unknown> => doc.getMap(`counter:${this.#name}`);
 
+  /** @internal */
   constructor(source: Source, name: string) {
     this.#source = source;
     this.#name = name;

@@ -18,6 +18,7 @@ export class Fold<S, T> {
   readonly #initial: S;
   #folded: { state: S; count: number; last: EventEntry<T> | undefined };
 
+  /** @internal */
   constructor(log: Entries<T>, reducer: Reducer<S, T>, initial: S) {
     this.#log = log;
     this.#reducer = reducer;

@@ -31,6 +31,7 @@ export class Text {
   /** The Y.Text root is `text:` followed by this. */
   readonly name: string;
 
+  /** @internal */
   constructor(source: Source, name: string) {
     this.#source = source;
     this.name = name;

@@ -85,13 +85,13 @@ export const contextTools = {
       if (text === undefined) {
         if (markRead.length === 0) throw badCall('Give "text" to send, or "markRead".');
         unused(address, 'mark messages without sending "text"');
-        return { changed: 'your inbox', ...(await call('inbox.mark', { ids })) };
+        return { changed: 'your inbox', ...(await call('inbox.markRead', { ids })) };
       }
       const sent = await call('message.send', { ...address, everyone: everyone || undefined, content: text });
       const changed = `the inbox of ${address.to?.join(', ') ?? address.team ?? 'everyone'}`;
       if (ids.length === 0) return { changed, ...sent };
       // The message is out, so a failure here must not read as a reason to send it again.
-      const marked = await call('inbox.mark', { ids }).catch((error) => ({ notMarked: error.message }));
+      const marked = await call('inbox.markRead', { ids }).catch((error) => ({ notMarked: error.message }));
       return { changed, ...sent, ...marked };
     },
   }),

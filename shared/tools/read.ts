@@ -122,7 +122,7 @@ const READERS = {
     },
 
   async machine({ call }, { name }) {
-    const { revision, state, allowed, definition } = await call('machine.read', { name: name(), limit: 0 });
+    const { revision, state, allowed, definition } = await call('machine.get', { name: name(), limit: 0 });
     return windowOf({ revision }, [{ position: '', item: { state, allowed, transitions: definition.transitions } }]);
   },
 

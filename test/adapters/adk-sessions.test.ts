@@ -91,7 +91,7 @@ test("a user's token opens their own sessions, and no operation opens another's 
   for (const userId of ['ann', 'bob'])
     await service.createSession({ ...ANN, userId, state: { 'user:name': userId, 'app:x': 1 } });
   const { token } = await world.admin.workspace(userWorkspace('shop', 'ann')).members.add('ann', { role: 'viewer' });
-  const asAnn = (name: string) => createAdmin({ url: world.url, key: token }).workspace(name).call;
+  const asAnn = (name: string) => createAdmin({ url: world.url, adminKey: token }).workspace(name).call;
   const own = asAnn(userWorkspace('shop', 'ann'));
   expect((await own('session.get', { id: 'visit' })).state).toEqual({ 'user:name': 'ann' });
   await expect(own('session.delete', { id: 'visit' })).rejects.toMatchObject({ code: 'forbidden' });

@@ -22,8 +22,10 @@ async function usedFolder() {
   await ann.close();
   await world.workspace.call('member.remove', { name: 'bob' });
   await world.workspace.members.add('bob');
-  await world.admin.load(await world.workspace.snapshot(), { as: 'plain' });
-  const { revision } = await world.admin.load(await world.workspace.snapshot({ history: true }), { as: 'pruned' });
+  await world.admin.loadWorkspace(await world.workspace.snapshot(), { as: 'plain' });
+  const { revision } = await world.admin.loadWorkspace(await world.workspace.snapshot({ history: true }), {
+    as: 'pruned',
+  });
   await world.admin.workspace('pruned').call('history.prune', { before: revision - 2 });
   await world.stop();
   return { world, data: world.data, file: join(world.data, 'coslate.db') };

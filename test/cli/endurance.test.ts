@@ -31,7 +31,10 @@ describe('a server with the default limits and a heap of 768 MB serves others du
   async function capped() {
     const server = await serveCli([], { env: { NODE_OPTIONS: '--max-old-space-size=768' } });
     const { url } = server;
-    const admin = createAdmin({ url, key: readFileSync(join(server.cwd, '.coslate', 'admin.key'), 'utf8').trim() });
+    const admin = createAdmin({
+      url,
+      adminKey: readFileSync(join(server.cwd, '.coslate', 'admin.key'), 'utf8').trim(),
+    });
     const { tokens } = await admin.createWorkspace(WORKSPACE, { members: [{ name: 'ann' }, { name: 'bob' }] });
     const bob = await connect({ url, workspace: WORKSPACE, token: tokens.bob });
     onTestFinished(() => bob.close({ timeoutMs: 50 }).catch(() => {}));

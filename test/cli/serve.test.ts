@@ -24,7 +24,7 @@ test('serve prints its address, keeps a private key, and refuses a second server
 
 test.each(['SIGINT', 'SIGTERM'] as const)('%s stops the server cleanly, after a last snapshot', async (signal) => {
   const { url, cwd, run, stop } = await serveCli(['--snapshot-dir', 'backups', '--snapshot-every', '1h'], { env });
-  const { tokens } = await createAdmin({ url, key: ADMIN_KEY }).createWorkspace('job', { members: ['writer'] });
+  const { tokens } = await createAdmin({ url, adminKey: ADMIN_KEY }).createWorkspace('job', { members: ['writer'] });
   const me = await connect({ url, workspace: 'job', token: tokens.writer });
   onTestFinished(() => me.close({ timeoutMs: 50 }).catch(() => {}));
   me.shared.value('last').set('word');
@@ -58,7 +58,7 @@ test("the key is not sent to a program that has taken a dead server's port or pr
 test('after kill -9 during heavy streaming, all that anyone saw or was told is saved is there', async () => {
   const first = await serveCli([], { env });
   const names = ['a', 'b', 'c', 'd'];
-  const { tokens } = await createAdmin({ url: first.url, key: ADMIN_KEY }).createWorkspace('job', {
+  const { tokens } = await createAdmin({ url: first.url, adminKey: ADMIN_KEY }).createWorkspace('job', {
     members: [...names, 'reader'],
   });
   const open = async (name: string) => {

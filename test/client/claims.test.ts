@@ -188,10 +188,10 @@ test('a stateless HTTP caller can do all of it', async () => {
     code: 'claim_lost',
   });
   expect(await post('machine.send', { name: 'm', event: 'go' }, null)).toMatchObject({ code: 'invalid_input' });
-  expect(await post('machine.read', { name: 'm' })).toMatchObject({ state: 'b', allowed: ['go'], length: 1 });
+  expect(await post('machine.get', { name: 'm' })).toMatchObject({ state: 'b', allowed: ['go'], length: 1 });
 
   expect(await post('once.begin', { key: 'search' })).toMatchObject({ status: 'yours' });
-  expect(await post('once.read', { key: 'search' })).toMatchObject({ status: 'running', member: 'caller' });
+  expect(await post('once.get', { key: 'search' })).toMatchObject({ status: 'running', member: 'caller' });
   const waiting = replica.once('search', () => 'paid twice');
   expect(await post('once.finish', { key: 'search', value: 'found' })).toMatchObject({ first: true });
   expect(await post('once.finish', { key: 'search', value: 'late' })).toMatchObject({ first: false, value: 'found' });
@@ -199,7 +199,7 @@ test('a stateless HTTP caller can do all of it', async () => {
 
   for (const event of ['x', 'y', null]) await post('events.append', { name: 'log', event });
   expect(await post('events.append', { name: 'log' })).toMatchObject({ code: 'invalid_input' });
-  expect(await post('events.read', { name: 'log', from: 1, limit: 1 })).toMatchObject({
+  expect(await post('events.get', { name: 'log', from: 1, limit: 1 })).toMatchObject({
     entries: [{ index: 1, event: 'y', author: 'caller' }],
     next: 2,
     length: 3,

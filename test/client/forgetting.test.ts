@@ -43,7 +43,7 @@ test('pruning drops earlier history and keeps checkpoints, across a restart and 
   await expect(world.workspace.prune(9999)).rejects.toMatchObject({ code: 'invalid_input' });
   expect((await owner.history().next()).value).toMatchObject({ before: 'third', after: 'fourth' });
 
-  await world.admin.load(await world.workspace.snapshot({ history: true }), { as: 'loaded' });
+  await world.admin.loadWorkspace(await world.workspace.snapshot({ history: true }), { as: 'loaded' });
   expect((await world.admin.workspace('loaded').at(earliest)).shared.value('v').get()).toBe('third');
   await owner.restore('kept');
   expect(owner.shared.value('v').get()).toBe('first');

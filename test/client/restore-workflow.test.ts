@@ -63,7 +63,7 @@ test.each([true, false])('a loaded snapshot knows what was reverted already (pri
   await rogue.private.restore('good');
 
   const snapshot = await world.workspace.snapshot({ history: true, private: withPrivate });
-  await world.admin.load(snapshot, { as: 'copy' });
+  await world.admin.loadWorkspace(snapshot, { as: 'copy' });
   const copy = world.admin.workspace('copy');
   await copy.revert('rogue', 'good');
   expect((await copy.read()).texts.t).toBe('Kept once.');
@@ -92,7 +92,7 @@ test('checkpoints outlast a purge elsewhere, a prune, a snapshot, a load and a r
   const text = [...snapshot.files.values()].map((bytes) => Buffer.from(bytes).toString()).join();
   const decoded = text.replace(/"bytes":"([^"]*)"/g, (_, base64) => Buffer.from(base64, 'base64').toString());
   expect(decoded).not.toContain('zq7secret');
-  await world.admin.load(snapshot, { as: 'copy' });
+  await world.admin.loadWorkspace(snapshot, { as: 'copy' });
   await world.restart();
   const copy = world.admin.workspace('copy');
   for (const [name, t, state] of [
@@ -100,7 +100,7 @@ test('checkpoints outlast a purge elsewhere, a prune, a snapshot, a load and a r
     ['two', 'one two ', 'placed'],
   ] as const) {
     await copy.restore(name);
-    expect([(await copy.read()).texts.t, (await copy.call('machine.read', { name: 'order' })).state]).toEqual([
+    expect([(await copy.read()).texts.t, (await copy.call('machine.get', { name: 'order' })).state]).toEqual([
       t,
       state,
     ]);
@@ -121,7 +121,7 @@ test('a snapshot of a purged workspace loads with the history since the purge', 
   await owner.checkpoint('clean');
   await owner.article.section('intro').draft.replace('rise', 'fall');
 
-  await world.admin.load(await world.workspace.snapshot({ history: true }), { as: 'copy' });
+  await world.admin.loadWorkspace(await world.workspace.snapshot({ history: true }), { as: 'copy' });
   const copy = world.admin.workspace('copy');
   const entries = [];
   for await (const entry of copy.history()) entries.push(entry);

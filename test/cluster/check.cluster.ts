@@ -9,7 +9,7 @@ test('check reads Postgres while a node runs, and names a lost row', async () =>
   const ann = await world.join('ann');
   ann.shared.counter('n').add(1);
   const revision = await ann.saved();
-  await world.admin.load(await world.workspace.snapshot(), { as: 'copy' });
+  await world.admin.loadWorkspace(await world.workspace.snapshot(), { as: 'copy' });
   await sql(world.database, "DELETE FROM coslate.entries WHERE stream = 'shared' AND revision = $1", [revision]);
 
   const { code, stdout } = await runCli(['check'], { env: { COSLATE_DATABASE: String(world.database) } });

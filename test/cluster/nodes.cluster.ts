@@ -279,7 +279,7 @@ test.each(['arrives', 'is lost'])(
     expect(armed).toBe(false);
     expect(await notesIn(world)).toBe('aa');
     armed = true;
-    const admin = createAdmin({ url: world.url, key: ADMIN_KEY });
+    const admin = createAdmin({ url: world.url, adminKey: ADMIN_KEY });
     await admin.createWorkspace('another');
     expect([armed, (await admin.listWorkspaces()).length]).toEqual([false, 2]);
     expect(world.logs.join()).not.toContain(new URL(direct).password);

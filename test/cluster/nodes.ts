@@ -19,7 +19,7 @@ export async function nodesWith(members: string[], options: WorldOptions = {}) {
 export async function startNode(database: string, { redis = REDIS ?? '', args = [] as string[] } = {}) {
   const env = { COSLATE_ADMIN_KEY: ADMIN_KEY, COSLATE_DATABASE: database, COSLATE_REDIS: redis };
   const node = await serveCli(args, { env });
-  return { ...node, admin: createAdmin({ url: node.url, key: ADMIN_KEY }) };
+  return { ...node, admin: createAdmin({ url: node.url, adminKey: ADMIN_KEY }) };
 }
 
 export async function joinAt(url: string, token: string, workspace = WORKSPACE) {

@@ -115,7 +115,7 @@ test('an HTTP caller pages through its inbox and marks it', async () => {
     [3],
     false,
   ]);
-  expect(await analyst('inbox.mark', { ids: first.messages.map(({ id }) => id) })).toMatchObject({ marked: 2 });
+  expect(await analyst('inbox.markRead', { ids: first.messages.map(({ id }) => id) })).toMatchObject({ marked: 2 });
   expect(contents((await analyst('inbox.list', { unread: true })).messages)).toEqual([3]);
   await expect(world.admin.workspace(WORKSPACE).call('inbox.list', {})).rejects.toThrow(/no context of its own/);
 });
@@ -129,6 +129,6 @@ test('usage adds up per member and per workspace, and a name added again starts 
   expect(viewer.usage.get()).toMatchObject({ total, members: { a: { cost: 1 }, viewer: { errors: 1 } } });
 
   await world.workspace.call('member.remove', { name: 'a' });
-  const report = await callAs(world, 'viewer')('usage.read', {});
+  const report = await callAs(world, 'viewer')('usage.get', {});
   expect([report.total, Object.keys(report.members)]).toEqual([total, ['@removed', 'viewer']]);
 });

@@ -120,11 +120,11 @@ test('an HTTP caller keeps the same private state that its replica sees', async 
   const call = callAs(world, 'viewer');
   await call('conversation.append', { messages: [{ role: 'user', content: 'Hi' }, calling('a'), result('a')] });
   const { goal } = await call('goal.add', { text: 'Win', steps: ['Try'] });
-  await call('goal.update', { id: goal.steps[0]?.id ?? '', status: 'done' });
+  await call('goal.setStatus', { id: goal.steps[0]?.id ?? '', status: 'done' });
   await call('observation.add', { content: 'Calm', source: 'window' });
   await viewer.refresh();
 
-  expect((await call('conversation.read', { last: 1 })).messages).toEqual([calling('a'), result('a')]);
+  expect((await call('conversation.get', { last: 1 })).messages).toEqual([calling('a'), result('a')]);
   expect(viewer.conversation().get()).toHaveLength(3);
   expect(viewer.goals.get()).toMatchObject([{ text: 'Win', steps: [{ status: 'done' }] }]);
   expect((await call('observation.list', {})).observations).toEqual(viewer.observations.get());
@@ -136,7 +136,7 @@ test('an HTTP caller keeps the same private state that its replica sees', async 
 test('an HTTP caller takes its messages into a thread once, and replaces the thread whole or not at all', async () => {
   const { world, writer, viewer } = await workspaceWith('writer', 'viewer');
   const call = callAs(world, 'viewer');
-  const thread = async () => (await call('conversation.read', {})).messages;
+  const thread = async () => (await call('conversation.get', {})).messages;
   await writer.send({ to: 'viewer', content: 'Check the tides' });
   await writer.send({ to: 'viewer', content: 'Another matter', thread: 'other' });
 

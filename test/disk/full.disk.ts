@@ -51,7 +51,7 @@ test.for([
   const { data } = disk;
   let server = await serveCli(['--data', data]);
   const { url } = server;
-  const admin = createAdmin({ url, key: readFileSync(join(data, 'admin.key'), 'utf8').trim() });
+  const admin = createAdmin({ url, adminKey: readFileSync(join(data, 'admin.key'), 'utf8').trim() });
   const { tokens } = await admin.createWorkspace('job', { members: ['ann', 'bob', 'cy'].map((name) => ({ name })) });
   async function joinAs(member: string) {
     const replica = await connect({ url, workspace: 'job', token: tokens[member], timeoutMs: 5000 });

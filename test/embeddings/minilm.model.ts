@@ -22,7 +22,12 @@ const PARAPHRASES = {
 
 async function serve(data: string, ...flags: string[]) {
   const server = await serveCli(['--data', data, ...flags], { cwd, env: { COSLATE_ADMIN_KEY: ADMIN_KEY } });
-  const me = await connectMemory({ url: server.url, key: ADMIN_KEY, user: 'ann@example.com', member: 'assistant' });
+  const me = await connectMemory({
+    url: server.url,
+    adminKey: ADMIN_KEY,
+    user: 'ann@example.com',
+    member: 'assistant',
+  });
   onTestFinished(() => me.close({ timeoutMs: 50 }).catch(() => {}));
   const firstFound = async () => {
     const found: (string | undefined)[] = [];

@@ -69,7 +69,7 @@ test('a damaged snapshot, even with matching checksums, is refused with nothing 
         }
         files.delete(MANIFEST_FILE);
 
-        const refusal = await world.admin.load({ files: withManifest(about, files) }, { as: 'copy' }).then(
+        const refusal = await world.admin.loadWorkspace({ files: withManifest(about, files) }, { as: 'copy' }).then(
           () => undefined,
           (error) => error,
         );

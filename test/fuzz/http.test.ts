@@ -19,7 +19,7 @@ const KNOWN_TEXTS = [
   'shared:notes',
 ];
 /** These take the caller's own access away, or wait. */
-const LEFT_OUT = ['member.update', 'workspace.wait'];
+const LEFT_OUT = ['member.setRole', 'workspace.wait'];
 
 /** Input that mostly fits a JSON Schema and names things that exist, so that it reaches the handler. */
 function inputsOf(schema: z.core.JSONSchema.JSONSchema, depth = 0): fc.Arbitrary<unknown> {

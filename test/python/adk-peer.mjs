@@ -4,7 +4,7 @@ import { createEvent } from '@google/adk';
 import { appWorkspace, CoslateMemoryService, CoslateSessionService, userWorkspace } from 'coslate/adk';
 
 const { app, user, ids } = await json(process.stdin);
-const server = { url: process.env.COSLATE_URL, key: process.env.COSLATE_ADMIN_KEY };
+const server = { url: process.env.COSLATE_URL, adminKey: process.env.COSLATE_ADMIN_KEY };
 const sessions = new CoslateSessionService({ ...server, counters: ['count'] });
 
 const session = await sessions.getSession({ appName: app, userId: user, sessionId: 's1' });

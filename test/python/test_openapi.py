@@ -16,7 +16,7 @@ from world import KEY, Relay, operation_of
 ONLY_BY_CALL = [
     *("checkpoint.list", "checkpoint.delete", "claim.list", "claim.releaseGroup", "claim.renew", "context.share"),
     *("events.*", "history.at", "history.diff", "history.prune", "history.revert", "machine.list"),
-    *("once.read", "partition.purge", "section.fail", "section.retry", "session.*", "state.list"),
+    *("once.get", "partition.purge", "section.fail", "section.retry", "session.*", "state.list"),
     *("text.blame", "usage.*", "workspace.batch", "workspace.configure", "workspace.load", "workspace.snapshot"),
 ]
 
@@ -28,7 +28,7 @@ SOURCES = {
     records.Heading: ["ArticleGet.sections"],
     records.Hit: ["MemoryRecall.results"],
     records.LostWrite: ["ValueGet.conflicts"],
-    records.MachineState: ["MachineRead"],
+    records.MachineState: ["MachineGet"],
     records.Member: ["MemberSelf", "MemberList.members"],
     records.Merged: ["TextRewrite", "TextSplice"],
     records.Message: ["InboxList.messages"],
@@ -45,7 +45,7 @@ SOURCES = {
     records.Step: ["GoalList.goals.steps"],
     records.TextConflict: ["TextRewrite.conflicts"],
     records.Token: ["TokenList.tokens"],
-    records.Transition: ["MachineRead.transitions"],
+    records.Transition: ["MachineGet.transitions"],
     records.WorkspaceInfo: ["WorkspaceList.workspaces"],
 }
 

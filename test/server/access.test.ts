@@ -21,7 +21,7 @@ function writing(text: string, client?: number) {
 describe('roles and names', () => {
   test.each([
     ['member.add', { name: 'new' }],
-    ['member.update', { name: 'ann', role: 'owner' }],
+    ['member.setRole', { name: 'ann', role: 'owner' }],
     ['team.add', { team: 'desk', members: ['viewer'] }],
     ['team.remove', { team: 'desk', members: ['bob'] }],
     ['team.delete', { team: 'desk' }],

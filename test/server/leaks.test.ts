@@ -40,7 +40,7 @@ const CASES: Record<string, (partition: string) => object> = {
   'session.settle': () => ({ through: 1 }),
   'session.remember': () => ({ events: [] }),
   'session.deliver': () => ({ outbox: [] }),
-  'goal.update': () => ({ status: 'done' }),
+  'goal.setStatus': () => ({ status: 'done' }),
   'context.share': (partition) => ({ kind: 'text', to: partition }),
 };
 

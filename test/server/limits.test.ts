@@ -170,7 +170,8 @@ describe('counts', () => {
 
   test('snapshotCommits', async () => {
     const world = await pair({ snapshotCommits: 2 });
-    const reload = async (as: string) => world.admin.load(await world.workspace.snapshot({ history: true }), { as });
+    const reload = async (as: string) =>
+      world.admin.loadWorkspace(await world.workspace.snapshot({ history: true }), { as });
     await world.workspace.members.add('cy');
     await reload('two');
     await world.workspace.members.add('di');
@@ -215,11 +216,11 @@ const many = <T>(length: number, one: T) => Array.from({ length }, () => one);
 /** For each fixed limit, an operation and an input of a given size. */
 const INPUTS: Record<Exclude<keyof typeof INPUT_LIMITS, 'frameMessages'>, [string, (size: number) => object]> = {
   nameLength: ['member.add', (n) => ({ name: text(n) })],
-  keyLength: ['events.read', (n) => ({ name: text(n) })],
+  keyLength: ['events.get', (n) => ({ name: text(n) })],
   requestIdLength: ['request', (n) => ({ name: 'member.list', input: {}, id: text(n) })],
-  batchSteps: ['workspace.batch', (n) => ({ steps: many(n, { operation: 'events.read', input: { name: 'log' } }) })],
+  batchSteps: ['workspace.batch', (n) => ({ steps: many(n, { operation: 'events.get', input: { name: 'log' } }) })],
   listLength: ['list.push', (n) => ({ name: 'list', items: many(n, 0) })],
-  pageLength: ['events.read', (limit) => ({ name: 'log', limit })],
+  pageLength: ['events.get', (limit) => ({ name: 'log', limit })],
   historyPageLength: ['history.list', (limit) => ({ limit })],
   recallResults: ['memory.recall', (limit) => ({ query: 'tides', limit })],
   tags: ['memory.remember', (n) => ({ text: 'Tides', tags: many(n, 'tag') })],

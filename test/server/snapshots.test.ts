@@ -50,7 +50,7 @@ test.each([false, true])('a loaded workspace has all the content and no tokens (
   const { world, writer } = await busyWorld();
   const snapshot = await world.workspace.snapshot({ history });
   expect(everything(snapshot.files)).not.toMatch(/"(tokens|loans|scribes)"/);
-  const loaded = await world.admin.load(snapshot, { as: 'copy' });
+  const loaded = await world.admin.loadWorkspace(snapshot, { as: 'copy' });
   const copy = world.admin.workspace('copy');
 
   expect(loaded.epoch).not.toBe(manifestOf(snapshot.files).epoch);
@@ -66,7 +66,7 @@ test.each([false, true])('a loaded workspace has all the content and no tokens (
   await twin.saved();
   await world.restart();
   expect((await copy.read()).counters.tries).toBe(3);
-  await world.admin.load(await copy.snapshot({ history: true }), { as: 'copy-of-copy' });
+  await world.admin.loadWorkspace(await copy.snapshot({ history: true }), { as: 'copy-of-copy' });
   expect(await world.admin.workspace('copy-of-copy').read()).toEqual(await copy.read());
 });
 
@@ -76,7 +76,7 @@ test('a loaded workspace still knows who wrote what', async () => {
   const writers = [await world.join('a'), await world.join('b')];
   for (const [at, writer] of writers.entries()) writer.shared.value('tone').set(at);
   await settle(...writers);
-  await world.admin.load(await world.workspace.snapshot(), { as: 'copy' });
+  await world.admin.loadWorkspace(await world.workspace.snapshot(), { as: 'copy' });
 
   const conflicts = (await joinCopy(world, 'a')).shared.value('tone').conflicts();
   expect(conflicts).toEqual(writers[0]?.shared.value('tone').conflicts());
@@ -92,7 +92,7 @@ test.each([false, true])('without private partitions, no trace of them is left (
   const snapshot = await world.workspace.snapshot({ private: false, history });
   expect(everything(snapshot.files)).not.toMatch(traces);
 
-  await world.admin.load(snapshot, { as: 'copy' });
+  await world.admin.loadWorkspace(snapshot, { as: 'copy' });
   const twin = await joinCopy(world, 'viewer-quiet');
   expect(twin.shared.text('notes').get()).toBe('Tides rise.');
   twin.private.text('diary').append('new');
@@ -113,7 +113,7 @@ test('a history with a removed and re-added member loads', async () => {
   await world.workspace.members.add('viewer-quiet');
   const snapshot = await world.workspace.snapshot({ history: true });
   expect(everything(snapshot.files)).not.toContain('private-secret');
-  await world.admin.load(snapshot, { as: 'copy' });
+  await world.admin.loadWorkspace(snapshot, { as: 'copy' });
   expect((await world.admin.workspace('copy').read('private/viewer-quiet')).texts).toEqual({});
 });
 
@@ -133,7 +133,7 @@ test('a snapshot taken during writes holds one revision of every partition', asy
     const snapshot = await world.workspace.snapshot({ history: true });
     const count = (partition: string) => JSON.parse(text(snapshot.files, `partitions/${partition}.json`)).counters.n;
     expect(count('shared')).toBe(count('private/writer'));
-    await world.admin.load(snapshot, { as: `copy${round}` });
+    await world.admin.loadWorkspace(snapshot, { as: `copy${round}` });
   }
   writing = false;
   await writes;
@@ -142,7 +142,7 @@ test('a snapshot taken during writes holds one revision of every partition', asy
 test('claims are void in a loaded workspace, and its fencing numbers go on rising', async () => {
   const { world, writer } = await busyWorld();
   const held = await writer.claim('research', { ttlMs: 3_600_000 });
-  await world.admin.load(await world.workspace.snapshot(), { as: 'copy' });
+  await world.admin.loadWorkspace(await world.workspace.snapshot(), { as: 'copy' });
   expect((await world.admin.workspace('copy').read('ledger')).maps.claims).toBeUndefined();
   const taken = await (await joinCopy(world, 'writer')).claim('research');
   expect(taken?.fence).toBeGreaterThan(held?.fence ?? Infinity);
@@ -153,7 +153,7 @@ test.each([true, false])('the past can be read only if the history came along (p
   const before = await writer.saved();
   await writer.shared.text('notes').replace('rise', 'fall');
   const notesBefore = async (name: string, history: boolean) => {
-    await world.admin.load(await world.workspace.snapshot({ private: withPrivate, history }), { as: name });
+    await world.admin.loadWorkspace(await world.workspace.snapshot({ private: withPrivate, history }), { as: name });
     return (await world.admin.workspace(name).call('history.read', { at: before })).state.texts.notes;
   };
   expect(await notesBefore('with', true)).toBe('Tides rise.');
@@ -168,7 +168,7 @@ test('a pruned log travels from its start', async () => {
   await world.restart();
   await (await world.join('writer')).shared.text('notes').replace('rise', 'fall');
 
-  await world.admin.load(await world.workspace.snapshot({ history: true }), { as: 'copy' });
+  await world.admin.loadWorkspace(await world.workspace.snapshot({ history: true }), { as: 'copy' });
   const copy = world.admin.workspace('copy');
   expect((await copy.read()).texts.notes).toBe('Tides fall.');
   expect((await copy.call('history.read', { at: start })).state.texts.notes).toBe('Tides rise.');
@@ -194,7 +194,7 @@ test('the server refuses a damaged snapshot, and creates nothing', async () => {
   const { world } = await busyWorld();
   const { files } = await world.workspace.snapshot({ history: true });
   const refused = (snapshot: { files: Files }, message: RegExp) =>
-    expect(world.admin.load(snapshot, { as: 'copy' })).rejects.toThrow(message);
+    expect(world.admin.loadWorkspace(snapshot, { as: 'copy' })).rejects.toThrow(message);
 
   for (const [path, bytes] of files) {
     const flipped = bytes.map((byte, at) => (at === bytes.length >> 1 ? byte ^ 1 : byte));
@@ -213,7 +213,7 @@ test('the server refuses a damaged snapshot, and creates nothing', async () => {
   await refused(altered(files, '../outside', 'x'), /not the name of a file in a snapshot/);
   const newer = Buffer.from(text(files, 'manifest.json').replace('"version": 1', '"version": 2'));
   await refused({ files: new Map(files).set('manifest.json', newer) }, /Upgrade Coslate/);
-  await expect(world.admin.load({ files })).rejects.toMatchObject({ code: 'already_exists' });
+  await expect(world.admin.loadWorkspace({ files })).rejects.toMatchObject({ code: 'already_exists' });
   expect((await world.admin.listWorkspaces()).map(({ name }) => name)).toEqual(['job']);
 });
 
@@ -223,7 +223,7 @@ test('a snapshot loads after a checkout has given it CRLF line ends, and a forma
   const crlf = (path: string) => Buffer.from(text(files, path).replaceAll('\n', '\r\n'));
   const checkedOut = new Map([...files].map(([path, bytes]) => [path, path.endsWith('.yjs') ? bytes : crlf(path)]));
   checkedOut.set('directory.json', Buffer.from(JSON.stringify(JSON.parse(text(files, 'directory.json')))));
-  await world.admin.load({ files: checkedOut }, { as: 'copy' });
+  await world.admin.loadWorkspace({ files: checkedOut }, { as: 'copy' });
   expect(await world.admin.workspace('copy').read()).toEqual(await world.workspace.read());
 });
 

@@ -134,7 +134,9 @@ test('a stream over several requests stays in one piece, across a restart', asyn
   const stale = { code: 'stale' };
   await expect(call('text.stream', { name: 'other', text: 'x', anchor })).rejects.toMatchObject(stale);
   await expect(callAs(world, 'human')('text.stream', { name: 't', text: 'x', anchor })).rejects.toMatchObject(stale);
-  await world.workspace.call('partition.purge', {});
+  // @ts-expect-error What is erased for good must be named.
+  await expect(world.workspace.call('partition.purge', {})).rejects.toMatchObject({ code: 'invalid_input' });
+  await world.workspace.call('partition.purge', { partition: 'shared' });
   await expect(call('text.stream', { name: 't', text: 'x', anchor })).rejects.toMatchObject(stale);
 });
 

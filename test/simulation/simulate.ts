@@ -80,7 +80,7 @@ class Run {
       agent?.attempt('close', () => agent.me?.close({ timeoutMs: this.world.random.pick([10, 5000]) }));
     },
     'change a role': () =>
-      this.#administer('member.update', { name: this.#anyone(), role: this.world.random.pick(['viewer', 'owner']) }),
+      this.#administer('member.setRole', { name: this.#anyone(), role: this.world.random.pick(['viewer', 'owner']) }),
     'change the team': () =>
       this.#administer(this.world.random.pick(['team.add', 'team.remove']), { team: TEAM, members: [this.#anyone()] }),
     'start the team anew': async () => {

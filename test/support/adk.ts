@@ -80,7 +80,7 @@ export function meeting(count: number) {
 export async function adkWorld(options: Partial<SessionServiceOptions> = {}) {
   const world = await startWorld();
   const conflicts: StateConflict[] = [];
-  const server = { url: world.url, key: ADMIN_KEY };
+  const server = { url: world.url, adminKey: ADMIN_KEY };
   const another = (more: Partial<SessionServiceOptions> = {}) =>
     new CoslateSessionService({ ...server, onConflict: (one) => conflicts.push(one), ...options, ...more });
   const stateOf = async (key = ANN) => ({ ...(await another().getSession(key))?.state });

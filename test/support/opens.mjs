@@ -19,7 +19,7 @@ nodeRuntime.after = (delayMs, action) => {
 
 const server = await createServer({ port: 0, data: process.argv[2], idleMs: 20 });
 const { url, adminKey } = server;
-const admin = createAdmin({ url, key: adminKey });
+const admin = createAdmin({ url, adminKey });
 const tokens = [];
 for (let n = 0; n < WORKSPACES; n++)
   tokens.push((await admin.createWorkspace(`w${n}`, { members: [{ name: 'ann' }] })).tokens.ann);

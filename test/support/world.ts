@@ -42,7 +42,7 @@ export async function startWorld({ wrapStore = (store) => store, ...options }: W
   let server = await serve(options.port ?? 0);
   onTestFinished(() => server.close());
   const { url } = server;
-  const admin = createAdmin({ url, key: ADMIN_KEY });
+  const admin = createAdmin({ url, adminKey: ADMIN_KEY });
   const tokens: Record<string, string> = {};
 
   /** Connects as a member of the test's workspace, or with other options. */

@@ -102,7 +102,7 @@ export class CoslateSessionService extends BaseSessionService {
   async getSession({ appName, userId, sessionId: id, config }: GetSessionRequest): Promise<Session | undefined> {
     await this.#settled(keyOf(appName, userId, id));
     // ADK takes 0 to mean no filter.
-    const filter = { recent: config?.numRecentEvents || undefined, after: config?.afterTimestamp || undefined };
+    const filter = { last: config?.numRecentEvents || undefined, after: config?.afterTimestamp || undefined };
     const call = this.#workspaces.existing(userWorkspace(appName, userId));
     const found = await call('session.get', { id, ...filter }).catch(unlessMissing);
     return found && this.#open(found);

@@ -17,8 +17,8 @@ export class Workspaces {
   readonly #admin: Admin;
   readonly #timeoutMs: number;
 
-  constructor({ url, key, timeoutMs = 30_000 }: ServiceOptions) {
-    this.#admin = createAdmin({ url, key });
+  constructor({ url, adminKey, timeoutMs = 30_000 }: ServiceOptions) {
+    this.#admin = createAdmin({ url, adminKey });
     this.#timeoutMs = timeoutMs;
   }
 

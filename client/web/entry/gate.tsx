@@ -114,7 +114,7 @@ export function Gate({ route }: { route: Route }) {
         );
         if (unsavedText(lost) === '' && unsentOf(replica).texts.size === 0) return signOut(replica, signIn);
         await signIn.forget();
-        end(CoslateError.from(new CoslateError('closed', 'Signed out in another tab.'), lost), replica);
+        end(new CoslateError('closed', 'Signed out in another tab.', { unsaved: lost }), replica);
       }
       addEventListener('storage', followOtherTabs, { signal });
       replica.on('error', (error) => {

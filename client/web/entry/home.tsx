@@ -16,7 +16,7 @@ export function Home() {
   }, []);
   const unlock = onFields((field) =>
     attempt(async () => {
-      const candidate = createAdmin({ url: SERVER, key: field('key') });
+      const candidate = createAdmin({ url: SERVER, adminKey: field('key') });
       await candidate.listWorkspaces();
       setAdmin(candidate);
     }),

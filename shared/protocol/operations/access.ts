@@ -37,7 +37,7 @@ export const accessOperations = {
     input: newMemberSchema,
     output: newTokenSchema,
   },
-  'member.update': {
+  'member.setRole': {
     summary: "Change a member's role, on its live connections too.",
     access: 'owner',
     effect: 'write',

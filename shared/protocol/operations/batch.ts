@@ -20,7 +20,7 @@ export const BATCHABLE = {
   'article.send': articleOperations['article.send'],
   'section.send': articleOperations['section.send'],
   'machine.send': machineOperations['machine.send'],
-  'machine.read': machineOperations['machine.read'],
+  'machine.get': machineOperations['machine.get'],
   'memory.remember': memoryOperations['memory.remember'],
   'memory.forget': memoryOperations['memory.forget'],
 };

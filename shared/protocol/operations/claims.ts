@@ -59,7 +59,7 @@ export const claimOperations = {
     input: nothing,
     output: z.object({ claims: z.array(holding.extend({ name: z.string() })) }),
   },
-  'once.read': {
+  'once.get': {
     summary: 'Say whether a step is done, running or open, and give its result if it is done.',
     access: 'member',
     effect: 'read',

@@ -17,7 +17,7 @@ export const eventOperations = {
     }),
     output: z.object({ index: z.number() }),
   },
-  'events.read': {
+  'events.get': {
     summary: 'Read a page of a log. There is more while "next" is below "length".',
     access: 'member',
     effect: 'read',

@@ -29,7 +29,7 @@ export const machineOperations = {
     }),
     output: z.object({ from: z.string(), to: z.string() }),
   },
-  'machine.read': {
+  'machine.get': {
     summary:
       'Read a declared machine: its state, the events that you may send, its diagram and a page of its transitions.',
     access: 'member',

@@ -38,7 +38,7 @@ export const messageOperations = {
     }),
     output: z.object({ messages: z.array(messageSchema).readonly(), more: z.boolean() }),
   },
-  'inbox.mark': {
+  'inbox.markRead': {
     summary: 'Mark some of your messages as read, or all of them.',
     access: 'member',
     effect: 'write',
@@ -69,7 +69,7 @@ export const messageOperations = {
     input: spendingSchema,
     output: z.object({ usage: spendingSchema }),
   },
-  'usage.read': {
+  'usage.get': {
     summary: 'Give the tokens, cost and errors of each member and of the workspace.',
     access: 'member',
     effect: 'read',

@@ -14,7 +14,7 @@ const own = { access: 'member', effect: 'write' } as const;
 
 /** A member's private state, for callers that hold no replica. */
 export const ownContextOperations = {
-  'conversation.read': {
+  'conversation.get': {
     summary: 'Read a thread of your conversation. "last" counts a tool call and its results as one.',
     access: 'member',
     effect: 'read',
@@ -59,7 +59,7 @@ export const ownContextOperations = {
     input: z.strictObject({ id: z.string(), steps: planSchema }),
     output: oneGoal,
   },
-  'goal.update': {
+  'goal.setStatus': {
     summary: 'Set the status of a goal or a step.',
     ...own,
     input: z.strictObject({ id: z.string(), ...progressSchema.shape }),

@@ -59,7 +59,7 @@ export const rewindOperations = {
     summary: 'Rebuild a partition from its present content, and erase its history and all that was deleted from it.',
     access: 'member',
     effect: 'write',
-    input: z.strictObject({ partition }),
+    input: z.strictObject({ partition: partitionSchema }),
     output: z.object({ purged: z.array(z.string()).readonly() }),
   },
 } as const satisfies Record<string, Operation>;

@@ -112,7 +112,7 @@ export const sessionOperations = {
     effect: 'read',
     input: z.strictObject({
       id: idSchema,
-      recent: z.int().nonnegative().optional().describe('At most this many of the last events.'),
+      last: z.int().nonnegative().optional().describe('At most this many of the last events.'),
       after: z.number().optional().describe('Only the events since the last that is older than this timestamp.'),
     }),
     output: found,

@@ -51,6 +51,7 @@ export class Section {
   readonly #layout: Layout;
   readonly #key: SectionKey;
 
+  /** @internal */
   constructor(article: Layout, key: SectionKey) {
     this.#article = article;
     this.#key = key;

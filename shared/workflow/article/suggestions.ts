@@ -82,6 +82,7 @@ export class Suggestions {
   readonly #name: string;
   readonly #draft: string;
 
+  /** @internal */
   constructor(layout: Layout, key: string) {
     this.#layout = layout;
     this.#name = contentName(key, 'suggestions');

@@ -75,7 +75,7 @@ export class Server {
   }
 
   get admin() {
-    return createAdmin({ url: this.url, key: ADMIN_KEY });
+    return createAdmin({ url: this.url, adminKey: ADMIN_KEY });
   }
 
   async start() {

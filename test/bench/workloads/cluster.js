@@ -33,7 +33,7 @@ async function startNode(database, redis) {
 }
 
 async function measure(bench, { postgres, database, nodes }, name, workspaces, count) {
-  const admin = createAdmin({ url: nodes[0].url, key: ADMIN_KEY });
+  const admin = createAdmin({ url: nodes[0].url, adminKey: ADMIN_KEY });
   const replicas = [];
   for (let space = 0; space < workspaces; space++) {
     const members = Array.from({ length: count / workspaces }, (_, at) => `m${at}`);

@@ -35,8 +35,8 @@ async function measure(bench, size) {
   const data = scratchFolder();
   const start = (port, embeddings) => createServer({ port, data, embeddings });
   let server = await start(0, false);
-  const { url, adminKey: key } = server;
-  const { tokens } = await createAdmin({ url, key }).createWorkspace('bench', { members: ['me', 'other'] });
+  const { url, adminKey } = server;
+  const { tokens } = await createAdmin({ url, adminKey }).createWorkspace('bench', { members: ['me', 'other'] });
   const [me, other] = await Promise.all(
     Object.values(tokens).map((token) => connect({ url, workspace: 'bench', token })),
   );

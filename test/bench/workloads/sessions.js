@@ -11,7 +11,7 @@ const of = (userId) => ({ appName: 'bench', userId, sessionId: 'chat' });
 export default async function sessions(bench) {
   const [events, samples] = bench.size([10_000, 300], [50, 3]);
   const server = await bench.server();
-  const service = new CoslateSessionService({ url: server.url, key: ADMIN_KEY, counters: ['turns'] });
+  const service = new CoslateSessionService({ url: server.url, adminKey: ADMIN_KEY, counters: ['turns'] });
   await service.createSession(of('long'));
   const { call } = server.admin.workspace(userWorkspace('bench', 'long'));
   await inParallel(events, 50, (index) => call('session.append', { id: 'chat', event: turn(index) }));

@@ -35,7 +35,7 @@ test.each(SEEDS)(
     const options = { cwd: scratchFolder(), env: { COSLATE_ADMIN_KEY: ADMIN_KEY } };
     let server = await serveCli([], options);
     const { url } = server;
-    const admin = createAdmin({ url, key: ADMIN_KEY });
+    const admin = createAdmin({ url, adminKey: ADMIN_KEY });
     const { workspace } = await assign(admin, { topic: TIDE_TOPIC, sources: null });
     const { tokens, members } = admin.workspace(workspace);
     const watcher = await connect({ url, workspace, token: (await members.add('watcher')).token, timeoutMs: 30_000 });

@@ -51,7 +51,7 @@ test("with no flags it writes from the package's own docs, wherever it is run", 
 
 test('a run that is interrupted is resumed with its own topic and sources', async () => {
   const demo = demoIn();
-  const first = demo(['--pace', '50', ...tides()]);
+  const first = demo(['--pace', '50ms', ...tides()]);
   await first.printed(/found \d+ passage/, 'stderr');
   expect(await first.stop('SIGINT')).toMatchObject({ code: 0, stderr: expect.stringContaining('again to resume') });
 

@@ -216,7 +216,7 @@ test('ids that differ get valid names that differ by more than case', () => {
 test("a user's memory outlives its connections, and is that user's alone", async () => {
   const { url, admin } = await startWorld();
   const open = async (user: string) => {
-    const memory = await connectMemory({ url, key: ADMIN_KEY, user, member: 'assistant' });
+    const memory = await connectMemory({ url, adminKey: ADMIN_KEY, user, member: 'assistant' });
     onTestFinished(() => memory.close());
     return memory;
   };

@@ -17,7 +17,7 @@ class AsyncConversation:
 
     async def get(self, *, last: int | None = None) -> Sequence[Mapping[str, Any]]:
         """`last` counts a tool call and its results as one, so they are never parted."""
-        found = await self._link.call("conversation.read", thread=self.thread, **given(last=last))
+        found = await self._link.call("conversation.get", thread=self.thread, **given(last=last))
         return cast(Sequence[Mapping[str, Any]], found["messages"])
 
     async def append(self, *messages: Mapping[str, Any]) -> None:
@@ -56,7 +56,7 @@ class AsyncInbox:
 
     async def mark(self, ids: Sequence[str] | None = None) -> int:
         """Marks some messages as read, or all, and gives their number."""
-        return int((await self._link.call("inbox.mark", **given(ids=ids)))["marked"])
+        return int((await self._link.call("inbox.markRead", **given(ids=ids)))["marked"])
 
 
 class AsyncGoals:
@@ -78,7 +78,7 @@ class AsyncGoals:
 
     async def set_status(self, id: str, status: Status, note: str | None = None) -> None:
         """Of a goal or a step. A note can hold the outcome, or why it failed."""
-        await self._link.call("goal.update", id=id, status=status, **given(note=note))
+        await self._link.call("goal.setStatus", id=id, status=status, **given(note=note))
 
     async def remove(self, id: str) -> None:
         await self._link.call("goal.remove", id=id)

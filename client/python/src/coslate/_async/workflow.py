@@ -25,7 +25,7 @@ class AsyncMachine:
         self.name = name
 
     async def get(self) -> MachineState:
-        return _parse(MachineState, await self._link.call("machine.read", name=self.name, limit=0))
+        return _parse(MachineState, await self._link.call("machine.get", name=self.name, limit=0))
 
     async def send(self, event: str, *, payload: Any = None, from_: str | None = None) -> Moved:
         """With `from_`, the event is refused unless the machine is in that state."""
@@ -35,7 +35,7 @@ class AsyncMachine:
     async def transitions(self) -> Sequence[Transition]:
         moves: list[Any] = []
         while True:
-            page = await self._link.call("machine.read", name=self.name, **{"from": len(moves)}, limit=1000)
+            page = await self._link.call("machine.get", name=self.name, **{"from": len(moves)}, limit=1000)
             moves += page["transitions"]
             if not page["transitions"] or len(moves) >= page["length"]:
                 return _parse_all(Transition, moves)

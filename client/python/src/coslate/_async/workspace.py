@@ -140,7 +140,7 @@ class AsyncWorkspace:
         return await self._secret_of(made, ttl)
 
     async def set_role(self, member: str, role: Role) -> None:
-        await self._link.call("member.update", name=member, role=role)
+        await self._link.call("member.setRole", name=member, role=role)
 
     async def remove_member(self, name: str) -> None:
         await self._link.call("member.remove", name=name)

@@ -96,7 +96,7 @@ class CoslateSessionService(BaseSessionService):
     ) -> Session | None:
         await self.flush_session(app_name=app_name, user_id=user_id, session_id=session_id)
         config = config or GetSessionConfig()
-        filter = given(recent=config.num_recent_events, after=config.after_timestamp and config.after_timestamp * 1000)
+        filter = given(last=config.num_recent_events, after=config.after_timestamp and config.after_timestamp * 1000)
 
         def get() -> Session | None:
             found = self._workspaces.if_there(user_workspace(app_name, user_id), "session.get", id=session_id, **filter)
