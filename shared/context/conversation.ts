@@ -2,12 +2,13 @@ import { z } from 'zod';
 import { CoslateError, quote } from '../protocol/errors.js';
 import { randomId } from '../protocol/runtime.js';
 import { assertJson, type Frozen, freeze, type Json } from '../state/json.js';
-import { List } from '../state/list.js';
+import { type Element, List, scanList } from '../state/list.js';
 import { namesOf } from '../state/partition.js';
 import type { Source, Unsubscribe } from '../state/source.js';
 import { type Message, messageSchema } from './mailbox.js';
 import { messageAsTurn } from './own-blocks.js';
 import { threadSchema } from './thread.js';
+import { Pairing, type Turn } from './turns.js';
 import { argument, CONTEXT_PREFIX, fitting } from './view.js';
 
 const PREFIX = `${CONTEXT_PREFIX}conversation/`;
@@ -52,42 +53,23 @@ export const chatMessageSchema = z.discriminatedUnion('role', [
 
 const isChatMessage = fitting<Frozen<ChatMessage>>(chatMessageSchema);
 
-/** A message with the results of its tool calls. A prompt holds all of a turn or none of it. */
-export interface Turn {
-  readonly message: Frozen<ChatMessage>;
-  readonly results: Frozen<ChatMessage>[];
-  /** Its calls that have no result yet. */
-  readonly pending: Frozen<ToolCall>[];
-}
+/** The last reading of each thread. While the thread only grows at its end, only the new messages are paired. */
+const lastRead = new WeakMap<object, { elements: readonly Element[]; pairing: Pairing }>();
 
-/** Puts each result with its call, whatever was appended in between. Gives the results that have no call, too. */
-function pair(items: readonly unknown[]): { turns: Turn[]; orphans: unknown[] } {
-  const turns: Turn[] = [];
-  const orphans: unknown[] = [];
-  // Some providers number calls from 0 in each turn, so an id means its latest call that is still open.
-  const open = new Map<string, Turn[]>();
-  for (const message of items) {
-    if (!isChatMessage(message)) continue;
-    if (message.role === 'tool') {
-      const turn = open.get(message.tool_call_id)?.pop();
-      if (!turn) orphans.push(message);
-      turn?.results.push(message);
-      turn?.pending.splice(
-        turn.pending.findIndex(({ id }) => id === message.tool_call_id),
-        1,
-      );
-      continue;
-    }
-    const turn = { message, results: [], pending: message.role === 'assistant' ? [...(message.tool_calls ?? [])] : [] };
-    for (const { id } of turn.pending) open.set(id, [...(open.get(id) ?? []), turn]);
-    turns.push(turn);
-  }
-  return { turns, orphans };
+function pairingOf(source: Source, thread: string): Pairing {
+  const root = source.doc.getArray(`list:${PREFIX}${thread}`);
+  const { elements } = scanList(root);
+  const last = lastRead.get(root);
+  const grown = last?.elements.every((element, index) => element === elements[index]) ? last : undefined;
+  const pairing = grown?.pairing ?? new Pairing();
+  for (const { value } of elements.slice(grown?.elements.length)) if (isChatMessage(value)) pairing.add(value);
+  lastRead.set(root, { elements, pairing });
+  return pairing;
 }
 
 const listOf = (source: Source, thread: string): List<unknown> => new List(source, PREFIX + thread);
 
-export const turnsOf = (source: Source, thread: string): Turn[] => pair(listOf(source, thread).get()).turns;
+export const turnsOf = (source: Source, thread: string): Turn[] => [...pairingOf(source, thread).turns];
 
 /** The threads that have a conversation. */
 export function threadsOf(source: Source): readonly string[] {
@@ -111,7 +93,12 @@ export class Conversation {
 
   /** The messages in order, with each tool result directly after its call. */
   get(): readonly Frozen<ChatMessage>[] {
-    return Object.freeze(turnsOf(this.#source, this.thread).flatMap(({ message, results }) => [message, ...results]));
+    const messages: Frozen<ChatMessage>[] = [];
+    for (const { message, results } of pairingOf(this.#source, this.thread).turns) {
+      messages.push(message);
+      for (const result of results) messages.push(result);
+    }
+    return Object.freeze(messages);
   }
 
   /** The tool calls that have no result yet, such as those that a crash interrupted. */
@@ -122,17 +109,22 @@ export class Conversation {
   /** Appends all the messages or none. A tool result needs a call that has no result yet. */
   append(...messages: (ChatMessage | Frozen<ChatMessage>)[]): void {
     for (const message of messages) argument(chatMessageSchema, message, 'append to the conversation');
-    // Results that come with their calls need no look at the thread, which may be long.
-    if (pair(messages.map((message) => ({ ...message }))).orphans.length > 0) {
-      const { orphans } = pair([...this.#list.get(), ...messages.map((message) => ({ ...message }))]);
-      const known = pair(this.#list.get()).orphans.length;
-      const orphan = orphans[known];
-      if (isChatMessage(orphan) && orphan.role === 'tool') {
+    const together = new Pairing();
+    const answers = new Map<string, number>();
+    let stored: Pairing | undefined;
+    for (const message of messages) {
+      // Results that come with their calls need no look at the thread, which may be long.
+      if (together.add(message) || message.role !== 'tool') continue;
+      const id = message.tool_call_id;
+      const earlier = answers.get(id) ?? 0;
+      stored ??= pairingOf(this.#source, this.thread);
+      if (earlier >= stored.waitingFor(id)) {
         throw new CoslateError(
           'invalid_input',
-          `No tool call ${quote(orphan.tool_call_id)} is waiting for a result in the thread ${quote(this.thread)}. Append the assistant's message with that call first.`,
+          `No tool call ${quote(id)} is waiting for a result in the thread ${quote(this.thread)}. Append the assistant's message with that call first.`,
         );
       }
+      answers.set(id, earlier + 1);
     }
     this.#list.push(...messages);
   }

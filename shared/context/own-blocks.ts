@@ -1,11 +1,12 @@
 import { canonicalJson, type Frozen, type Json } from '../state/json.js';
 import type { Source } from '../state/source.js';
 import { type Block, printQuotation, type Quotation, quoted } from './block.js';
-import type { ChatMessage, Turn } from './conversation.js';
+import type { ChatMessage } from './conversation.js';
 import { Goals, type Step } from './goals.js';
 import type { Message } from './mailbox.js';
 import { Observations } from './observations.js';
 import { MAIN_THREAD } from './thread.js';
+import type { Turn } from './turns.js';
 
 /** How many turns count as the recent part of a conversation. */
 const RECENT_TURNS = 8;

@@ -1,10 +1,10 @@
 import { LEDGER, SHARED } from '../protocol/names.js';
 import { textRoot } from '../state/characters.js';
 import { scanCounter } from '../state/counter.js';
-import { canonicalJson, compareText, formatPath } from '../state/json.js';
+import { entriesOf } from '../state/entries.js';
+import { canonicalJson, formatPath } from '../state/json.js';
 import { List } from '../state/list.js';
 import { type HandleKind, namesOf } from '../state/partition.js';
-import { scanRegisters } from '../state/register.js';
 import type { Source } from '../state/source.js';
 import { Text } from '../state/text.js';
 import { Value } from '../state/value.js';
@@ -40,15 +40,12 @@ const READERS: Record<HandleKind, (source: Source, name: string) => Entry[]> = {
     return text ? [{ shownAs: name, text: `${name}:\n${text}`, authors: textAuthors(source, name), age: 1 }] : [];
   },
   map: (source, name) =>
-    [...scanRegisters(source.doc.getMap(`map:${name}`), true).winners]
-      .filter(([, { value }]) => value !== undefined)
-      .sort(([a], [b]) => compareText(a, b))
-      .map(([key, { value, id }], age) => ({
-        ...assignment(formatPath(name, [key]), value),
-        key,
-        authors: [source.authorOf(id.client)],
-        age,
-      })),
+    entriesOf(source.doc.getMap(`map:${name}`)).map(({ key, value, client }, age) => ({
+      ...assignment(formatPath(name, [key]), value),
+      key,
+      authors: [source.authorOf(client)],
+      age,
+    })),
   list: (source, name) =>
     new List(source, name).entries().map(({ value, author }, index, all) => ({
       ...assignment(`${name}[${index}]`, value),

@@ -2,10 +2,10 @@ import * as Y from 'yjs';
 import { CoslateError } from '../protocol/errors.js';
 import { append } from './ends.js';
 import { type Frozen, type Json, parseStored, type Writable } from './json.js';
-import { decode, encode, type Schema } from './schema.js';
+import { Decoder, encode, type Schema } from './schema.js';
 import { type Source, subscribe, type Unsubscribe } from './source.js';
 
-interface Element {
+export interface Element {
   /** The place in the Y.Array, which also counts strays. */
   readonly offset: number;
   readonly stored: unknown;
@@ -47,12 +47,14 @@ export class List<T = Json> {
   readonly #source: Source;
   readonly #name: string;
   readonly #schema: Schema<T> | undefined;
+  readonly #decoder: Decoder<T> | undefined;
   readonly #root = (doc: Y.Doc): Y.Array<unknown> => doc.getArray(`list:${this.#name}`);
 
   constructor(source: Source, name: string, schema?: Schema<T>) {
     this.#source = source;
     this.#name = name;
     this.#schema = schema;
+    this.#decoder = schema && new Decoder(schema, source);
   }
 
   get(): readonly Frozen<T>[] {
@@ -110,9 +112,9 @@ export class List<T = Json> {
     return scanList(this.#root(this.#source.doc)).elements;
   }
 
-  #decode({ value, client }: Element, index: number): Frozen<T> {
-    // Without a schema, T is the caller's own claim. Naming every item would cost more than reading the list.
-    if (!this.#schema) return value as Frozen<T>;
-    return decode(value, `${this.#name}[${index}]`, this.#schema, () => this.#source.authorOf(client));
+  #decode(element: Element, index: number): Frozen<T> {
+    // Without a schema, T is the caller's own claim about what is stored.
+    if (!this.#decoder) return element.value as Frozen<T>;
+    return this.#decoder.decode(element, () => `${this.#name}[${index}]`);
   }
 }

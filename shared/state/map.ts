@@ -1,22 +1,29 @@
 import type * as Y from 'yjs';
 import { checkKey } from '../protocol/names.js';
-import { compareText, type Frozen, formatPath, type Json, type Writable } from './json.js';
-import { scanRegisters } from './register.js';
-import { decode, type Schema } from './schema.js';
+import { type Entry, entriesOf } from './entries.js';
+import { type Frozen, formatPath, type Json, recordOf, type Writable } from './json.js';
+import { Decoder, type Schema } from './schema.js';
 import { type Source, subscribe, type Unsubscribe } from './source.js';
 import { type Conflict, type UpdateOptions, type Updater, Value } from './value.js';
+
+const keyOf = ({ key }: Entry): string => key;
+
+/** Every handle without a schema reads the same from the same entries. */
+const records = new WeakMap<readonly Entry[], Readonly<Record<string, Json>>>();
 
 /** Values by key. Each key behaves like a value of its own, so writers of different keys never meet. */
 export class ValueMap<T = Json> {
   readonly #source: Source;
   readonly #name: string;
   readonly #schema: Schema<T> | undefined;
+  readonly #decoder: Decoder<T> | undefined;
   readonly #root = (doc: Y.Doc): Y.Map<unknown> => doc.getMap(`map:${this.#name}`);
 
   constructor(source: Source, name: string, schema?: Schema<T>) {
     this.#source = source;
     this.#name = name;
     this.#schema = schema;
+    this.#decoder = schema && new Decoder(schema, source);
   }
 
   /** One key as a value handle, to subscribe to it or ask for its author. */
@@ -52,7 +59,7 @@ export class ValueMap<T = Json> {
 
   /** In the same order on every replica. */
   keys(): readonly string[] {
-    return Object.freeze(this.#entries().map(({ key }) => key));
+    return Object.freeze(this.#entries().map(keyOf));
   }
 
   /** Deletes the keys that this replica has seen. */
@@ -63,20 +70,21 @@ export class ValueMap<T = Json> {
   }
 
   toJSON(): Readonly<Record<string, Frozen<T>>> {
-    const entries = this.#entries().map(({ key, value, client }) => [
-      key,
-      decode(value, formatPath(this.#name, [key]), this.#schema, () => this.#source.authorOf(client)),
-    ]);
-    return Object.freeze(Object.fromEntries(entries));
+    const entries = this.#entries();
+    const decoder = this.#decoder;
+    if (decoder)
+      return recordOf(entries, keyOf, (entry) => decoder.decode(entry, () => formatPath(this.#name, [entry.key])));
+    const record = records.get(entries) ?? recordOf(entries, keyOf, ({ value }) => value);
+    records.set(entries, record);
+    // Without a schema, T is the caller's own claim about what is stored.
+    return record as Readonly<Record<string, Frozen<T>>>;
   }
 
   subscribe(listener: (entries: Readonly<Record<string, Frozen<T>>>) => void): Unsubscribe {
     return subscribe(this.#source, this.#root, () => this.toJSON(), listener);
   }
 
-  #entries(): { key: string; value: Json; client: number }[] {
-    return [...scanRegisters(this.#root(this.#source.doc), true).winners]
-      .flatMap(([key, { value, id }]) => (value === undefined ? [] : { key, value, client: id.client }))
-      .sort((a, b) => compareText(a.key, b.key));
+  #entries(): readonly Entry[] {
+    return entriesOf(this.#root(this.#source.doc));
   }
 }

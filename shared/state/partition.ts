@@ -4,8 +4,9 @@ import { pointOf, type When } from '../history/when.js';
 import { checkKey } from '../protocol/names.js';
 import type { CallOptions, Output } from '../protocol/operations/table.js';
 import { Counter, scanCounter } from './counter.js';
+import { entriesOf } from './entries.js';
 import { EventLog } from './event-log.js';
-import { compareText, freeze, type Json } from './json.js';
+import { compareText, freeze, type Json, recordOf } from './json.js';
 import { List, scanList } from './list.js';
 import { ValueMap } from './map.js';
 import { scanRegisters } from './register.js';
@@ -29,10 +30,10 @@ export type HandleKind = 'value' | 'counter' | 'list' | 'map' | 'text';
 
 /** The names in use for one kind of handle, in the same order on every replica. */
 export function namesOf(doc: Y.Doc, kind: HandleKind): string[] {
-  return [...doc.share.keys()]
-    .filter((root) => root.startsWith(`${kind}:`))
-    .map((root) => root.slice(kind.length + 1))
-    .sort(compareText);
+  const prefix = `${kind}:`;
+  const names: string[] = [];
+  for (const root of doc.share.keys()) if (root.startsWith(prefix)) names.push(root.slice(prefix.length));
+  return names.sort(compareText);
 }
 
 /** One Y.Doc, and the unit of permission. Each kind of handle has names of its own. */
@@ -97,39 +98,30 @@ export class Partition {
   /** Leaves out what is empty: a name that was only read, or cleared, is the same as one never used. */
   toJSON(): PartitionState {
     const source = this.#source;
-    const collect = <T>(kind: HandleKind, read: (name: string) => T, keep: (content: T) => boolean): ByName<T> =>
-      Object.fromEntries(
-        namesOf(source.doc, kind)
-          .map((name) => [name, read(name)] as const)
-          .filter(([, content]) => keep(content)),
+    const { doc } = source;
+    const collect = <T>(kind: HandleKind, read: (name: string) => T | undefined): ByName<T> => {
+      const found: { name: string; content: T }[] = [];
+      for (const name of namesOf(doc, kind)) {
+        const content = read(name);
+        if (content !== undefined) found.push({ name, content });
+      }
+      return recordOf(
+        found,
+        ({ name }) => name,
+        ({ content }) => content,
       );
-    return freeze({
-      // The filter takes out every undefined.
-      values: collect(
-        'value',
-        (name) => new Value(source, { name }).get(),
-        (value) => value !== undefined,
-      ) as ByName<Json>,
-      counters: collect(
-        'counter',
-        (name) => new Counter(source, name).get(),
-        (total) => total !== 0,
+    };
+    return Object.freeze({
+      values: collect('value', (name) => new Value(source, { name }).get()),
+      counters: collect('counter', (name) => new Counter(source, name).get() || undefined),
+      lists: collect('list', (name) => {
+        const items = new List(source, name).get();
+        return items.length > 0 ? items : undefined;
+      }),
+      maps: collect('map', (name) =>
+        entriesOf(doc.getMap(`map:${name}`)).length > 0 ? new ValueMap(source, name).toJSON() : undefined,
       ),
-      lists: collect(
-        'list',
-        (name) => new List(source, name).get(),
-        (items) => items.length > 0,
-      ),
-      maps: collect(
-        'map',
-        (name) => new ValueMap(source, name).toJSON(),
-        (entries) => Object.keys(entries).length > 0,
-      ),
-      texts: collect(
-        'text',
-        (name) => new Text(source, name).get(),
-        (text) => text !== '',
-      ),
+      texts: collect('text', (name) => new Text(source, name).get() || undefined),
     });
   }
 

@@ -23,6 +23,8 @@ export interface Candidate {
 const slotOf = (client: number, key: string | undefined): string =>
   key === undefined ? `${client}` : `${client}:${key}`;
 
+export const keyInSlot = (slot: string): string => slot.slice(slot.indexOf(':') + 1);
+
 /** A live map item never changes its content, so it is parsed once. */
 const parsed = new WeakMap<Y.Item, Candidate | undefined>();
 
@@ -50,7 +52,8 @@ function itemsOf({ map, key }: Register): Y.Item[] {
 /** The winner, then the concurrent writes that lost. */
 export function candidatesOf(register: Register): Candidate[] {
   return itemsOf(register)
-    .flatMap((item) => candidateIn(item) ?? [])
+    .map(candidateIn)
+    .filter((candidate) => candidate !== undefined)
     .sort(winnerFirst);
 }
 
@@ -95,7 +98,7 @@ export function scanRegisters(
   const strays: Y.Item[] = [];
   for (const [slot, item] of map._map) {
     if (item.deleted) continue;
-    const key = slot.slice(slot.indexOf(':') + 1);
+    const key = keyInSlot(slot);
     const candidate = slot === slotOf(item.id.client, keyed ? key : undefined) ? candidateIn(item) : undefined;
     const best = winners.get(key);
     if (!candidate) strays.push(item);

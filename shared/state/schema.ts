@@ -1,6 +1,7 @@
 import { CoslateError } from '../protocol/errors.js';
 import type { Limits } from '../protocol/limits.js';
 import { type Frozen, formatPath, type Json, toJsonText } from './json.js';
+import type { Source } from './source.js';
 
 interface Issue {
   readonly message: string;
@@ -43,26 +44,64 @@ export function encode<T>(value: unknown, name: string, schema: Schema<T> | unde
   return text;
 }
 
-/** Unlike `freeze`, it looks inside what is frozen already: zod's `readonly()` freezes one level of its copy. */
-function freezeOutput<T>(output: T): T {
+/**
+ * Unlike `freeze`, it looks inside what is frozen already: zod's `readonly()` freezes one level of its copy. Gives
+ * whether nothing can change the output now, which does not hold for a `Date` or a `Map`.
+ */
+function freezeOutput(output: unknown): boolean {
   const parts = new Set<unknown>([output]);
+  let fixed = true;
   for (const part of parts) {
-    if (typeof part !== 'object' || part === null || ArrayBuffer.isView(part)) continue;
+    if (typeof part !== 'object' || part === null) continue;
+    fixed &&= Array.isArray(part) || Object.getPrototypeOf(part) === Object.prototype;
+    if (ArrayBuffer.isView(part)) continue;
     for (const child of Object.values(Object.freeze(part))) if (typeof child === 'object') parts.add(child);
   }
-  return output;
+  return fixed;
+}
+
+function outputOf<T>(value: Json, name: string, schema: Schema<T>, author: () => string): Frozen<T> {
+  const checked = check(schema, value, name);
+  // Callers freeze it, which makes a T a Frozen<T>.
+  if (checked.ok) return checked.value as Frozen<T>;
+  throw new CoslateError(
+    'invalid_data',
+    `${checked.path}, written by "${author()}", does not fit the schema: ${checked.reason}. Write a value that fits, or read it without the schema.`,
+    { details: { path: checked.path, author: author() } },
+  );
 }
 
 /** Checks a stored value on its way to a reader. */
 export function decode<T>(value: Json, name: string, schema: Schema<T> | undefined, author: () => string): Frozen<T> {
   // Without a schema, T is the caller's own claim about what is stored.
   if (!schema) return value as Frozen<T>;
-  const checked = check(schema, value, name);
-  // Freezing makes a T a Frozen<T>.
-  if (checked.ok) return freezeOutput(checked.value) as Frozen<T>;
-  throw new CoslateError(
-    'invalid_data',
-    `${checked.path}, written by "${author()}", does not fit the schema: ${checked.reason}. Write a value that fits, or read it without the schema.`,
-    { details: { path: checked.path, author: author() } },
-  );
+  const output = outputOf(value, name, schema, author);
+  freezeOutput(output);
+  return output;
+}
+
+/** A list's item or a map's entry. It is the same object in each reading until it changes. */
+interface Stored {
+  readonly value: Json;
+  readonly client: number;
+}
+
+/** Decodes the items of one handle, each once, so that reading again after one change checks one item. */
+export class Decoder<T> {
+  readonly #schema: Schema<T>;
+  readonly #source: Pick<Source, 'authorOf'>;
+  readonly #outputs = new WeakMap<Stored, Frozen<T>>();
+
+  constructor(schema: Schema<T>, source: Pick<Source, 'authorOf'>) {
+    this.#schema = schema;
+    this.#source = source;
+  }
+
+  decode(stored: Stored, name: () => string): Frozen<T> {
+    const known = this.#outputs.get(stored);
+    if (known !== undefined) return known;
+    const output = outputOf(stored.value, name(), this.#schema, () => this.#source.authorOf(stored.client));
+    if (freezeOutput(output)) this.#outputs.set(stored, output);
+    return output;
+  }
 }

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { z } from 'zod';
 import { prose } from '../rig/prose.js';
 import { median, repeated } from '../rig/timing.js';
 
@@ -55,12 +56,14 @@ export default async function handles(bench) {
     await other.refresh();
     await measure("Another's `set`, until `subscribe` hears", setElsewhere);
     stop();
-    await measure(
-      '`map.toJSON` after a `set`',
-      () => facts.toJSON(),
-      (run) => facts.set(`key ${run}`, run),
-      1,
-    );
+    const change = (run) => facts.set(`key ${run}`, { index: run });
+    const few = bench.size(5, 1);
+    await measure('`map.toJSON` after a `set`', () => facts.toJSON(), change, few);
+    const typed = me.shared.map('facts', z.object({ index: z.number().optional() }));
+    await measure('`map.toJSON` with a schema', () => typed.toJSON(), change, few);
+    const copied = facts.toJSON();
+    await measure('A shallow copy of that object', () => ({ ...copied }), undefined, few);
+    await measure('`partition.toJSON` after a `set`', () => me.shared.toJSON(), change, few);
 
     const findings = me.shared.list('findings');
     await measure('`list.push`', (run) => findings.push({ run }));
