@@ -43,9 +43,7 @@ async function judge(agent: Agent, section: Section, turn: Turn): Promise<boolea
   const draft = section.draft.get();
   const isLastRound = rounds(section) >= MAX_ROUNDS;
   const faults = isLastRound ? [] : await findFaults(agent, section, draft, turn);
-  agent.me.transact(() => {
-    for (const fault of faults) if (isNew(section, fault)) section.feedback.add(fault.comment, fault.quote);
-  });
+  for (const fault of faults) if (isNew(section, fault)) await raise(agent, section, fault, turn);
 
   const waiting = unanswered(section).length;
   if (waiting > 0) {
@@ -75,6 +73,16 @@ function findFaults(agent: Agent, section: Section, draft: string, turn: Turn): 
     const isFirst = section.versions.length === 1;
     return agent.skills.review({ ...taskOf(agent, section), draft, others, isFirst }, options);
   });
+}
+
+/** It is an operation under the claim, since a merging write could arrive after the next reviewer has raised it too. */
+async function raise({ me }: Agent, section: Section, { quote, comment }: Fault, turn: Turn): Promise<void> {
+  try {
+    await me.call('feedback.add', { section: section.id, text: comment, quote }, turn);
+  } catch (error) {
+    const wasEdited = error instanceof CoslateError && ['no_match', 'ambiguous_match'].includes(error.code);
+    if (!wasEdited) throw error;
+  }
 }
 
 /** A fault is raised once. If the writer declined to mend it, its thread stays open for a person to see. */

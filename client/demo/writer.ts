@@ -40,7 +40,7 @@ async function draft(agent: Agent, section: Section, turn: Turn): Promise<string
   const isIntact = section.draft.blame().some(({ author }) => author === stored.writer);
   if (streamed === undefined && !isIntact) {
     makeRoom(section);
-    section.draft.append(stored.text);
+    await agent.me.call('text.append', { section: section.id, text: stored.text }, turn);
   }
   return `drafted ${count(words(streamed ?? stored.text).length, 'word')}`;
 }
@@ -90,20 +90,24 @@ async function revise(agent: Agent, section: Section, turn: Turn): Promise<strin
   }, turn);
 
   await agent.lessons?.learn(section, answers.filter(isLesson), turn);
-  const lengths = new Map(section.feedback.get().map(({ id, comments }) => [id, comments.length]));
   let addressed = 0;
-  agent.me.transact(() => {
-    for (const answer of answers) {
-      const isLost = conflicts.some(({ base }) => base.includes(answer.quote) || answer.quote.includes(base.trim()));
-      const reply = answer.addressed && isLost ? OVERTAKEN : answer;
-      if (reply.addressed) addressed++;
-      // A thread that has grown holds this reply already, or a new comment for the next round.
-      if (lengths.get(answer.thread) !== answer.seen) continue;
-      section.feedback.reply(answer.thread, reply.text);
-      if (reply.addressed) section.feedback.resolve(answer.thread);
-    }
-  });
+  for (const answer of answers) {
+    const isLost = conflicts.some(({ base }) => base.includes(answer.quote) || answer.quote.includes(base.trim()));
+    const reply = answer.addressed && isLost ? OVERTAKEN : answer;
+    if (reply.addressed) addressed++;
+    // A thread that has grown holds this reply already, or a new comment for the next round.
+    const thread = section.feedback.get().find(({ id }) => id === answer.thread);
+    if (thread?.comments.length === answer.seen) await post(agent, section, thread.id, reply, turn);
+  }
   return `answered ${count(answers.length, 'comment')}, and made ${count(addressed, 'change')}`;
+}
+
+/** It is an operation under the claim, since a merging write could arrive after the next writer has replied too. */
+async function post({ me }: Agent, section: Section, thread: string, reply: Reply, turn: Turn): Promise<void> {
+  const input = { section: section.id, thread };
+  const resolution = reply.addressed ? [{ operation: 'feedback.resolve', input } as const] : [];
+  const steps = [{ operation: 'feedback.reply', input: { ...input, text: reply.text } } as const, ...resolution];
+  await me.call('workspace.batch', { steps }, turn);
 }
 
 /** What is repeated or off topic depends on this article, so it teaches nothing for the next. */

@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
-import { modelSkills, ruleBasedSkills, runAgent } from '../../../client/demo/index.js';
+import { modelSkills, ruleBasedSkills, runAgent, type Skills } from '../../../client/demo/index.js';
 import type { Replica, Section } from '../../../client/index.js';
+import { STEPS } from '../../../shared/workflow/step.js';
 import { tideArticle } from '../../support/demo.js';
 import { startMockModel } from '../../support/mock-model.js';
 import { tideSources } from '../../support/tide-sources.js';
@@ -250,6 +251,52 @@ test('the last tokens of a writer that was cut off do not turn up in the draft t
   await settle(cutOff.replica, person);
 
   expect(section.draft.get()).toBe('The Moon pulls.\n\n*Source: `a.md`*');
+});
+
+/** An agent is cut off as soon as it sees `moment`, another does the work, and then the first returns. */
+async function takenOver(
+  [first, second]: string[],
+  skills: Partial<Skills>,
+  events: ('submit' | 'request_changes')[],
+  moment: (me: Replica) => boolean,
+) {
+  const world = await startWorld();
+  const { workspace, person } = await tideArticle(world);
+  const as = async (name: string) => ({
+    workspace,
+    token: (await world.admin.workspace(workspace).tokens.create(name)).token,
+  });
+  const section = person.article.add('Moon');
+  section.draft.append('The Moon pulls.');
+  if (events.includes('request_changes')) section.feedback.add('Replace with "tugs"', 'pulls');
+  for (const event of ['research', 'draft', ...events] as const) await section.send(event);
+  const { status } = section;
+  const cutOff = await world.joinThroughRelay(first, await as(first));
+  const other = await world.join(second, await as(second));
+  const stop = new AbortController();
+  onTestFinished(() => stop.abort());
+  const stopWatching = cutOff.replica.shared.subscribe(() => moment(cutOff.replica) && cutOff.relay.cut());
+  void runAgent(cutOff.replica, { skills: { ...rules, ...skills }, ttlMs: 1500 }, stop.signal);
+  await cutOff.replica.waitFor(() => cutOff.replica.status === 'offline');
+  stopWatching();
+  void runAgent(other, { skills: { ...rules, ...skills } }, stop.signal);
+  await person.waitFor(() => section.status !== status);
+  await cutOff.online();
+  await settle(cutOff.replica, person);
+  return section.feedback.get().map(({ comments }) => comments.map(({ author }) => author));
+}
+
+test('a writer that is cut off just before it replies does not reply after another has', async () => {
+  const revised = (me: Replica) => me.article.section('moon').draft.get().includes('tugs');
+  expect(await takenOver(['writer-1', 'writer-2'], {}, ['submit', 'request_changes'], revised)).toEqual([
+    ['person', 'writer-2'],
+  ]);
+});
+
+test('a reviewer that is cut off just before it comments does not comment after another has', async () => {
+  const review = async () => [{ quote: 'pulls', comment: 'How hard?' }];
+  const reviewed = (me: Replica) => me.shared.map(STEPS).keys().length > 0;
+  expect(await takenOver(['reviewer', 'reviewer'], { review }, ['submit'], reviewed)).toEqual([['reviewer']]);
 });
 
 test('a planner that is cut off for longer than its claim lasts plans again', async () => {
