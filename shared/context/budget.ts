@@ -14,7 +14,7 @@ const LEAST_CUT_TOKENS = 40;
 /** A text with more characters than this for each token that is left is taken not to fit, without counting it. */
 const MOST_CHARACTERS_PER_TOKEN = 16;
 
-export interface Fitted {
+interface Fitted {
   readonly text: string;
   readonly messages: readonly Frozen<ChatMessage>[];
   /** Of the text or of the messages, whichever is more. */
@@ -150,7 +150,9 @@ function pack(blocks: readonly Block[], room: number, count: CountTokens): Packe
   // What the member must act on comes in together: a long draft is made whole only once its feedback has a place.
   for (const block of blocks) if (isUrgent(block)) offer(block, 0.5);
   packer.grow(0);
-  for (const block of blocks) if (!isUrgent(block)) offer(block, 1);
+  // A draft that is still cut takes all that is left, since what follows matters less than its end.
+  const isFocusCut = [...packer.kept].some(([block, shown]) => block.rank === 'focus' && shown !== block);
+  if (!isFocusCut) for (const block of blocks) if (!isUrgent(block)) offer(block, 1);
   // A long text got only half of the room, so that it could not crowd out all the rest. Now it gets what is over.
   packer.grow(1);
   return packer;

@@ -137,6 +137,22 @@ test('a huge text is cut and said to be, and does not crowd out the rest', async
   expect(omitted).toEqual([{ part: 'state', name: 'shared:dump', reason: 'cut' }]);
 });
 
+test('a draft that is too long is cut only once all that matters less has given way', async () => {
+  const { writer, reviewer } = await workspaceWith('writer', 'reviewer');
+  await writeArticle(writer, reviewer);
+  writer.article.section('intro').draft.append(' The tide falls again.'.repeat(2000));
+  for (let n = 0; n < 200; n++) writer.shared.list('findings').push({ n });
+
+  const { text, omitted, tokens } = await writer.context({ maxTokens: 2000, section: 'intro' });
+
+  expect(omitted.filter(({ reason }) => reason === 'cut')).toEqual([
+    { part: 'section', name: 'intro/draft', reason: 'cut' },
+  ]);
+  for (const urgent of ['How often?', 'Please hurry', 'Finish the intro', 'Go on']) expect(text).toContain(urgent);
+  for (const lesser of ['findings', 'Brest', 'The gauge']) expect(text).not.toContain(lesser);
+  expect(tokens).toBeGreaterThan(1700);
+});
+
 test('offline, a prompt has unsaved writes, and says that it lacks notes and an unanswered call', async () => {
   const { world } = await workspaceWith('a');
   const { replica, offline } = await world.joinThroughRelay('a');
