@@ -40,12 +40,12 @@ export class Presence {
   subscribe(listener: (members: readonly Present[]) => void): Unsubscribe {
     const room = this.#session.rooms.join(SHARED);
     let seen = JSON.stringify(this.get());
-    const notify = (): void => {
+    const notify = (): unknown => {
       const members = this.get();
       const now = JSON.stringify(members);
       if (now === seen) return;
       seen = now;
-      listener(members);
+      return listener(members);
     };
     const { notifier } = this.#session;
     const changed = (): void => notifier.hold(() => notifier.changed([notify]));

@@ -11,6 +11,7 @@ import { argument, type MemberView } from '../../shared/context/view.js';
 import type { Hit } from '../../shared/protocol/operations/memory.js';
 import { abortError } from '../../shared/protocol/runtime.js';
 import type { Session } from '../replica/session.js';
+import { whileConnected } from '../replica/while-connected.js';
 
 export type ContextOptions = z.input<typeof promptOptionsSchema> & {
   /** Replaces the default tokenizer, which is then never loaded. */
@@ -25,20 +26,8 @@ export interface Context extends Prompt {
 
 /** Gives undefined if the replica is offline or goes offline, since a prompt must not wait for the server. */
 async function recall(session: Session, query: string, signal?: AbortSignal): Promise<readonly Hit[] | undefined> {
-  if (session.status !== 'connected') return undefined;
-  const wait = new AbortController();
-  const giveUp = (): void => wait.abort();
-  const stop = session.events.on('status', giveUp);
-  signal?.addEventListener('abort', giveUp);
-  try {
-    return (await session.call('memory.recall', { query, limit: RECALL_LIMIT }, { signal: wait.signal })).results;
-  } catch (error) {
-    if (wait.signal.aborted) return undefined;
-    throw error;
-  } finally {
-    stop();
-    signal?.removeEventListener('abort', giveUp);
-  }
+  const input = { query, limit: RECALL_LIMIT };
+  return (await whileConnected(session, (signal) => session.call('memory.recall', input, { signal }), signal))?.results;
 }
 
 export async function buildContext(
@@ -48,7 +37,7 @@ export async function buildContext(
 ): Promise<Context> {
   const options = argument(promptOptionsSchema, given, 'build the context');
   const count = countTokens ?? (await defaultTokenizer());
-  const recalled = wantsRecall(options) && !signal?.aborted ? await recall(session, options.query ?? '', signal) : [];
+  const recalled = wantsRecall(options) ? await recall(session, options.query ?? '', signal) : [];
   if (signal?.aborted) throw abortError(signal, 'the context');
   // Nothing is awaited from here on, so the prompt shows one revision.
   const readable = recalled?.filter(({ partition }) => view.partitions().includes(partition));

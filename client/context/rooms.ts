@@ -15,7 +15,7 @@ export interface MemberAwareness extends Awareness {
   memberOf(client: number): Member | undefined;
 }
 
-export interface RoomOwner extends Host {
+interface RoomOwner extends Host {
   readonly member: Member;
   readonly notifier: Notifier;
   /** Sends a message if the replica is connected, and otherwise drops it. */
@@ -70,7 +70,9 @@ class Room extends Awareness implements MemberAwareness {
 
   /** Sends our state again under a later clock. */
   renew(): void {
-    if (this.getLocalState()) this.setLocalState(this.getLocalState());
+    const state = this.getLocalState();
+    // It runs a user's `update` listeners in the middle of the sync.
+    if (state) this.#owner.notifier.guard(() => this.setLocalState(state));
   }
 
   receive(all: readonly StampedAwareness[]): void {

@@ -13,7 +13,7 @@ export interface ConnectOptions {
   readonly url: string;
   readonly workspace: string;
   readonly token: TokenSource;
-  /** How long to keep trying a server that cannot be reached. By default 3 seconds. */
+  /** How long to keep trying a server that cannot be reached. By default 3 seconds, or 10 while no attempt has failed. */
   readonly timeoutMs?: number | undefined;
   /** Keeps state and unsaved writes between runs. With a stored state, a server that is down means starting offline. */
   readonly storage?: ReplicaStorage | undefined;
@@ -26,7 +26,7 @@ export async function connect(options: ConnectOptions): Promise<Replica> {
 }
 
 export async function connectThrough(dial: Dial, runtime: Runtime, options: ConnectOptions): Promise<Replica> {
-  const { workspace, token, timeoutMs = 3000, signal } = options;
+  const { workspace, token, timeoutMs, signal } = options;
   const url = `${serverAddress(options.url, 'ws')}/replica/${checkName(workspace, 'workspace')}`;
   const session = new Session({ url, token, dial, runtime }, options.storage);
   await session.start(timeoutMs, signal);

@@ -1,16 +1,15 @@
-import { conditionHeader, conditionOf } from '../../shared/protocol/condition.js';
+import { conditionHeader } from '../../shared/protocol/condition.js';
 import { CoslateError, messageOf } from '../../shared/protocol/errors.js';
+import type { Request } from '../../shared/protocol/messages.js';
 import { checkName } from '../../shared/protocol/names.js';
 import type { Call, CallOptions } from '../../shared/protocol/operations/table.js';
-import { abortError, backoffMs, randomId, sleep } from '../../shared/protocol/runtime.js';
-import { assertJson, freeze } from '../../shared/state/json.js';
-import { fenceOf } from '../../shared/workflow/claims.js';
+import { abortError, backoffMs, sleep } from '../../shared/protocol/runtime.js';
+import { freeze } from '../../shared/state/json.js';
 import { systemRuntime } from '../runtime.js';
 import { serverAddress } from './address.js';
+import { requestOf } from './request.js';
 
 const ATTEMPTS = 4;
-/** The server applies its own limit. This one only keeps a runaway value from overflowing the stack. */
-const MAX_DEPTH = 1000;
 
 /** Sends an operation's input to a path under `/v1`. The caller knows the output from the operation's name. */
 export type Post = <T>(path: string, input: unknown, options?: CallOptions) => Promise<T>;
@@ -25,14 +24,13 @@ export function poster(url: string, secret: string): Post {
     );
   }
 
-  async function attempt<T>(path: string, body: string, id: string, options: CallOptions): Promise<T> {
-    const { signal, claim } = options;
-    const condition = conditionOf(options.ifUnchanged);
+  async function attempt<T>(request: Request & { id: string }, body: string, signal?: AbortSignal): Promise<T> {
+    const { id, name: path, claim, ifUnchanged: condition } = request;
     const headers = {
       authorization: `Bearer ${secret.trim()}`,
       'content-type': 'application/json',
       'idempotency-key': encodeURIComponent(id),
-      ...(claim !== undefined && { 'coslate-claim': `${fenceOf(claim)}` }),
+      ...(claim !== undefined && { 'coslate-claim': `${claim}` }),
       ...(condition && { 'coslate-if-unchanged': conditionHeader(condition) }),
     };
     let response: Response;
@@ -61,12 +59,13 @@ export function poster(url: string, secret: string): Post {
     );
   }
 
-  return async (path, input, { signal, claim, ifUnchanged, id = randomId(systemRuntime) } = {}) => {
-    assertJson(input, 'input', MAX_DEPTH);
-    const body = JSON.stringify(input);
+  return async (path, input, options) => {
+    const request = requestOf(systemRuntime, path, input, options);
+    const body = JSON.stringify(request.input);
+    const signal = options?.signal;
     for (let failures = 0; ; failures++) {
       try {
-        return await attempt(path, body, id, { signal, claim, ifUnchanged });
+        return await attempt(request, body, signal);
       } catch (error) {
         if (!(error instanceof CoslateError && error.retryable) || failures + 1 === ATTEMPTS) throw error;
       }

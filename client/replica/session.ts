@@ -1,4 +1,3 @@
-import { conditionOf } from '../../shared/protocol/condition.js';
 import { CoslateError } from '../../shared/protocol/errors.js';
 import { DEFAULT_LIMITS, type Limits } from '../../shared/protocol/limits.js';
 import {
@@ -10,18 +9,20 @@ import {
   type Welcome,
 } from '../../shared/protocol/messages.js';
 import { type Member, noSuchPartition } from '../../shared/protocol/names.js';
-import type { Call, CallOptions } from '../../shared/protocol/operations/table.js';
+import type { Call } from '../../shared/protocol/operations/table.js';
 import { abortable, type Runtime, randomId, randomUint32 } from '../../shared/protocol/runtime.js';
 import { freeze } from '../../shared/state/json.js';
 import type { Host } from '../../shared/state/source.js';
-import { fenceOf } from '../../shared/workflow/claims.js';
 import { Rooms } from '../context/rooms.js';
+import { ConnectDeadline } from './connect-deadline.js';
 import { Events, type Status } from './events.js';
-import { Link, type LinkOptions, tokenOverdue } from './link.js';
+import { Link, type LinkOptions } from './link.js';
 import { describe, type LocalUpdate, type MirrorOwner } from './mirror.js';
 import { Mirrors } from './mirrors.js';
 import { Notifier } from './notifier.js';
 import { Outbox } from './outbox.js';
+import { Refusals } from './refusals.js';
+import { requestOf } from './request.js';
 import { type ReplicaStorage, Stash } from './stash.js';
 import { Waiters } from './waiters.js';
 
@@ -38,6 +39,7 @@ export class Session implements Host, MirrorOwner {
   readonly mirrors = new Mirrors(this);
   readonly rooms: Rooms = new Rooms(this);
   readonly showCursor: Host['showCursor'] = (partition, position) => this.rooms.showCursor(partition, position);
+  readonly guard: Host['guard'] = (listener) => this.notifier.guard(listener);
   readonly waiters = new Waiters();
   limits: Limits = DEFAULT_LIMITS;
   status: Status = 'offline';
@@ -47,6 +49,7 @@ export class Session implements Host, MirrorOwner {
   readonly #id: string;
   readonly #link: Link;
   readonly #outbox = new Outbox();
+  readonly #refusals = new Refusals(this.events);
   readonly #stash: Stash | undefined;
   /** The id that the server has lent, from the first welcome on. */
   #client: number | undefined;
@@ -57,12 +60,6 @@ export class Session implements Host, MirrorOwner {
   #trouble: CoslateError | undefined;
   /** Why no more writes are taken. */
   #closing: CoslateError | undefined;
-  /** Why the replica ended with work unsaved, or against its will. From then on `saved` always rejects. */
-  #failure: CoslateError | undefined;
-  /** A refusal that nobody has heard of. The next `saved` or `close` reports it. */
-  #unheard: CoslateError | undefined;
-  /** A refusal that only `error` listeners have heard of. The next `saved` reports it, unless a write comes first. */
-  #lastRefusal: CoslateError | undefined;
 
   constructor(options: LinkOptions, storage?: ReplicaStorage) {
     this.runtime = options.runtime;
@@ -75,22 +72,16 @@ export class Session implements Host, MirrorOwner {
     });
   }
 
-  /** Resolves at the first welcome. A server that has answered may take longer than `timeoutMs` to load. */
-  async start(timeoutMs: number, signal: AbortSignal | undefined): Promise<void> {
+  /** Resolves at the first welcome, or with a stored state, once the server turns out to be out of reach. */
+  async start(timeoutMs: number | undefined, signal: AbortSignal | undefined): Promise<void> {
     const stored = this.#stash && (await this.#stash.load());
-    let late = false;
-    const cancel = this.runtime.after(timeoutMs, () => {
-      late = true;
-      this.waiters.check();
-    });
+    const deadline = new ConnectDeadline(this.runtime, timeoutMs, () => this.waiters.check());
     this.#link.start();
     try {
       await this.waiters.until(signal, 'the connection', () => {
         if (this.#trouble?.retryable === false) throw this.#trouble;
-        if (stored && (this.#trouble || late)) return true;
-        if (late && this.#link.fetching && !this.#trouble) throw tokenOverdue(timeoutMs);
-        if (late && !this.#link.open)
-          throw this.#trouble ?? new CoslateError('unavailable', `The server did not answer within ${timeoutMs} ms.`);
+        if (stored && (this.#trouble || deadline.passed)) return true;
+        deadline.assertInTime(this.#link, this.#trouble);
         return this.status === 'connected';
       });
     } catch (error) {
@@ -98,7 +89,7 @@ export class Session implements Host, MirrorOwner {
       await this.#stash?.written();
       throw error;
     } finally {
-      cancel();
+      deadline.cancel();
     }
     if (stored && this.#client === undefined) this.#resume(stored);
   }
@@ -128,7 +119,7 @@ export class Session implements Host, MirrorOwner {
 
   updated(update: LocalUpdate, current: boolean): void {
     if (current && !this.#closing) {
-      this.#lastRefusal = undefined;
+      this.#refusals.noteWrite();
       this.#outbox.addUpdate(update);
       this.#stash?.add(update);
       this.#sendSoon();
@@ -140,7 +131,7 @@ export class Session implements Host, MirrorOwner {
         'stale',
         `This Y.Doc no longer belongs to "${update.partition}". After "reset", bind to the new .doc.`,
       );
-    this.#report(CoslateError.from(reason, describe(update)), false);
+    this.#refusals.report(CoslateError.from(reason, describe(update)), false);
   }
 
   signal(message: ClientMessage): void {
@@ -151,16 +142,10 @@ export class Session implements Host, MirrorOwner {
     return this.notifier.hold(() => this.#outbox.group(action));
   }
 
-  readonly call: Call = async (
-    name,
-    input,
-    { signal, claim, ifUnchanged, id = randomId(this.runtime) }: CallOptions = {},
-  ) => {
+  readonly call: Call = async (name, input, options) => {
     this.assertOpen();
-    if (typeof id !== 'string' || id.length < 1 || id.length > 255) {
-      throw new CoslateError('invalid_input', "An operation's id must be a string of 1 to 255 characters.");
-    }
-    const request = { id, name, input, claim: fenceOf(claim), ifUnchanged: conditionOf(ifUnchanged) };
+    const request = requestOf(this.runtime, name, input, options);
+    const signal = options?.signal;
     return abortable(signal, name, (resolve, reject) => {
       const withdraw = this.#outbox.addRequest(request, this.limits.frameBytes, (outcome) => {
         if (outcome instanceof CoslateError) reject(outcome);
@@ -178,17 +163,14 @@ export class Session implements Host, MirrorOwner {
   };
 
   async saved(signal: AbortSignal | undefined): Promise<number> {
-    const refusal = this.#lastRefusal;
-    this.#lastRefusal = undefined;
-    this.#throwUnheard();
-    if (this.#failure ?? refusal) throw this.#failure ?? refusal;
+    this.#refusals.assertNone();
     const seq = this.#outbox.lastSeq;
     await this.waiters.until(signal, 'the writes to be saved', () => this.#outbox.savedUpTo(seq), seq);
     return this.head.revision;
   }
 
   async close(timeoutMs: number): Promise<void> {
-    if (this.#closing) return this.#throwUnheard();
+    if (this.#closing) return this.#refusals.assertAllHeard();
     const closed = new CoslateError('closed', CLOSED);
     this.#closing = closed;
     let cancel = this.runtime.after(timeoutMs, () => {
@@ -202,7 +184,7 @@ export class Session implements Host, MirrorOwner {
     });
     try {
       await this.waiters.until(undefined, 'the writes to be saved', () => this.#outbox.empty, Infinity);
-      this.#throwUnheard();
+      this.#refusals.assertAllHeard();
     } finally {
       cancel();
       if (this.status === 'connected' && this.#outbox.empty) {
@@ -214,12 +196,6 @@ export class Session implements Host, MirrorOwner {
       this.#end(closed);
       await this.#stash?.written();
     }
-  }
-
-  #throwUnheard(): void {
-    const unheard = this.#unheard;
-    this.#unheard = undefined;
-    if (unheard) throw unheard;
   }
 
   #sendSoon(): void {
@@ -317,7 +293,7 @@ export class Session implements Host, MirrorOwner {
       const partitions = first ? new Set(access.partitions.map(({ name }) => name)) : cut?.partitions;
       const redo = partitions && { partitions, unsent: this.#outbox.updates() };
       const reset = this.mirrors.follow(access, parts, this.#writerId(), redo);
-      if (cut) this.#report(cut.error, this.waiters.reject(cut.error, cut.seq));
+      if (cut) this.#refusals.report(cut.error, this.waiters.reject(cut.error, cut.seq));
       this.rooms.welcomed(access);
       this.#announce(reset);
       this.#setStatus('connected');
@@ -328,15 +304,6 @@ export class Session implements Host, MirrorOwner {
 
   #announce(reset: readonly string[]): void {
     if (reset.length > 0) this.events.emit('reset', freeze({ partitions: reset }));
-  }
-
-  #report(error: CoslateError, heard: boolean): void {
-    if (!heard) this.#lastRefusal = error;
-    if (this.events.emit('error', error) || heard || error.unsaved.length === 0) return;
-    this.#unheard = this.#unheard
-      ? CoslateError.from(this.#unheard, [...this.#unheard.unsaved, ...error.unsaved])
-      : error;
-    console.error(`coslate: ${error.unsaved.length} write(s) were not saved: ${error.message}`);
   }
 
   #lose(error: CoslateError, final: boolean): void {
@@ -360,9 +327,10 @@ export class Session implements Host, MirrorOwner {
     this.#stash?.end(reason);
     const error = this.#outbox.cutAll(reason);
     const heard = this.waiters.reject(error, 0);
-    if (reason.code !== 'closed' || error.unsaved.length > 0) this.#failure = error;
+    const failed = reason.code !== 'closed' || error.unsaved.length > 0;
+    if (failed) this.#refusals.noteEnd(error);
     this.#setStatus('closed');
-    if (this.#failure) this.#report(error, heard);
+    if (failed) this.#refusals.report(error, heard);
   }
 
   #setStatus(status: Status): void {

@@ -29,7 +29,13 @@ export class TempPartition extends Partition {
     const call: Call = async (name, input) =>
       ({ ...decide(mirror, name, input), revision: session.head.revision }) as never;
     const mirror: Mirror = new Mirror(TEMP, {
-      host: { runtime, limits: session.limits, call, transact: (action) => notifier.hold(action) },
+      host: {
+        runtime,
+        limits: session.limits,
+        call,
+        guard: session.guard,
+        transact: (action) => notifier.hold(action),
+      },
       notifier,
       self: () => session.self(),
       assertOpen: () => {},

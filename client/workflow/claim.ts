@@ -2,6 +2,7 @@ import { CoslateError } from '../../shared/protocol/errors.js';
 import { abortable } from '../../shared/protocol/runtime.js';
 import { claimLost } from '../../shared/workflow/claims.js';
 import type { Session } from '../replica/session.js';
+import { whileConnected } from '../replica/while-connected.js';
 
 /** The sole right to some work. It is renewed until it is released or lost. */
 export interface Claim {
@@ -67,18 +68,6 @@ export class Term {
   }
 }
 
-/** Makes a request that is worth making only while connected, so that it never keeps `close` or a caller waiting. */
-export async function whileConnected(
-  session: Session,
-  request: (signal: AbortSignal) => Promise<unknown>,
-): Promise<void> {
-  if (session.status !== 'connected') return;
-  const offline = new AbortController();
-  const stop = session.events.on('status', () => offline.abort());
-  await request(offline.signal).catch(() => {});
-  stop();
-}
-
 export class HeldClaim implements Claim {
   readonly fence: number;
   readonly #session: Session;
@@ -116,7 +105,8 @@ export class HeldClaim implements Claim {
   async release(): Promise<void> {
     this.lose('it was released');
     const session = this.#session;
-    await whileConnected(session, (signal) => session.call('claim.release', { fence: this.fence }, { signal }));
+    const input = { fence: this.fence };
+    await whileConnected(session, (signal) => session.call('claim.release', input, { signal })).catch(() => {});
   }
 
   #expireIfOver(): void {

@@ -6,7 +6,8 @@ import type { ValueMap } from '../../shared/state/map.js';
 import { Partition } from '../../shared/state/partition.js';
 import { type Holding, holdings } from '../../shared/workflow/claims.js';
 import type { Session } from '../replica/session.js';
-import { type Claim, HeldClaim, Term, whileConnected } from './claim.js';
+import { whileConnected } from '../replica/while-connected.js';
+import { type Claim, HeldClaim, Term } from './claim.js';
 import { checked } from './options.js';
 
 export interface ClaimOptions {
@@ -74,8 +75,10 @@ export class Claims {
     const any = this.#held.size > 0 || this.#asking > 0;
     this.#closed = true;
     for (const claim of this.#held) claim.lose('the replica was closed');
-    if (any)
-      void whileConnected(session, (signal) => session.call('claim.releaseGroup', { group: this.#group }, { signal }));
+    if (!any) return;
+    const input = { group: this.#group };
+    // Claims that cannot be released run out by themselves.
+    whileConnected(session, (signal) => session.call('claim.releaseGroup', input, { signal })).catch(() => {});
   }
 
   async #ask(label: string, ask: Ask, ttlMs: number): Promise<HeldClaim | null> {

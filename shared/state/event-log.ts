@@ -93,23 +93,13 @@ export class EventLog<T = Json> {
     const first = checkIndex(from ?? 0);
     let told = from === undefined ? this.#read() : [];
     let stopped = false;
-    const tell = (): unknown => {
+    const { guard = (run) => run() } = this.#source.host;
+    const tell = (): void => {
       const entries = this.#read();
       const fresh = entries.slice(entries.findLastIndex((entry, place) => entry === told[place]) + 1);
       told = entries;
-      // One entry that the listener throws on must not cost it the rest.
-      const errors: unknown[] = [];
-      const results: unknown[] = [];
-      for (const entry of fresh) {
-        try {
-          if (!stopped && entry.index >= first) results.push(listener(entry));
-        } catch (error) {
-          errors.push(error);
-        }
-      }
-      if (errors.length > 0) throw errors[0];
-      // Whoever watches reports an async listener's failure too.
-      return Promise.all(results);
+      // One entry that the listener fails on must not cost it the rest.
+      for (const entry of fresh) if (!stopped && entry.index >= first) guard(() => listener(entry));
     };
     tell();
     const stop = this.#source.watch(this.#root, tell);

@@ -7,7 +7,7 @@ import type { Runtime } from '../protocol/runtime.js';
 export type Unsubscribe = () => void;
 
 /** The part of a Yjs type that watching needs. */
-export interface Observable {
+interface Observable {
   observe(listener: () => void): void;
   unobserve(listener: () => void): void;
 }
@@ -25,6 +25,8 @@ export interface Host {
   readonly call: Call;
   /** Makes the merging writes of `action` one commit, and tells listeners after the last. */
   transact<T>(action: () => T): T;
+  /** Runs a user's listener, and reports its failure instead of throwing it. Only a replica has listeners. */
+  readonly guard?: ((listener: () => unknown) => void) | undefined;
   /** That of the claim under which writes are made. It stops a stream even while no token comes. */
   readonly claimSignal?: AbortSignal | undefined;
   /** Shows the partition's other readers where this member is writing, until the function that it gives is called. */

@@ -1,9 +1,32 @@
 import { cpSync, rmSync } from 'node:fs';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { connectThrough } from '../../client/replica/connect.js';
+import { type Dial, systemDial } from '../../client/replica/dial.js';
+import { systemRuntime } from '../../client/runtime.js';
 import { errorsOf, failureOf, offlineTeam } from '../support/offline-team.js';
 import { onSqlite } from '../support/postgres.js';
 import { until } from '../support/stock.js';
 import { scratchFolder, settle, startWorld, WORKSPACE, workspaceWith } from '../support/world.js';
+
+/** Timers that run only when the test says that their time has passed, and then in a later turn. */
+function manualTimers() {
+  const timers = new Set<{ at: number; action: () => void }>();
+  let now = 0;
+  const runtime: typeof systemRuntime = {
+    ...systemRuntime,
+    after(delayMs, action) {
+      const timer = { at: now + delayMs, action };
+      timers.add(timer);
+      return () => timers.delete(timer);
+    },
+  };
+  const pass = (ms: number) =>
+    setImmediate(() => {
+      now += ms;
+      for (const timer of [...timers]) if (timer.at <= now && timers.delete(timer)) timer.action();
+    });
+  return { runtime, pass };
+}
 
 describe('connect', () => {
   test('of two replicas in one process, the one with a bad token gets one attempt and a clear error', async () => {
@@ -27,6 +50,33 @@ describe('connect', () => {
       code: 'unavailable',
       retryable: true,
     });
+  });
+
+  test('by default it gives up on a server that is down after 3 s, but waits 10 s for one that is slow', async () => {
+    const world = await startWorld();
+    await world.create(['a']);
+    const clock = manualTimers();
+    const dial = await systemDial();
+    const attempt = (through: Dial) =>
+      connectThrough(through, clock.runtime, { url: world.url, workspace: WORKSPACE, token: world.tokens.a });
+    const hanging = { send() {}, close() {} };
+    const down = failureOf(
+      attempt((_url, _protocols, events) => {
+        queueMicrotask(() => events.closed(1006, 'ECONNREFUSED'));
+        return hanging;
+      }),
+    );
+    const mute = failureOf(attempt(() => hanging));
+    const slow = attempt((url, protocols, events) => {
+      const wire = dial(url, protocols, events);
+      clock.pass(3000);
+      return wire;
+    });
+
+    expect((await down).message).toContain('ECONNREFUSED');
+    await (await slow).close();
+    clock.pass(7000);
+    expect((await mute).message).toContain('did not answer within 10000 ms');
   });
 
   test('a token that expires while offline is replaced, and offline writes land', async () => {
@@ -361,4 +411,14 @@ describe('refusals', () => {
     expect(await failureOf(a.refresh())).toMatchObject({ code: 'stale', message: expect.stringContaining('backup') });
     expect((await world.workspace.read()).values).toEqual({});
   });
+});
+
+test("an operation's input that is not JSON is refused, and not changed on the way", async () => {
+  const { a } = await workspaceWith('a');
+  for (const bad of [Number.NaN, new Date(), new Map([['k', 1]]), 1n]) {
+    const call = a.call('value.set', { partition: 'shared', name: 'v', value: { bad } as never });
+    expect(await failureOf(call)).toMatchObject({ code: 'invalid_input', details: { path: 'input.value.bad' } });
+  }
+  await a.refresh();
+  expect(a.shared.value('v').get()).toBeUndefined();
 });

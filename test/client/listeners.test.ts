@@ -67,6 +67,31 @@ describe('subscribe', () => {
     expect(b.shared.toJSON()).toEqual(a.shared.toJSON());
   });
 
+  test('so is one of presence, or of an event log, for each entry, replayed or new', async () => {
+    const { a, b } = await workspaceWith('a', 'b');
+    const log = b.shared.events<string>('log');
+    await log.append('old');
+    const errors = errorsOf(b);
+    log.subscribe(({ event }) => Promise.reject(new Error(event)), { from: 0 });
+    await Promise.all(['one', 'two'].map((event) => a.shared.events('log').append(event)));
+    await b.refresh();
+    b.presence.subscribe(() => Promise.reject(new Error('presence')));
+    b.presence.set({ status: 'working' });
+    await b.refresh();
+    expect(errors.map(({ cause }) => cause)).toEqual(['old', 'one', 'two', 'presence'].map((text) => new Error(text)));
+  });
+
+  test("an editor binding that throws when the replica's awareness is renewed does not end the replica", async () => {
+    const { a, links } = await offlineTeam(['a']);
+    const errors = errorsOf(a);
+    await links.a.offline();
+    a.presence.awareness().on('update', () => {
+      throw new Error('a bug in the binding');
+    });
+    await links.a.online();
+    expect([a.status, errors[0]?.code]).toEqual(['connected', 'listener_failed']);
+  });
+
   test('an event listener that rejects is logged', async () => {
     const { a } = await workspaceWith('a');
     const logged = vi.spyOn(console, 'error').mockImplementation(() => {});
