@@ -98,17 +98,17 @@ def test_a_wrong_token_gets_one_attempt(server, workspace, tokens, monkeypatch):
         with pytest.raises(UnauthorizedError, match=cause):
             Client(server.url, token).whoami()
     with pytest.raises(UnauthorizedError):
-        Admin(server.url, "wrong").workspaces()
+        Admin(server.url, "wrong").list_workspaces()
     with pytest.raises(ForbiddenError):
-        Admin(server.url, tokens["writer"]).workspaces()
+        Admin(server.url, tokens["writer"]).list_workspaces()
 
 
 def test_a_revoked_token_is_fetched_anew(server, admin, workspace, tokens):
     operator = admin.workspace(workspace)
-    me = Client(server.url, lambda: operator.create_token("writer"))
+    me = Client(server.url, lambda: operator.tokens.create("writer"))
     me.whoami()
-    for token in operator.tokens("writer"):
-        operator.revoke_token(token.id)
+    for token in operator.tokens.list("writer"):
+        operator.tokens.revoke(token.id)
     assert me.whoami().name == "writer"
 
 
@@ -121,7 +121,7 @@ def test_a_bad_address_is_refused(url):
 def test_a_page_that_is_not_coslates_is_named():
     http = httpx.Client(transport=httpx.MockTransport(lambda _: httpx.Response(200, html="<p>Welcome</p>")))
     with pytest.raises(CoslateError, match="not as a Coslate server does"):
-        Admin("http://127.0.0.1", KEY, http=http).workspaces()
+        Admin("http://127.0.0.1", KEY, http=http).list_workspaces()
 
 
 @pytest.mark.parametrize("name", ["..", "a/b", "a?b", ""])
@@ -163,4 +163,4 @@ def test_a_token_whose_answer_is_lost_is_replaced(server, workspace):
     admin = Admin(server.url, KEY, http=http)
     tokens = admin.create_workspace(workspace, members=["writer"])
     assert Client(server.url, tokens["writer"]).whoami().name == "writer"
-    assert len(admin.workspace(workspace).tokens()) == 1
+    assert len(admin.workspace(workspace).tokens.list()) == 1

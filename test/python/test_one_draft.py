@@ -7,7 +7,7 @@ from world import node
 
 async def test_a_python_agent_a_typescript_agent_and_a_stock_client_write_one_draft(server, workspace, tokens, join):
     me = join("writer")
-    draft = (await me.article.add_section("Intro")).draft
+    draft = (await me.article.add("Intro")).draft
     await draft.append("Tides rise. Boats wait. Gulls cry.")
     read = await draft.read()
 

@@ -21,31 +21,32 @@ ONLY_BY_CALL = [
 ]
 
 SOURCES = {
-    records.Authored: ["SectionGet.versions", "SectionGet.feedback.comments"],
-    records.Changed: ["WorkspaceWait"],
-    records.Feedback: ["SectionGet.feedback"],
+    records.Changes: ["ContextChanges"],
+    records.Comment: ["SectionGet.feedback.comments"],
+    records.Conflict: ["ValueGet.conflicts"],
+    records.Context: ["ContextBuild"],
     records.Goal: ["GoalList.goals"],
     records.Heading: ["ArticleGet.sections"],
     records.Hit: ["MemoryRecall.results"],
-    records.LostWrite: ["ValueGet.conflicts"],
     records.MachineState: ["MachineGet"],
     records.Member: ["MemberSelf", "MemberList.members"],
-    records.Merged: ["TextRewrite", "TextSplice"],
     records.Message: ["InboxList.messages"],
     records.Moved: ["MachineSend", "SectionSend", "ArticleSend"],
-    records.News: ["ContextChanges"],
     records.Note: ["MemoryList.notes"],
     records.Observation: ["ObservationList.observations"],
     records.Omission: ["ContextBuild.omitted"],
     records.Outline: ["ArticleGet"],
-    records.Prompt: ["ContextBuild"],
     records.Reading: ["TextGet"],
+    records.RewriteResult: ["TextRewrite", "TextSplice"],
     records.SectionState: ["SectionGet"],
     records.Snippet: ["SectionGet.snippets"],
     records.Step: ["GoalList.goals.steps"],
     records.TextConflict: ["TextRewrite.conflicts"],
-    records.Token: ["TokenList.tokens"],
+    records.Thread: ["SectionGet.feedback"],
+    records.TokenInfo: ["TokenList.tokens"],
     records.Transition: ["MachineGet.transitions"],
+    records.Version: ["SectionGet.versions"],
+    records.WaitResult: ["WorkspaceWait"],
     records.WorkspaceInfo: ["WorkspaceList.workspaces"],
 }
 
@@ -84,8 +85,8 @@ def tour_workflow(me):
     article = me.article
     (first,) = article.import_markdown("## First\n\nText.\n")
     article.set_topic("Tides")
-    section = article.add_section("Intro", id="intro", description="d", level=2, plan=["why"], before=first.id)
-    article.add_section("Spare", after="intro").remove()
+    section = article.add("Intro", id="intro", description="d", level=2, plan=["why"], before=first.id)
+    article.add("Spare", after="intro").remove()
     section.update(title="Opening", description="e", level=3, plan=["how"], after=first.id)
     section.update(before=first.id)
     section.send("research")
@@ -93,10 +94,13 @@ def tour_workflow(me):
     section.send("draft")
     section.draft.append("Tides rise.")
     section.send("submit")
-    thread = section.comment("How often?", quote="rise")
-    section.reply(thread, "Twice.")
-    section.resolve(thread)
+    thread = section.feedback.add("How often?", quote="rise")
+    section.feedback.reply(thread, "Twice.")
+    section.feedback.resolve(thread)
+    assert section.get().feedback[0].resolved
+    section.feedback.reopen(thread)
     read = section.get()
+    assert (read.feedback[0].resolved, read.versions[0].number) == (False, 1)
     assert (read.versions[0].text, read.feedback[0].comments[1].text) == ("Tides rise.", "Twice.")
     section.draft.replace("rise", "rise twice")
     with pytest.raises(ConflictError):
@@ -126,16 +130,17 @@ def tour_context(me, other):
     chat.append({"role": "assistant", "content": "Yes"})
     assert chat.get(last=1) == [{"role": "assistant", "content": "Yes"}]
     chat.clear()
-    assert (me.inbox.mark([asked]), me.inbox.mark()) == (0, 2)
+    assert (me.inbox.mark_read([asked]), me.inbox.mark_read()) == (0, 2)
     note = me.private.remember("Likes oat milk", tags=["diet"], source="chat", id="milk")
-    assert me.recall("milk", limit=1, tags=["diet"], kinds=["note"], partitions=["private"])[0].id == note
+    (hit,) = me.recall("milk", limit=1, tags=["diet"], kinds=["note"], partitions=["private"], mode="keyword")
+    assert (hit.id, hit.match) == (note, "keyword")
     options = {"instructions": "Be brief.", "section": "intro", "thread": "t", "state": ["shared:t"]}
     assert "oat milk" in me.context(max_tokens=900, query="milk", parts=["notes"], **options).text
     assert [one.text for one in me.private.notes()] == ["Likes oat milk"]
     assert (me.private.forget(note), me.private.forget(tags=["diet"])) == (1, 0)
     assert other.changes(1, paths=["shared:t"], max_tokens=100).changed == ["shared:t"]
-    me.set_presence("working", task="tour")
-    assert [one["status"] for one in other.presence()] == ["working"]
+    me.presence.set(status="working", task="tour", error="none so far")
+    assert [one["status"] for one in other.presence.get()] == ["working"]
     me.reset("t")
 
 
@@ -155,19 +160,19 @@ def tour_goals(me, other):
 
 
 def tour_access(admin, name, me):
-    me.add_member("guest", role="viewer", kind="human", ttl=60)
-    me.set_role("guest", "editor")
-    assert Member("guest", "editor", "human") in me.members()
-    me.add_to_team("crew", "guest")
-    me.remove_from_team("crew", "other")
-    assert sorted(me.teams()["crew"]) == ["guest", "me"]
-    me.delete_team("crew")
-    admin.workspace(name).create_token("guest", ttl=60)
-    me.revoke_token(me.tokens("guest")[0].id)
-    me.remove_member("guest")
+    me.members.add("guest", role="viewer", kind="human", ttl=60)
+    me.members.set_role("guest", "editor")
+    assert Member("guest", "editor", "human") in me.members.list()
+    me.teams.add("crew", ["guest"])
+    me.teams.remove("crew", ["other"])
+    assert sorted(me.teams.list()["crew"]) == ["guest", "me"]
+    me.teams.delete("crew")
+    admin.workspace(name).tokens.create("guest", ttl=60)
+    me.tokens.revoke(me.tokens.list("guest")[0].id)
+    me.members.remove("guest")
     assert admin.fork_workspace(name, f"{name}.fork", at="good", private=False).keys() == {"me", "other"}
     admin.delete_workspace(f"{name}.fork")
-    assert [one.name for one in admin.workspaces() if one.name.startswith(name)] == [name]
+    assert [one.name for one in admin.list_workspaces() if one.name.startswith(name)] == [name]
 
 
 @pytest.fixture(scope="module")

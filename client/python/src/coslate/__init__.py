@@ -1,19 +1,21 @@
 """Shared memory for teams of LLM agents and people. `Client` and `AsyncClient` have the same methods."""
 
 from . import records
+from ._async.access import AsyncMembers, AsyncTeams, AsyncTokens
 from ._async.admin import AsyncAdmin
-from ._async.article import AsyncArticle, AsyncSection
+from ._async.article import AsyncArticle, AsyncFeedback, AsyncSection
 from ._async.client import AsyncClient
-from ._async.context import AsyncConversation, AsyncGoals, AsyncInbox, AsyncObservations
+from ._async.context import AsyncConversation, AsyncGoals, AsyncInbox, AsyncObservations, AsyncPresence
 from ._async.state import AsyncCounter, AsyncList, AsyncMap, AsyncPartition, AsyncValue
 from ._async.text import AsyncText
 from ._async.workflow import AsyncClaim, AsyncMachine
 from ._async.workspace import AsyncWorkspace
 from ._names import name_for
+from ._sync.access import Members, Teams, Tokens
 from ._sync.admin import Admin
-from ._sync.article import Article, Section
+from ._sync.article import Article, Feedback, Section
 from ._sync.client import Client
-from ._sync.context import Conversation, Goals, Inbox, Observations
+from ._sync.context import Conversation, Goals, Inbox, Observations, Presence
 from ._sync.state import Counter, List, Map, Partition, Value
 from ._sync.text import Text
 from ._sync.workflow import Claim, Machine
@@ -47,15 +49,20 @@ __all__ = [
     "AsyncClient",
     "AsyncConversation",
     "AsyncCounter",
+    "AsyncFeedback",
     "AsyncGoals",
     "AsyncInbox",
     "AsyncList",
     "AsyncMachine",
     "AsyncMap",
+    "AsyncMembers",
     "AsyncObservations",
     "AsyncPartition",
+    "AsyncPresence",
     "AsyncSection",
+    "AsyncTeams",
     "AsyncText",
+    "AsyncTokens",
     "AsyncValue",
     "AsyncWorkspace",
     "Claim",
@@ -66,6 +73,7 @@ __all__ = [
     "Conversation",
     "CoslateError",
     "Counter",
+    "Feedback",
     "ForbiddenError",
     "FrozenError",
     "Goals",
@@ -77,12 +85,16 @@ __all__ = [
     "Machine",
     "Map",
     "Member",
+    "Members",
     "NotFoundError",
     "NotJsonError",
     "Observations",
     "Partition",
+    "Presence",
     "Section",
+    "Teams",
     "Text",
+    "Tokens",
     "UnauthorizedError",
     "UnavailableError",
     "Value",

@@ -9,19 +9,19 @@ from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 from ._json import FrozenList
 
 Role = Literal["owner", "editor", "viewer"]
-Kind = Literal["agent", "human"]
-Status = Literal["pending", "active", "done", "failed", "skipped"]
+MemberKind = Literal["agent", "human"]
+GoalStatus = Literal["pending", "active", "done", "failed", "skipped"]
 
 
 @dataclass(frozen=True)
 class Member:
     name: str
     role: Role
-    kind: Kind
+    kind: MemberKind
 
 
 @dataclass(frozen=True)
-class Token:
+class TokenInfo:
     id: str
     member: str
     created_at: float
@@ -38,7 +38,7 @@ class WorkspaceInfo:
 
 
 @dataclass(frozen=True)
-class LostWrite:
+class Conflict:
     author: str
     value: Any = None
 
@@ -59,14 +59,14 @@ class TextConflict:
 
 
 @dataclass(frozen=True)
-class Merged:
+class RewriteResult:
     conflicts: Sequence[TextConflict]
     """Passages that someone else changed too. The present text stayed."""
     revision: int
 
 
 @dataclass(frozen=True)
-class Changed:
+class WaitResult:
     changed: Sequence[str]
     """Paths such as `shared:notes`. Empty if the time ran out."""
     next: int
@@ -128,18 +128,26 @@ class Snippet:
 
 
 @dataclass(frozen=True)
-class Authored:
-    """A comment, or a submitted version of a draft."""
+class Version:
+    """A draft as it was submitted."""
 
+    number: int
     text: str
     author: str
     time: float
 
 
 @dataclass(frozen=True)
-class Feedback:
+class Comment:
+    text: str
+    author: str
+    time: float
+
+
+@dataclass(frozen=True)
+class Thread:
     id: str
-    comments: Sequence[Authored]
+    comments: Sequence[Comment]
     resolved: bool
     quote: str | None = None
 
@@ -149,8 +157,8 @@ class SectionState(Heading):
     plan: Sequence[str]
     draft: str
     snippets: Sequence[Snippet]
-    feedback: Sequence[Feedback]
-    versions: Sequence[Authored]
+    feedback: Sequence[Thread]
+    versions: Sequence[Version]
     revision: int
 
 
@@ -173,7 +181,7 @@ class Message:
 class Step:
     id: str
     text: str
-    status: Status
+    status: GoalStatus
     note: str | None = None
 
 
@@ -181,7 +189,7 @@ class Step:
 class Goal:
     id: str
     text: str
-    status: Status
+    status: GoalStatus
     steps: Sequence[Step]
     note: str | None = None
 
@@ -201,7 +209,7 @@ class Omission:
 
 
 @dataclass(frozen=True)
-class Prompt:
+class Context:
     text: str
     messages: Sequence[Mapping[str, Any]]
     """The same, as Chat Completions messages."""
@@ -213,7 +221,7 @@ class Prompt:
 
 
 @dataclass(frozen=True)
-class News:
+class Changes:
     text: str
     changed: Sequence[str]
     unread: Sequence[str]
@@ -228,6 +236,8 @@ class Hit:
     partition: str
     author: str
     score: float
+    match: str
+    """What found it: `keyword`, `meaning` or `both`."""
     tags: Sequence[str]
     section: str | None = None
     source: str | None = None
@@ -244,7 +254,7 @@ class Note:
     source: str | None = None
 
 
-R = TypeVar("R")
+_R = TypeVar("_R")
 
 
 @cache
@@ -259,11 +269,11 @@ def _layout(record: Any) -> list[tuple[str, str, Any]]:
     return layout
 
 
-def _parse(record: type[R], data: Mapping[str, Any]) -> R:
+def _parse(record: type[_R], data: Mapping[str, Any]) -> _R:
     """Fields that a newer server adds are left out."""
     known = [(name, data[key], item) for name, key, item in _layout(record) if key in data]  # type: ignore[arg-type]
     return record(**{name: _parse_all(item, value) if item else value for name, value, item in known})
 
 
-def _parse_all(record: type[R], data: Sequence[Mapping[str, Any]]) -> Sequence[R]:
+def _parse_all(record: type[_R], data: Sequence[Mapping[str, Any]]) -> Sequence[_R]:
     return FrozenList(_parse(record, one) for one in data)

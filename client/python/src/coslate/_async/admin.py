@@ -14,18 +14,18 @@ from .workspace import AsyncWorkspace
 
 
 class AsyncAdmin:
-    """`url` and `key` default to `COSLATE_URL` and `COSLATE_ADMIN_KEY`. The other options are the client's."""
+    """`url` and `admin_key` default to `COSLATE_URL` and `COSLATE_ADMIN_KEY`. The other options are the client's."""
 
     def __init__(
         self,
         url: str | None = None,
-        key: str | None = None,
+        admin_key: str | None = None,
         *,
         timeout: float = 30,
         retry_for: float = 10,
         http: httpx.AsyncClient | None = None,
     ) -> None:
-        secret = os.environ.get("COSLATE_ADMIN_KEY") if key is None else key
+        secret = os.environ.get("COSLATE_ADMIN_KEY") if admin_key is None else admin_key
         self._transport = AsyncTransport(
             url, secret, "COSLATE_ADMIN_KEY", timeout=timeout, retry_for=retry_for, http=http
         )
@@ -42,9 +42,9 @@ class AsyncAdmin:
     def workspace(self, name: str) -> AsyncWorkspace:
         return AsyncWorkspace(AsyncLink(self._transport, name))
 
-    async def call(self, operation: str, input: Mapping[str, Any] | None = None, *, key: str | None = None) -> Any:
+    async def call(self, operation: str, input: Mapping[str, Any] | None = None, *, id: str | None = None) -> Any:
         """Any operation on the server as a whole."""
-        return await self._transport.send(f"v1/{segment(operation)}", input or {}, key=key)
+        return await self._transport.send(f"v1/{segment(operation)}", input or {}, key=id)
 
     async def create_workspace(
         self,
@@ -74,11 +74,11 @@ class AsyncAdmin:
         made = await self.call("workspace.fork", {"from": source, "name": name, "private": private, **given(at=at)})
         return await self._tokens(name, made)
 
-    async def workspaces(self) -> Sequence[WorkspaceInfo]:
+    async def list_workspaces(self) -> Sequence[WorkspaceInfo]:
         return _parse_all(WorkspaceInfo, (await self.call("workspace.list"))["workspaces"])
 
     async def delete_workspace(self, name: str) -> None:
         await self.call("workspace.delete", {"name": name})
 
     async def _tokens(self, name: str, made: Mapping[str, Any]) -> Mapping[str, str]:
-        return FrozenDict({one["member"]: await self.workspace(name)._secret_of(one) for one in made["tokens"]})
+        return FrozenDict({one["member"]: await self.workspace(name).tokens._secret_of(one) for one in made["tokens"]})

@@ -8,11 +8,34 @@ from .link import AsyncLink
 from .text import AsyncText
 
 
+class AsyncFeedback:
+    """A section's threads of comments. The section's `get` reads them."""
+
+    def __init__(self, link: AsyncLink, section: str) -> None:
+        self._link = link
+        self._section = section
+
+    async def add(self, text: str, quote: str | None = None) -> str:
+        """Starts a thread on a passage, or on the whole draft, and gives its id."""
+        added = await self._link.call("feedback.add", section=self._section, text=text, **given(quote=quote))
+        return str(added["thread"])
+
+    async def reply(self, thread: str, text: str) -> None:
+        await self._link.call("feedback.reply", section=self._section, thread=thread, text=text)
+
+    async def resolve(self, thread: str) -> None:
+        await self._link.call("feedback.resolve", section=self._section, thread=thread)
+
+    async def reopen(self, thread: str) -> None:
+        await self._link.call("feedback.resolve", section=self._section, thread=thread, resolved=False)
+
+
 class AsyncSection:
     def __init__(self, link: AsyncLink, id: str) -> None:
         self._link = link
         self.id = id
         self.draft = AsyncText(link, {"section": id})
+        self.feedback = AsyncFeedback(link, id)
 
     async def get(self) -> SectionState:
         return _parse(SectionState, await self._link.call("section.get", section=self.id))
@@ -45,16 +68,6 @@ class AsyncSection:
     async def add_snippet(self, source: str, content: str) -> str:
         return str((await self._link.call("snippet.add", section=self.id, source=source, content=content))["id"])
 
-    async def comment(self, text: str, *, quote: str | None = None) -> str:
-        """Starts a feedback thread on a passage, or on the whole draft, and gives its id."""
-        return str((await self._link.call("feedback.add", section=self.id, text=text, **given(quote=quote)))["thread"])
-
-    async def reply(self, thread: str, text: str) -> None:
-        await self._link.call("feedback.reply", section=self.id, thread=thread, text=text)
-
-    async def resolve(self, thread: str, *, resolved: bool = True) -> None:
-        await self._link.call("feedback.resolve", section=self.id, thread=thread, resolved=resolved)
-
 
 class AsyncArticle:
     def __init__(self, link: AsyncLink) -> None:
@@ -73,7 +86,7 @@ class AsyncArticle:
     def section(self, id: str) -> AsyncSection:
         return AsyncSection(self._link, id)
 
-    async def add_section(
+    async def add(
         self,
         title: str,
         *,

@@ -1,7 +1,7 @@
 """One member of one workspace."""
 
 import os
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractContextManager, asynccontextmanager
 from typing import Any, cast
 from urllib.parse import quote
@@ -9,10 +9,10 @@ from urllib.parse import quote
 import httpx
 
 from .._tasks import Eventually
-from .._wire import given, milliseconds
-from ..records import Member, News, Prompt, Reading, _parse
+from .._wire import given
+from ..records import Changes, Context, Member, Reading, _parse
 from . import workflow
-from .context import AsyncConversation, AsyncGoals, AsyncInbox, AsyncObservations
+from .context import AsyncConversation, AsyncGoals, AsyncInbox, AsyncObservations, AsyncPresence
 from .link import PRIVATE, AsyncLink, AsyncTransport
 from .workspace import AsyncWorkspace
 
@@ -39,6 +39,7 @@ class AsyncClient(AsyncWorkspace):
         super().__init__(AsyncLink(transport))
         self.private = self.partition(PRIVATE)
         self.inbox = AsyncInbox(self._link)
+        self.presence = AsyncPresence(self._link)
         self.goals = AsyncGoals(self._link)
         self.observations = AsyncObservations(self._link)
 
@@ -70,14 +71,14 @@ class AsyncClient(AsyncWorkspace):
         """Fences the block's requests with a claim that was taken elsewhere, such as in another thread."""
         return self._link.guard("coslate-claim", str(int(fence)))
 
-    def if_unchanged(self, read: Prompt | Reading | int, *paths: str) -> AbstractContextManager[None]:
+    def if_unchanged(self, read: Context | Reading | int, *paths: str) -> AbstractContextManager[None]:
         """The block's requests raise `ConflictError` if another member has changed what was read.
 
         That is the given paths, or else what a prompt showed, or else anything that you may read.
         """
         header = str(read if isinstance(read, int) else read.revision)
-        if paths or isinstance(read, Prompt):
-            header += ";" + ",".join(quote(path, safe="") for path in paths or cast(Prompt, read).reads)
+        if paths or isinstance(read, Context):
+            header += ";" + ",".join(quote(path, safe="") for path in paths or cast(Context, read).reads)
         return self._link.guard("coslate-if-unchanged", header)
 
     async def once(
@@ -113,24 +114,20 @@ class AsyncClient(AsyncWorkspace):
         query: str | None = None,
         state: Sequence[str] | None = None,
         parts: Sequence[str] | None = None,
-    ) -> Prompt:
+    ) -> Context:
         """Your prompt, built from all that you may read as it is now."""
         options = given(
             instructions=instructions, section=section, thread=thread, query=query, state=state, parts=parts
         )
-        return _parse(Prompt, await self._link.call("context.build", **options, **given(maxTokens=max_tokens)))
+        return _parse(Context, await self._link.call("context.build", **options, **given(maxTokens=max_tokens)))
 
-    async def changes(self, since: int, *, paths: Sequence[str] | None = None, max_tokens: int | None = None) -> News:
+    async def changes(
+        self, since: int, *, paths: Sequence[str] | None = None, max_tokens: int | None = None
+    ) -> Changes:
         """What others have changed since a revision, in words for a model."""
         options = given(paths=paths, maxTokens=max_tokens)
-        return _parse(News, await self._link.call("context.changes", since=since, **options))
+        return _parse(Changes, await self._link.call("context.changes", since=since, **options))
 
     async def reset(self, thread: str | None = None) -> None:
         """Clears one thread of your conversation and inbox. With no thread, erases your whole private partition."""
         await self._link.call("context.reset", **given(thread=thread))
-
-    async def set_presence(self, status: str, *, task: str | None = None, ttl: float = 60) -> None:
-        await self._link.call("presence.set", status=status, ttlMs=milliseconds(ttl), **given(task=task))
-
-    async def presence(self) -> Sequence[Mapping[str, Any]]:
-        return cast(Sequence[Mapping[str, Any]], (await self._link.call("presence.list"))["members"])

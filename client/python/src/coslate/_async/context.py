@@ -1,10 +1,10 @@
-"""A member's own conversation, inbox, goals and observations."""
+"""A member's own conversation, inbox, presence, goals and observations."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
-from .._wire import given
-from ..records import Goal, Message, Observation, Status, _parse, _parse_all
+from .._wire import given, milliseconds
+from ..records import Goal, GoalStatus, Message, Observation, _parse, _parse_all
 from .link import AsyncLink
 
 
@@ -54,9 +54,24 @@ class AsyncInbox:
             if not page["more"]:
                 return _parse_all(Message, messages)
 
-    async def mark(self, ids: Sequence[str] | None = None) -> int:
+    async def mark_read(self, ids: Sequence[str] | None = None) -> int:
         """Marks some messages as read, or all, and gives their number."""
         return int((await self._link.call("inbox.markRead", **given(ids=ids)))["marked"])
+
+
+class AsyncPresence:
+    def __init__(self, link: AsyncLink) -> None:
+        self._link = link
+
+    async def get(self) -> Sequence[Mapping[str, Any]]:
+        """Who is here, and what each is doing."""
+        return cast(Sequence[Mapping[str, Any]], (await self._link.call("presence.list"))["members"])
+
+    async def set(
+        self, *, status: str | None = None, task: str | None = None, error: str | None = None, ttl: float = 60
+    ) -> None:
+        """Shows you as present for `ttl` seconds."""
+        await self._link.call("presence.set", ttlMs=milliseconds(ttl), **given(status=status, task=task, error=error))
 
 
 class AsyncGoals:
@@ -76,7 +91,7 @@ class AsyncGoals:
         """Replaces a goal's steps. A step whose text stays keeps its id and status."""
         return _parse(Goal, (await self._link.call("goal.plan", id=id, steps=steps))["goal"])
 
-    async def set_status(self, id: str, status: Status, note: str | None = None) -> None:
+    async def set_status(self, id: str, status: GoalStatus, note: str | None = None) -> None:
         """Of a goal or a step. A note can hold the outcome, or why it failed."""
         await self._link.call("goal.setStatus", id=id, status=status, **given(note=note))
 

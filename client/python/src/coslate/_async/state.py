@@ -11,7 +11,7 @@ from .._schema import Codec
 from .._tasks import Eventually, resolve, sleep
 from .._wire import backoff, given
 from ..errors import ConflictError
-from ..records import LostWrite, Note, _parse_all
+from ..records import Conflict, Note, _parse_all
 from .link import AsyncLink
 from .text import AsyncText
 
@@ -64,9 +64,9 @@ class AsyncValue(Generic[T]):
             else:
                 return self._codec.load(freeze({"value": data}), self._label)
 
-    async def conflicts(self) -> Sequence[LostWrite]:
+    async def conflicts(self) -> Sequence[Conflict]:
         """The concurrent writes of replicas that lost to the present value."""
-        return _parse_all(LostWrite, (await self._link.call("value.get", **self._address))["conflicts"])
+        return _parse_all(Conflict, (await self._link.call("value.get", **self._address))["conflicts"])
 
 
 class AsyncCounter:

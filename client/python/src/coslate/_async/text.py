@@ -7,7 +7,7 @@ from .._json import well_formed
 from .._tasks import Eventually, Pieces, each, every, resolve
 from .._wire import given
 from ..errors import CoslateError, InvalidInputError
-from ..records import Merged, Reading, _parse
+from ..records import Reading, RewriteResult, _parse
 from .link import AsyncLink
 
 STREAM_SECONDS = 0.05
@@ -37,31 +37,31 @@ class AsyncText:
         done = await self._link.call("text.replace", **self._address, quote=quote, replacement=replacement)
         return int(done["revision"])
 
-    async def rewrite(self, change: Callable[[str], Eventually[str]]) -> Merged:
+    async def rewrite(self, change: Callable[[str], Eventually[str]]) -> RewriteResult:
         """Gives the text to `change`, which may be slow, and merges its result with what others wrote meanwhile."""
         reading = await self.read()
         return await self.merge(reading, await resolve(change(reading.text)))
 
-    async def merge(self, reading: Reading, proposed: str) -> Merged:
+    async def merge(self, reading: Reading, proposed: str) -> RewriteResult:
         """The second half of `rewrite`."""
         done = await self._link.call("text.rewrite", **self._address, base=reading.text, proposed=proposed)
-        return _parse(Merged, done)
+        return _parse(RewriteResult, done)
 
-    async def splice(self, reading: Reading, index: int, delete: int, text: str = "") -> Merged:
+    async def splice(self, reading: Reading, index: int, delete_count: int, text: str = "") -> RewriteResult:
         """Deletes and inserts at a Python index into the text as it was read."""
-        if not 0 <= index <= index + delete <= len(reading.text):
+        if not 0 <= index <= index + delete_count <= len(reading.text):
             raise InvalidInputError(
-                f"Cannot delete {delete} at index {index}: the text that was read has {len(reading.text)} characters."
+                f"Cannot delete {delete_count} at index {index}: the text as read has {len(reading.text)} characters."
             )
         done = await self._link.call(
             "text.splice",
             **self._address,
             read=reading.revision,
             index=_utf16_length(reading.text[:index]),
-            deleteCount=_utf16_length(reading.text[index : index + delete]),
+            deleteCount=_utf16_length(reading.text[index : index + delete_count]),
             text=text,
         )
-        return _parse(Merged, done)
+        return _parse(RewriteResult, done)
 
     async def stream(self, pieces: Pieces) -> None:
         """Appends pieces as they come, together and in order whatever others write. If they fail, those so far stay."""

@@ -48,19 +48,19 @@ def _entry_of(hit: Mapping[str, Any]) -> MemoryEntry:
 class CoslateMemoryService(BaseMemoryService):
     """Keeps what was said as notes, and searches them with `recall`, which gives at most `limit`.
 
-    `url` and `key`, the admin key, default to `COSLATE_URL` and `COSLATE_ADMIN_KEY`.
+    `url` and `admin_key` default to `COSLATE_URL` and `COSLATE_ADMIN_KEY`.
     """
 
     def __init__(
         self,
         url: str | None = None,
-        key: str | None = None,
+        admin_key: str | None = None,
         *,
         limit: int = 10,
         timeout: float = 30,
         retry_for: float = 10,
     ) -> None:
-        self._workspaces = Workspaces(Admin(url, key, timeout=timeout, retry_for=retry_for))
+        self._workspaces = Workspaces(Admin(url, admin_key, timeout=timeout, retry_for=retry_for))
         self._limit = limit
 
     async def add_session_to_memory(self, session: Session) -> None:

@@ -51,7 +51,7 @@ def _session_of(record: Mapping[str, Any]) -> Session:
 
 
 class CoslateSessionService(BaseSessionService):
-    """`url` and `key`, the admin key, default to `COSLATE_URL` and `COSLATE_ADMIN_KEY`.
+    """`url` and `admin_key` default to `COSLATE_URL` and `COSLATE_ADMIN_KEY`.
 
     The rules name state keys with their prefix, such as `user:visits`, and cover everything inside a key's value:
     in `counters` numbers add up, `lists` keep even equal additions, and `whole` values are never combined.
@@ -61,7 +61,7 @@ class CoslateSessionService(BaseSessionService):
     def __init__(
         self,
         url: str | None = None,
-        key: str | None = None,
+        admin_key: str | None = None,
         *,
         counters: Sequence[str] = (),
         lists: Sequence[str] = (),
@@ -70,7 +70,7 @@ class CoslateSessionService(BaseSessionService):
         timeout: float = 30,
         retry_for: float = 10,
     ) -> None:
-        self._workspaces = Workspaces(Admin(url, key, timeout=timeout, retry_for=retry_for))
+        self._workspaces = Workspaces(Admin(url, admin_key, timeout=timeout, retry_for=retry_for))
         self._rules = {"counters": counters, "lists": lists, "whole": whole}
         self._on_conflict = on_conflict
         self._lines: Lines[Key] = Lines(self._workspaces.pool)
@@ -107,7 +107,7 @@ class CoslateSessionService(BaseSessionService):
     async def list_sessions(self, *, app_name: str, user_id: str | None = None) -> ListSessionsResponse:
         """Oldest change first, without events or state."""
         if user_id is None:
-            every = await self._workspaces.run(self._workspaces.admin.workspaces)
+            every = await self._workspaces.run(self._workspaces.admin.list_workspaces)
             names = [one.name for one in every if one.name.startswith(user_prefix(app_name))]
         else:
             names = [user_workspace(app_name, user_id)]
