@@ -57,11 +57,13 @@ class AsyncClaim:
         return time.monotonic() < self._until
 
     async def _renew(self) -> None:
+        if self.held:
+            await self._extend(self._until - time.monotonic())
+
+    async def _extend(self, within: float) -> None:
         asked_at = time.monotonic()
-        if not self.held:
-            return
         try:
-            await self._link.send("claim.renew", {"fence": self.fence}, guarded=False, within=self._until - asked_at)
+            await self._link.send("claim.renew", {"fence": self.fence}, guarded=False, within=within)
             self._until = asked_at + self._ttl * GIVE_UP_AT
         except CoslateError:
             self._until = 0
@@ -69,6 +71,9 @@ class AsyncClaim:
     @asynccontextmanager
     async def _kept(self) -> AsyncIterator[None]:
         try:
+            # After a slow answer the first renewal is due already, and only that tells how much of the claim is left.
+            if self._until - time.monotonic() < self._ttl * (GIVE_UP_AT - RENEW_AT):
+                await self._extend(self._ttl * GIVE_UP_AT)
             async with every(self._ttl * RENEW_AT, self._renew):
                 yield
         finally:
