@@ -2,7 +2,6 @@ import {
   BaseStore,
   type Item,
   type ListNamespacesOperation,
-  type MatchCondition,
   type Operation,
   type OperationResults,
   type PutOperation,
@@ -14,11 +13,12 @@ import { z } from 'zod';
 import { CoslateError, quote } from '../../shared/protocol/errors.js';
 import { DEFAULT_LIMITS, INPUT_LIMITS } from '../../shared/protocol/limits.js';
 import { checkKey, privatePartition } from '../../shared/protocol/names.js';
-import { canonicalJson, compareText, type Json, toJsonText } from '../../shared/state/json.js';
+import { fingerprint } from '../../shared/state/ids.js';
+import { compareText, type Json, toJsonText } from '../../shared/state/json.js';
 import type { ValueMap } from '../../shared/state/map.js';
 import { namesOf, type Partition } from '../../shared/state/partition.js';
-import { fingerprint } from '../../shared/workflow/article/section-id.js';
 import type { Replica } from '../replica/replica.js';
+import { isObject, namespaceFits, passes, textsUnder } from './langgraph-queries.js';
 
 export interface StoreOptions {
   /** Where the items live, and so who may read them. By default `shared`. */
@@ -58,47 +58,6 @@ const noteOf = (namespace: readonly string[], key: string): string =>
   `store/${fingerprint(JSON.stringify([namespace, key]), 32)}`;
 /** Tags are searched as words, so a namespace's tag is one that no query holds. */
 const tagOf = (prefix: readonly string[]): string => `ns${fingerprint(pathOf(prefix), 20)}`;
-const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-const equal = (a: unknown, b: unknown): boolean => canonicalJson(a) === canonicalJson(b);
-const among = (value: unknown, list: unknown): boolean => Array.isArray(list) && list.some((one) => equal(one, value));
-
-const OPERATORS = new Map<string, (value: unknown, operand: unknown) => boolean>([
-  ['$eq', equal],
-  ['$ne', (value, operand) => !equal(value, operand)],
-  ['$gt', (value, operand) => Number(value) > Number(operand)],
-  ['$gte', (value, operand) => Number(value) >= Number(operand)],
-  ['$lt', (value, operand) => Number(value) < Number(operand)],
-  ['$lte', (value, operand) => Number(value) <= Number(operand)],
-  ['$in', among],
-  ['$nin', (value, operand) => !among(value, operand)],
-]);
-
-function passes(value: unknown, test: unknown): boolean {
-  if (!isObject(test) || !Object.keys(test).every((name) => OPERATORS.has(name))) return equal(value, test);
-  return Object.entries(test).every(([name, operand]) => OPERATORS.get(name)?.(value, operand));
-}
-
-function fits(namespace: readonly string[], { matchType, path }: MatchCondition): boolean {
-  const start = matchType === 'prefix' ? 0 : namespace.length - path.length;
-  return path.length <= namespace.length && path.every((label, at) => label === '*' || label === namespace[start + at]);
-}
-
-/** The strings and numbers under a path such as `a.b`, `a[0]`, `a[*].b` or `{a,b}`. */
-function textsAt(value: unknown, steps: readonly string[]): string[] {
-  const [step, ...rest] = steps;
-  if (typeof value !== 'object' || value === null)
-    return step === undefined && ['string', 'number'].includes(typeof value) ? [`${value}`] : [];
-  if (step === undefined || step === '*') return Object.values(value).flatMap((child) => textsAt(child, rest));
-  if (step.startsWith('{'))
-    return step
-      .slice(1, -1)
-      .split(',')
-      .flatMap((path) => textsAt(value, [...stepsOf(path.trim()), ...rest]));
-  return textsAt(Array.isArray(value) ? value.at(Number(step)) : Reflect.get(value, step), rest);
-}
-
-const stepsOf = (path: string): string[] => (path === '$' ? [] : (path.match(/\{[^}]*\}|[^.[\]]+/g) ?? []));
 
 /** LangGraph's long-term memory, in a partition of a replica. */
 export class CoslateStore extends BaseStore {
@@ -175,7 +134,7 @@ export class CoslateStore extends BaseStore {
 
   #list({ matchConditions = [], maxDepth, offset = 0, limit }: ListNamespacesOperation): string[][] {
     const paths = this.#namespaces()
-      .filter((namespace) => matchConditions.every((condition) => fits(namespace, condition)))
+      .filter((namespace) => matchConditions.every((condition) => namespaceFits(namespace, condition)))
       .map((namespace) => pathOf(namespace.slice(0, maxDepth)));
     return [...new Set(paths)]
       .sort((a, b) => a.localeCompare(b))
@@ -262,7 +221,7 @@ export class CoslateStore extends BaseStore {
   /** Keeps an item's searchable text as a note, so that `recall` finds it too. */
   #describe(namespace: string[], key: string, value: Json, facts: Facts, changed: boolean): void {
     const paths = (facts.index ?? this.#index) || [];
-    const text = paths.flatMap((path) => textsAt(value, stepsOf(path))).join('\n');
+    const text = paths.flatMap((path) => textsUnder(value, path)).join('\n');
     const indexed = text.trim() === '' ? undefined : fingerprint(text, 16);
     if (indexed !== facts.indexed) {
       const id = noteOf(namespace, key);

@@ -8,7 +8,7 @@ import { type MemberView, ownSource } from '../../shared/context/view.js';
 import { CoslateError } from '../../shared/protocol/errors.js';
 import { LEDGER } from '../../shared/protocol/names.js';
 import type { CallOptions, Input, Output } from '../../shared/protocol/operations/table.js';
-import { assertJson, compareText, type Json } from '../../shared/state/json.js';
+import { assertJson, type Json } from '../../shared/state/json.js';
 import { Timeline } from '../history/timeline.js';
 import type { Session } from '../replica/session.js';
 import { Inbox } from './inbox.js';
@@ -43,11 +43,7 @@ export class Participant extends Timeline {
     const { mirrors } = session;
     const view: MemberView = {
       member: () => session.member,
-      partitions: () =>
-        mirrors
-          .held()
-          .map(({ name }) => name)
-          .sort(compareText),
+      partitions: () => mirrors.names(),
       source: (name) => mirrors.get(name),
     };
     this.#session = session;

@@ -18,8 +18,7 @@ export interface MemberAwareness extends Awareness {
 interface RoomOwner extends Host {
   readonly member: Member;
   readonly notifier: Notifier;
-  /** Sends a message if the replica is connected, and otherwise drops it. */
-  signal(message: ClientMessage): void;
+  sendIfConnected(message: ClientMessage): void;
 }
 
 const REMOTE = 'remote';
@@ -119,7 +118,7 @@ class Room extends Awareness implements MemberAwareness {
       this.#queued = false;
       const client = this.clientID;
       const entry = { client, clock: this.meta.get(client)?.clock ?? 0, state: JSON.stringify(this.getLocalState()) };
-      this.#owner.signal({ type: 'awareness', partition: this.#partition, entries: [entry] });
+      this.#owner.sendIfConnected({ type: 'awareness', partition: this.#partition, entries: [entry] });
     });
   }
 }

@@ -31,7 +31,7 @@ export type Job = {
 /** An agent's hold on a piece of work. */
 export type Turn = { signal: AbortSignal; claim?: Claim };
 
-const TOKENS_PER_BREATH = 40;
+const TOKENS_PER_PAUSE = 40;
 const TTL_MS = 5000;
 const CONTEXT_TOKENS = 1500;
 
@@ -131,8 +131,8 @@ export class Agent {
   }
 
   /** Leaves a person time to see the last change. */
-  breathe({ signal }: Turn): Promise<void> {
-    return this.#pause(TOKENS_PER_BREATH, signal);
+  pauseBetweenSteps({ signal }: Turn): Promise<void> {
+    return this.#pause(TOKENS_PER_PAUSE, signal);
   }
 
   async *paced(tokens: AsyncIterable<string>, { signal }: Turn): AsyncIterable<string> {

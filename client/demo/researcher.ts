@@ -12,7 +12,7 @@ export const research: Job = {
   async run(agent, section, turn) {
     const { me, topic } = agent;
     if (section.can('research')) await section.send('research', turn);
-    await agent.breathe(turn);
+    await agent.pauseBetweenSteps(turn);
     const snippets = await agent.step(stepKey('research', section), section, turn, (options) => {
       const outline = me.article.sections.map(({ title, description, plan }) => ({
         title,

@@ -21,7 +21,7 @@ export const review: Job = {
   },
 
   async run(agent, section, turn) {
-    do await agent.breathe(turn);
+    do await agent.pauseBetweenSteps(turn);
     while (section.status === 'awaiting_feedback' && !(await judge(agent, section, turn)));
   },
 };

@@ -6,7 +6,7 @@ import { AGENTS, PLANNER, WRITERS } from './roster.js';
 import type { Usage } from './skills/index.js';
 import { unanswered } from './threads.js';
 
-export type TeamOptions = Omit<AgentOptions, 'memory'> & {
+type TeamOptions = Omit<AgentOptions, 'memory'> & {
   url: string;
   admin: Admin;
   workspace: string;

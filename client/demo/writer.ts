@@ -76,7 +76,7 @@ function erase({ draft }: Section, writers: readonly string[]): void {
 }
 
 async function revise(agent: Agent, section: Section, turn: Turn): Promise<string> {
-  await agent.breathe(turn);
+  await agent.pauseBetweenSteps(turn);
   let answers: readonly Answer[] = [];
   const { conflicts } = await section.draft.rewrite(async (read) => {
     const think = (options: CallOptions & Turn): Promise<Revised> => propose(agent, section, read, options);

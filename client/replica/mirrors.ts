@@ -23,6 +23,13 @@ export class Mirrors {
     return [...this.#all.values()].filter((mirror) => mirror.held);
   }
 
+  /** In the same order on every replica. */
+  names(): string[] {
+    return this.held()
+      .map(({ name }) => name)
+      .sort();
+  }
+
   stateVectors(): PushPart[] {
     return this.held().map(({ name, generation, doc }) => ({
       partition: name,

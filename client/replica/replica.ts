@@ -84,12 +84,7 @@ export class Replica extends Participant {
 
   /** The names of the partitions that this member may read. */
   get partitions(): readonly string[] {
-    return Object.freeze(
-      this.#session.mirrors
-        .held()
-        .map(({ name }) => name)
-        .sort(),
-    );
+    return Object.freeze(this.#session.mirrors.names());
   }
 
   /** A partition by its full name. Throws if it is missing or this member may not read it. */

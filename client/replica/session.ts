@@ -134,7 +134,7 @@ export class Session implements Host, MirrorOwner {
     this.#refusals.report(CoslateError.from(reason, describe(update)), false);
   }
 
-  signal(message: ClientMessage): void {
+  sendIfConnected(message: ClientMessage): void {
     if (this.status === 'connected' && !this.#hello) this.#link.send(encodeMessage(message));
   }
 

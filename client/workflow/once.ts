@@ -5,6 +5,7 @@ import { abortable, backoffMs } from '../../shared/protocol/runtime.js';
 import { type Frozen, formatPath, freeze, type Json } from '../../shared/state/json.js';
 import { Partition } from '../../shared/state/partition.js';
 import { decode, encode, type Schema } from '../../shared/state/schema.js';
+import { unsubscribeAll } from '../../shared/state/source.js';
 import { STEPS, storedStep } from '../../shared/workflow/step.js';
 import type { Session } from '../replica/session.js';
 import type { HeldClaim } from './claim.js';
@@ -65,13 +66,10 @@ export async function once<T>(
   async function awaitOther(): Promise<void> {
     for (let polls = 0; !storedStep(partition, key); polls++) {
       await abortable<unknown>(signal, `the step ${quote(key)}`, (resolve) => {
-        const stops = [
+        return unsubscribeAll([
           entry.subscribe(resolve),
           session.runtime.after(backoffMs(session.runtime, polls, 50, 1000), () => resolve(undefined)),
-        ];
-        return () => {
-          for (const stop of stops) stop();
-        };
+        ]);
       });
       if (storedStep(partition, key)) return;
       if ((await session.call('once.get', address, { signal })).status !== 'running') return;

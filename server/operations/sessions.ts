@@ -12,9 +12,9 @@ import {
 import type { Result } from '../../shared/protocol/operations/table.js';
 import { scopeOf } from '../../shared/sessions/names.js';
 import { applyChange, StoredSession, wellFormed } from '../../shared/sessions/stored.js';
+import { fingerprint } from '../../shared/state/ids.js';
 import { compareText, type Json } from '../../shared/state/json.js';
 import type { ValueMap } from '../../shared/state/map.js';
-import { fingerprint } from '../../shared/workflow/article/section-id.js';
 import type { Context } from './context.js';
 import type { Handlers } from './handler.js';
 

@@ -3,7 +3,7 @@ import type { HistoryEntry } from '../protocol/operations/history.js';
 import type { Json } from '../state/json.js';
 
 /** A change to the article, in the words of its outline. Models act on these, so they hold ids, never storage keys. */
-export interface Telling {
+interface ArticleChange {
   /** The storage key of the section that it is about. */
   readonly key?: string;
   /** What changed, to be followed by how. */
@@ -24,11 +24,11 @@ const BOOKKEEPING = new Set(['removals', 'layouts', 'imported']);
 const sectionOf = (key: string): string => `section ${key.split('~')[0]}`;
 
 /** Takes the first and last change to one path. Gives nothing for a path that is not the article's. */
-export function tellArticle(
+export function articleChangeOf(
   first: HistoryEntry,
   last: HistoryEntry,
   show: (value: Json) => string,
-): Telling | undefined {
+): ArticleChange | undefined {
   const { before } = first.kind === 'map' ? first : {};
   const { after, key: item = '' } = last.kind === 'map' ? last : {};
   if (last.partition === LEDGER && last.name === 'machines') {

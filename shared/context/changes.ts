@@ -2,7 +2,7 @@ import { joinRun } from '../history/runs.js';
 import { LEDGER } from '../protocol/names.js';
 import type { HistoryEntry } from '../protocol/operations/history.js';
 import { canonicalJson, freeze, type Json } from '../state/json.js';
-import { tellArticle } from './article-changes.js';
+import { articleChangeOf } from './article-changes.js';
 import { type Block, quoted, shorten } from './block.js';
 import { fit } from './budget.js';
 import type { Message } from './mailbox.js';
@@ -85,7 +85,7 @@ export class ChangeLog {
       const [first, last] = [entries[0], entries.at(-1)];
       if (!first || !last) return [];
       const name = pathOfEntry(last);
-      const told = tellArticle(first, last, (value) => excerpt(value, last.name)) ?? { subject: name };
+      const told = articleChangeOf(first, last, (value) => excerpt(value, last.name)) ?? { subject: name };
       return { entries, last, name, ...told };
     });
     const removed = new Set(paths.flatMap(({ key, removes }) => (removes ? key : [])));

@@ -5,6 +5,7 @@ import { randomId } from '../protocol/runtime.js';
 import { compareText, freeze } from '../state/json.js';
 import { ValueMap } from '../state/map.js';
 import type { Source, Unsubscribe } from '../state/source.js';
+import { unsubscribeAll } from '../state/source.js';
 import { argument, CONTEXT_PREFIX, fitting } from './view.js';
 
 const GOALS = `${CONTEXT_PREFIX}goals`;
@@ -99,10 +100,9 @@ export class Goals {
 
   subscribe(listener: (goals: readonly Goal[]) => void): Unsubscribe {
     const notify = (): void => listener(this.get());
-    const stops = [GOALS, PROGRESS].map((name) => this.#source.watch((doc) => doc.getMap(`map:${name}`), notify));
-    return () => {
-      for (const stop of stops) stop();
-    };
+    return unsubscribeAll(
+      [GOALS, PROGRESS].map((name) => this.#source.watch((doc) => doc.getMap(`map:${name}`), notify)),
+    );
   }
 
   #stored(): (StoredGoal & { id: string })[] {

@@ -1,6 +1,6 @@
 import { CoslateError } from '../protocol/errors.js';
 import { checkName } from '../protocol/names.js';
-import { fingerprint } from '../workflow/article/section-id.js';
+import { fingerprint, slugOf } from '../state/ids.js';
 
 const READABLE_LENGTH = 40;
 const PLAIN = /^[a-z0-9][a-z0-9_-]{0,63}$/;
@@ -15,13 +15,8 @@ export function nameFor(id: string): string {
     throw new CoslateError('invalid_input', 'Cannot make a name: the id must be a string that is not empty.');
   }
   if (PLAIN.test(id)) return id;
-  const words = id
-    .normalize('NFKD')
-    .replace(/\p{M}/gu, '')
-    .toLowerCase()
-    .match(/[a-z0-9]+/g) ?? ['id'];
   // JSON text keeps lone surrogates apart, which UTF-8 would not.
-  return `${words.join('-').slice(0, READABLE_LENGTH)}.${fingerprint(JSON.stringify(id), 32)}`;
+  return `${(slugOf(id) ?? 'id').slice(0, READABLE_LENGTH)}.${fingerprint(JSON.stringify(id), 32)}`;
 }
 
 /** The name of the workspace that holds a user's long-term memory. */

@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { CoslateError, quote } from '../protocol/errors.js';
 import { newNoteSchema, noteIdSchema, tagsSchema } from '../protocol/operations/memory.js';
+import { fingerprint } from '../state/ids.js';
 import { compareText, freeze } from '../state/json.js';
 import { ValueMap } from '../state/map.js';
 import { check } from '../state/schema.js';
 import type { Source } from '../state/source.js';
-import { fingerprint } from '../workflow/article/section-id.js';
 
 /** The map that holds a partition's notes, by id. */
 export const NOTES = 'memory/notes';

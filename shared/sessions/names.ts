@@ -1,7 +1,7 @@
 import { nameFor } from '../context/memory-name.js';
-import { fingerprint } from '../workflow/article/section-id.js';
+import { fingerprint } from '../state/ids.js';
 
-export type Scope = 'app' | 'user' | 'temp' | 'session';
+type Scope = 'app' | 'user' | 'temp' | 'session';
 
 export const scopeOf = (key: string): Scope =>
   (['app', 'user', 'temp'] as const).find((scope) => key.startsWith(`${scope}:`)) ?? 'session';

@@ -21,7 +21,7 @@ export function swapValue(source: Source, { name, key, version, value }: Parsed<
   else handle.set(value);
 }
 
-export function editText(source: Source, name: string, edits: readonly TextEdit[]): void {
+function editText(source: Source, name: string, edits: readonly TextEdit[]): void {
   if (edits.length === 0) return;
   source.write({ kind: 'text', name, action: 'edit' }, ({ doc }) => applyEdits(textRoot(doc, name), edits));
 }

@@ -77,3 +77,43 @@ export function subscribe<T>(
 ): Unsubscribe {
   return source.watch(root, () => listener(read()));
 }
+
+/** One function that ends several subscriptions. */
+export function unsubscribeAll(stops: readonly Unsubscribe[]): Unsubscribe {
+  return () => {
+    for (const stop of stops) stop();
+  };
+}
+
+/** The same partition, but `beforeWrite` can refuse each merging write by throwing, and `call` makes the decided ones. */
+export function guardedSource(
+  source: Source,
+  beforeWrite: () => void,
+  call: Call,
+  claimSignal: AbortSignal | undefined = source.host.claimSignal,
+): Source {
+  const { host } = source;
+  return {
+    name: source.name,
+    host: {
+      get limits() {
+        return host.limits;
+      },
+      runtime: host.runtime,
+      guard: host.guard,
+      showCursor: host.showCursor,
+      transact: (action) => host.transact(action),
+      call,
+      claimSignal,
+    },
+    get doc() {
+      return source.doc;
+    },
+    authorOf: (client) => source.authorOf(client),
+    watch: (root, listener) => source.watch(root, listener),
+    write(write, change) {
+      beforeWrite();
+      source.write(write, change);
+    },
+  };
+}

@@ -106,13 +106,13 @@ export const contextTools = {
       forget: z.boolean().optional().describe('Remove the note with that id.'),
       partition: optionalText('"private" (the default), "shared" or "team/<name>".'),
     },
-    async run({ text, tags, id, forget, ...given }, bench) {
-      const partition = await partitionOf(bench, given.partition ?? 'private');
+    async run({ text, tags, id, forget, ...given }, context) {
+      const partition = await partitionOf(context, given.partition ?? 'private');
       const changed = `the notes in ${partition}`;
       if (forget)
-        return { changed, ...(await bench.call('memory.forget', { partition, id: needed(id, 'id', 'forget') })) };
+        return { changed, ...(await context.call('memory.forget', { partition, id: needed(id, 'id', 'forget') })) };
       const note = { partition, id, tags, text: needed(text, 'text', 'remember something') };
-      return { changed, ...(await bench.call('memory.remember', note)) };
+      return { changed, ...(await context.call('memory.remember', note)) };
     },
   }),
 

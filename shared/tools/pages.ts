@@ -1,5 +1,5 @@
 import { CoslateError } from '../protocol/errors.js';
-import { fingerprint } from '../workflow/article/section-id.js';
+import { fingerprint } from '../state/ids.js';
 import { beginningOf, sizeOf } from './budget.js';
 import { badCall, type Reply } from './tool.js';
 
@@ -9,7 +9,7 @@ export interface Row {
   readonly item: Reply;
 }
 
-export interface Window {
+interface Window {
   /** Small facts that every page repeats, the revision among them. */
   readonly head: Reply;
   readonly rows: readonly Row[];

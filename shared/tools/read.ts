@@ -3,7 +3,16 @@ import { isBuiltIn } from '../context/paths.js';
 import type { Input } from '../protocol/operations/table.js';
 import { beginningOf } from './budget.js';
 import { badCursor, type Load, pageOf, type Row, windowOf } from './pages.js';
-import { needed, optionalText, partitionField, partitionOf, type Reply, tool, unused, type Workbench } from './tool.js';
+import {
+  needed,
+  optionalText,
+  partitionField,
+  partitionOf,
+  type Reply,
+  type ToolContext,
+  tool,
+  unused,
+} from './tool.js';
 
 /** Room in a page of text for the fields around it. */
 const TEXT_ENVELOPE_BYTES = 300;
@@ -11,20 +20,20 @@ const TEXT_ENVELOPE_BYTES = 300;
 /** Stands for the version of a value that was never written, since a model takes an empty string for none given. */
 export const UNSET = 'unset';
 
-const textRoom = ({ replyBytes }: Workbench): number => replyBytes - TEXT_ENVELOPE_BYTES;
+const textRoom = ({ replyBytes }: ToolContext): number => replyBytes - TEXT_ENVELOPE_BYTES;
 
 /** As much of a text as every kind of reading shows at once. A section leaves its draft only half of a page. */
-export const surelyShown = (bench: Workbench, text: string, isDraft: boolean): string =>
-  beginningOf(text, Math.floor(textRoom(bench) / (isDraft ? 2 : 1)));
+export const surelyShown = (context: ToolContext, text: string, isDraft: boolean): string =>
+  beginningOf(text, Math.floor(textRoom(context) / (isDraft ? 2 : 1)));
 
 /** All pages show the text as of the first one's revision, so they join up whatever others write meanwhile. */
-async function textPage(bench: Workbench, address: Input<'text.get'>, cursor: string | undefined): Promise<Reply> {
+async function textPage(context: ToolContext, address: Input<'text.get'>, cursor: string | undefined): Promise<Reply> {
   const parsed = cursor === undefined ? [] : /^(\d{1,15})-(\d{1,15})$/.exec(cursor);
   if (!parsed) throw badCursor();
   const [, at, from = 0] = parsed.map(Number);
-  const page = await bench.call('text.get', { ...address, at, from, limit: bench.replyBytes });
+  const page = await context.call('text.get', { ...address, at, from, limit: context.replyBytes });
   const revision = at ?? page.revision;
-  const text = beginningOf(page.text, textRoom(bench));
+  const text = beginningOf(page.text, textRoom(context));
   const end = from + text.length;
   return { revision, text, cursor: end < page.length ? `${revision}-${end}` : undefined };
 }
@@ -38,7 +47,7 @@ interface Target {
   readonly key: string | undefined;
 }
 
-type Reader = (bench: Workbench, target: Target) => Load | Promise<Load>;
+type Reader = (context: ToolContext, target: Target) => Load | Promise<Load>;
 
 const READERS = {
   async names({ call }, { partition }) {
@@ -94,10 +103,10 @@ const READERS = {
     ]);
   },
 
-  async section(bench, { name }) {
-    const section = await bench.call('section.get', { section: name() });
+  async section(context, { name }) {
+    const section = await context.call('section.get', { section: name() });
     const { revision, id, status, allowed, holder, failure, title, description, plan, draft } = section;
-    const shown = surelyShown(bench, draft, true);
+    const shown = surelyShown(context, draft, true);
     const rest =
       shown.length < draft.length ? 'This is only its beginning. Read kind "draft" for all of it.' : undefined;
     const threads = section.feedback.map(({ passage, quote, ...thread }) => ({
@@ -146,7 +155,7 @@ const READERS = {
 const STATE_KINDS = ['value', 'counter', 'list', 'map', 'text'] as const;
 
 /** Each kind has its own names, so the wrong kind reads as empty, which a model would take for lost state. */
-async function mixUp({ call }: Workbench, partition: string, name: string, kind: string): Promise<Reply> {
+async function wrongKindNote({ call }: ToolContext, partition: string, name: string, kind: string): Promise<Reply> {
   const { names } = await call('state.list', { partition });
   const kinds: string[] = names.flatMap((one) => (one.name === name ? one.kind : []));
   if (kinds.length === 0 || kinds.includes(kind)) return {};
@@ -171,19 +180,19 @@ export const readTool = tool({
     partition: partitionField,
     cursor: optionalText('From the page before.'),
   },
-  async run({ kind, key, cursor, ...given }, bench) {
-    const partition = await partitionOf(bench, given.partition);
+  async run({ kind, key, cursor, ...given }, context) {
+    const partition = await partitionOf(context, given.partition);
     const ofSection = kind === 'section' || kind === 'draft';
     const name = (): string => needed(given.section ?? given.name, ofSection ? 'section' : 'name', `read a ${kind}`);
     if (!ofSection) unused({ section: given.section }, `read kind "${kind}"`);
     if (kind !== 'map' && kind !== 'value') unused({ key }, `read kind "${kind}"`);
-    if (kind === 'draft') return textPage(bench, { partition, section: name() }, cursor);
+    if (kind === 'draft') return textPage(context, { partition, section: name() }, cursor);
     const target = { partition, name, key };
     const page =
       kind === 'text'
-        ? await textPage(bench, { partition, name: name() }, cursor)
-        : await pageOf(await READERS[key === undefined ? kind : 'value'](bench, target), cursor, bench.replyBytes);
+        ? await textPage(context, { partition, name: name() }, cursor)
+        : await pageOf(await READERS[key === undefined ? kind : 'value'](context, target), cursor, context.replyBytes);
     if (!STATE_KINDS.some((one) => one === kind) || !isBlank(page)) return page;
-    return { ...page, ...(await mixUp(bench, partition, name(), key === undefined ? kind : 'map')) };
+    return { ...page, ...(await wrongKindNote(context, partition, name(), key === undefined ? kind : 'map')) };
   },
 });

@@ -12,9 +12,9 @@ import {
   optionalText,
   partitionField,
   partitionOf,
+  type ToolContext,
   tool,
   unused,
-  type Workbench,
 } from './tool.js';
 
 const textFields = {
@@ -24,9 +24,9 @@ const textFields = {
   claim: claimField,
 };
 
-async function textAt(bench: Workbench, given: z.output<z.ZodObject<typeof textFields>>) {
+async function textAt(context: ToolContext, given: z.output<z.ZodObject<typeof textFields>>) {
   const { name, section } = given;
-  const partition = await partitionOf(bench, given.partition);
+  const partition = await partitionOf(context, given.partition);
   const changed = section === undefined ? pathOf(partition, name ?? '') : `the draft of section ${section}`;
   return { address: { partition, name, section }, changed };
 }
@@ -45,8 +45,8 @@ export const stateTools = {
       partition: partitionField,
       claim: claimField,
     },
-    async run({ name, key, ifVersion, claim, ...given }, bench) {
-      const partition = await partitionOf(bench, given.partition);
+    async run({ name, key, ifVersion, claim, ...given }, context) {
+      const partition = await partitionOf(context, given.partition);
       const address = { partition, name, key };
       if (given.delete) unused({ value: given.value, json: given.json }, 'delete');
       const value = given.delete ? undefined : needed(contentOf(given), 'value" or "json', 'set something');
@@ -57,7 +57,11 @@ export const stateTools = {
             ? { operation: 'value.delete', input: address }
             : { operation: 'value.set', input: { ...address, value } };
       const read: Step = { operation: 'value.get', input: address };
-      const { results, revision } = await bench.call('workspace.batch', { steps: [read, write, read] }, fenced(claim));
+      const { results, revision } = await context.call(
+        'workspace.batch',
+        { steps: [read, write, read] },
+        fenced(claim),
+      );
       const [before, after] = results.flatMap((result) => (result.operation === 'value.get' ? result.output : []));
       return {
         revision,
@@ -81,15 +85,15 @@ export const stateTools = {
       partition: partitionField,
       claim: claimField,
     },
-    async run({ kind, name, amount, claim, value, json, ...given }, bench) {
-      const partition = await partitionOf(bench, given.partition);
+    async run({ kind, name, amount, claim, value, json, ...given }, context) {
+      const partition = await partitionOf(context, given.partition);
       const changed = pathOf(partition, name);
       if (kind === 'counter') {
         unused({ value, json }, 'add an "amount" to a counter');
-        return { changed, ...(await bench.call('counter.add', { partition, name, amount }, fenced(claim))) };
+        return { changed, ...(await context.call('counter.add', { partition, name, amount }, fenced(claim))) };
       }
       const items = [needed(contentOf({ value, json }), 'value" or "json', 'add to a list')];
-      return { changed, ...(await bench.call('list.push', { partition, name, items }, fenced(claim))) };
+      return { changed, ...(await context.call('list.push', { partition, name, items }, fenced(claim))) };
     },
   }),
 
@@ -97,9 +101,9 @@ export const stateTools = {
     description: "Append to the end of a section's draft or another text. Begin with any space or line break you need.",
     effect: 'additive',
     fields: { text: z.string(), ...textFields },
-    async run({ text, ...given }, bench) {
-      const { address, changed } = await textAt(bench, given);
-      return { changed, ...(await bench.call('text.append', { ...address, text }, fenced(given.claim))) };
+    async run({ text, ...given }, context) {
+      const { address, changed } = await textAt(context, given);
+      return { changed, ...(await context.call('text.append', { ...address, text }, fenced(given.claim))) };
     },
   }),
 
@@ -112,10 +116,10 @@ export const stateTools = {
       replacement: z.string().describe('Empty to delete them.'),
       ...textFields,
     },
-    async run({ quote, replacement, ...given }, bench) {
-      const { address, changed } = await textAt(bench, given);
+    async run({ quote, replacement, ...given }, context) {
+      const { address, changed } = await textAt(context, given);
       const input = { ...address, quote, replacement };
-      return { changed, ...(await bench.call('text.replace', input, fenced(given.claim))) };
+      return { changed, ...(await context.call('text.replace', input, fenced(given.claim))) };
     },
   }),
 
@@ -129,16 +133,16 @@ export const stateTools = {
       readAllPages: z.boolean().optional().describe('Confirms, for a long text, that you read it to its end.'),
       ...textFields,
     },
-    async run({ text: proposed, revision: at, readAllPages, ...given }, bench) {
-      const { address, changed } = await textAt(bench, given);
-      const { text: base } = await bench.call('text.get', { ...address, at });
-      if (!readAllPages && surelyShown(bench, base, address.section !== undefined) !== base) {
+    async run({ text: proposed, revision: at, readAllPages, ...given }, context) {
+      const { address, changed } = await textAt(context, given);
+      const { text: base } = await context.call('text.get', { ...address, at });
+      if (!readAllPages && surelyShown(context, base, address.section !== undefined) !== base) {
         throw badCall(
           'This text can take several pages, and a rewrite replaces them all. To change a part, use "edit". If you have read it to its end and "text" is the whole new version, repeat the call with "readAllPages": true.',
         );
       }
       const input = { ...address, base, proposed };
-      const { conflicts, revision } = await bench.call('text.rewrite', input, fenced(given.claim));
+      const { conflicts, revision } = await context.call('text.rewrite', input, fenced(given.claim));
       const note =
         'These passages kept their "current" words. The rest landed. Use "edit" if they still need a change.';
       return { revision, changed, conflicts, note: conflicts.length > 0 ? note : undefined };

@@ -5,7 +5,7 @@ import type { Call } from '../protocol/operations/table.js';
 import type { Json } from '../state/json.js';
 
 /** What a tool works with. It acts only through operations, so it adds no permission of its own. */
-export interface Workbench {
+export interface ToolContext {
   readonly call: Call;
   /** The most that a reply may take, as JSON in UTF-8. */
   readonly replyBytes: number;
@@ -22,7 +22,7 @@ export interface Tool<Shape extends z.ZodRawShape = z.ZodRawShape> {
   readonly effect: 'read' | 'additive' | 'destructive';
   /** Flat, and of strings, numbers, booleans and lists of strings: what every provider of models accepts. */
   readonly fields: Shape;
-  run(input: z.output<z.ZodObject<Shape>>, bench: Workbench): Promise<Reply>;
+  run(input: z.output<z.ZodObject<Shape>>, context: ToolContext): Promise<Reply>;
 }
 
 export const tool = <Shape extends z.ZodRawShape>(definition: Tool<Shape>): Tool<Shape> => definition;
@@ -64,7 +64,7 @@ export function unused(fields: Reply, purpose: string): void {
   if (given) throw badCall(`To ${purpose}, leave out "${given}".`);
 }
 
-export async function partitionOf({ call }: Workbench, given: string = SHARED): Promise<string> {
+export async function partitionOf({ call }: ToolContext, given: string = SHARED): Promise<string> {
   return given === 'private' ? privatePartition((await call('member.self', {})).name) : given;
 }
 

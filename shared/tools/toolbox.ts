@@ -19,15 +19,15 @@ export const TOOLS: Readonly<Record<ToolName, Tool>> = DEFINITIONS;
 // These are the table's own keys.
 export const TOOL_NAMES = Object.keys(TOOLS) as readonly ToolName[];
 
-export const DEFAULT_REPLY_BYTES = 16_000;
+const DEFAULT_REPLY_BYTES = 16_000;
 const MIN_REPLY_BYTES = 4000;
 
-export function checkReplyBytes(replyBytes: number = DEFAULT_REPLY_BYTES): number {
+function checkReplyBytes(replyBytes: number = DEFAULT_REPLY_BYTES): number {
   if (Number.isSafeInteger(replyBytes) && replyBytes >= MIN_REPLY_BYTES) return replyBytes;
   throw badCall(`A tool's reply needs a budget of at least ${MIN_REPLY_BYTES} bytes, not ${replyBytes}.`);
 }
 
-export interface ParametersSchema {
+interface ParametersSchema {
   readonly type: 'object';
   readonly properties: Readonly<Record<string, object>>;
   readonly required?: string[];

@@ -17,7 +17,7 @@ export const layoutSchema = z.object({
   end: space.regex(/^(?:\n|$)/).optional(),
 });
 
-export type Layout = z.infer<typeof layoutSchema>;
+type SectionLayout = z.infer<typeof layoutSchema>;
 
 export interface MarkdownSection {
   /** Plain text on one line, perhaps empty. */
@@ -25,10 +25,10 @@ export interface MarkdownSection {
   level: number;
   /** Without the blank lines around it. */
   body: string;
-  layout?: Layout | undefined;
+  layout?: SectionLayout | undefined;
 }
 
-export interface MarkdownDocument {
+interface MarkdownDocument {
   /** Everything before the first heading, exactly: front matter and blank lines too. */
   preamble: string;
   sections: MarkdownSection[];
@@ -46,7 +46,7 @@ export function parseMarkdown(text: string): MarkdownDocument & { title: string 
     const source = text.slice(start, end);
     const next = headings[i + 1];
     const { before, body, after } = trimBlankLines(text.slice(end, next?.start));
-    const layout: Layout = {};
+    const layout: SectionLayout = {};
     if (source !== plainHeading(title, level)) layout.heading = { source, title, level };
     if (above !== BLANK_LINE) layout.above = { space: above, after: lastLineChecksum(previous) };
     if (body !== '' && before !== BLANK_LINE) layout.below = before;
@@ -112,7 +112,7 @@ function print(preamble: string, sections: readonly MarkdownSection[]): Printed 
   return { text: text + (sections.at(-1)?.layout?.end ?? '\n'), headings };
 }
 
-function headingOf(title: string, level: number, written: Layout['heading']): string {
+function headingOf(title: string, level: number, written: SectionLayout['heading']): string {
   if (!written) return plainHeading(title, level);
   if (written.title !== title) return headingLike(written.source, level, title);
   return written.level === level ? written.source : headingLike(written.source, level, undefined);

@@ -7,7 +7,7 @@ export type ModelOptions = { model: string; baseUrl: string; apiKey?: string };
 export type Prompt = { system: string; user: string };
 
 /** One OpenAI-compatible model. Failures are `SkillError`s, or the signal's reason, and nothing is logged. */
-export type Endpoint = {
+type Endpoint = {
   complete(prompt: Prompt, options?: CallOptions): Promise<string>;
   stream(prompt: Prompt, options?: CallOptions): AsyncIterable<string>;
 };

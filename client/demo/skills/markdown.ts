@@ -54,7 +54,7 @@ function fromPlainText(text: string): string {
     .join('\n\n');
 }
 
-export function plainText(node: Nodes): string {
+function plainText(node: Nodes): string {
   if (node.type === 'html') return '';
   if (node.type === 'break') return ' ';
   if ('value' in node) return node.value;

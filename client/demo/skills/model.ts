@@ -5,7 +5,7 @@ import { NOTHING_FOUND } from './draft.js';
 import { type ModelOptions, openEndpoint, type Prompt } from './endpoint.js';
 import { planOutline, rankChapters } from './outline.js';
 import { draftPrompt, planPrompt, repairPrompt, reviewPrompt, revisePrompt } from './prompts.js';
-import { lookUp, research } from './research.js';
+import { retrieval } from './research.js';
 import { occursOnce } from './review.js';
 import { type CallOptions, SkillError, type Skills, type Source } from './skills.js';
 import { excerpt } from './words.js';
@@ -66,14 +66,7 @@ export async function modelSkills(sources: readonly Source[], settings: ModelOpt
       const titles = sections.map((section) => section.title.toLowerCase());
       return sections.filter((section, i) => titles.indexOf(section.title.toLowerCase()) === i).slice(0, MAX_SECTIONS);
     },
-    async research(task, options) {
-      options?.signal?.throwIfAborted();
-      return research(corpus, task);
-    },
-    async lookUp(task, options) {
-      options?.signal?.throwIfAborted();
-      return lookUp(corpus, task);
-    },
+    ...retrieval(corpus),
     async *draft(task, options) {
       options?.signal?.throwIfAborted();
       // With nothing to rest on, a model would invent the section.

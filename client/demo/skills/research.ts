@@ -1,6 +1,6 @@
 import type { Corpus, Entry } from './corpus.js';
 import { sizeOf } from './passages.js';
-import { type ResearchTask, type SectionPlan, SkillError, type Snippet } from './skills.js';
+import { type ResearchTask, type SectionPlan, SkillError, type Skills, type Snippet } from './skills.js';
 import { coverage, subjectTerms, terms } from './words.js';
 
 const SECTION_WORDS = 300;
@@ -8,11 +8,25 @@ const THIN_SECTION_WORDS = 50;
 const MAX_PASSAGES = 6;
 const MAX_EXAMPLES = 3;
 
+/** The skills that search the sources. They are the same with a model and without. */
+export function retrieval(corpus: Corpus): Pick<Skills, 'research' | 'lookUp'> {
+  return {
+    async research(task, options) {
+      options?.signal?.throwIfAborted();
+      return research(corpus, task);
+    },
+    async lookUp(task, options) {
+      options?.signal?.throwIfAborted();
+      return lookUp(corpus, task);
+    },
+  };
+}
+
 /**
  * Every passage belongs to at most one section, which follows from the outline alone: the first that names its
  * chapter, or else the one that it matches best. So researchers need not talk to each other to avoid overlap.
  */
-export function research(corpus: Corpus, { topic, outline, title }: ResearchTask): Snippet[] {
+function research(corpus: Corpus, { topic, outline, title }: ResearchTask): Snippet[] {
   const section = outline.find((candidate) => candidate.title === title);
   if (!section) throw new SkillError(`Cannot research "${title}": it is not in the outline. Add it first.`);
   const places = new Set(corpus.chapters.map((chapter) => chapter.source));

@@ -1,7 +1,7 @@
 import { Corpus } from './corpus.js';
 import { compose } from './draft.js';
 import { planOutline } from './outline.js';
-import { lookUp, research } from './research.js';
+import { retrieval } from './research.js';
 import { review } from './review.js';
 import { revise } from './revise.js';
 import type { Skills, Source } from './skills.js';
@@ -16,14 +16,7 @@ export function ruleBasedSkills(sources: readonly Source[]): Skills {
       options?.signal?.throwIfAborted();
       return planOutline(corpus, topic);
     },
-    async research(task, options) {
-      options?.signal?.throwIfAborted();
-      return research(corpus, task);
-    },
-    async lookUp(task, options) {
-      options?.signal?.throwIfAborted();
-      return lookUp(corpus, task);
-    },
+    ...retrieval(corpus),
     async *draft(task, options) {
       // One at a time, because a later comment may quote what an earlier one brought in.
       const text = (task.lessons ?? []).reduce(

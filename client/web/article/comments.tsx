@@ -2,6 +2,7 @@ import { useEffect, useRef } from 'preact/hooks';
 import type { Section, Suggestion, Thread } from '../../index.js';
 import { rangeOf, rootOf } from '../editor/positions.js';
 import { Composer } from '../ui/composer.js';
+import { Empty } from '../ui/empty.js';
 import { IconButton } from '../ui/icon.js';
 import { canEdit, useMe } from '../ui/live.js';
 import { attempt } from '../ui/notices.js';
@@ -141,10 +142,7 @@ export function Comments({ section, state }: Props) {
       ))}
       {open.map(card)}
       {!selection && open.length + suggestions.length + answered.length === 0 && (
-        <div class="empty">
-          <strong>No open comments</strong>
-          {canEdit(me) && <p>Select a passage of the draft to comment on it.</p>}
-        </div>
+        <Empty title="No open comments">{canEdit(me) && 'Select a passage of the draft to comment on it.'}</Empty>
       )}
       {canEdit(me) && !selection && (
         <Composer

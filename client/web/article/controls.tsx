@@ -6,7 +6,7 @@ import { canEdit, useMe } from '../ui/live.js';
 import { Menu } from '../ui/menu.js';
 import { attempt } from '../ui/notices.js';
 
-export type Tab = 'comments' | 'research' | 'versions';
+type Tab = 'comments' | 'research' | 'versions';
 
 type Purpose = 'read' | 'write' | 'rename';
 

@@ -1,4 +1,5 @@
 import type { Section } from '../../index.js';
+import { Empty } from '../ui/empty.js';
 import { lazy } from '../ui/lazy.js';
 import { Byline } from '../ui/people.js';
 
@@ -34,10 +35,7 @@ export function Research({ section }: { section: Section }) {
         </div>
       ))}
       {snippets.length === 0 && (
-        <div class="empty">
-          <strong>No research yet</strong>
-          <p>What agents find for this section appears here, with its sources.</p>
-        </div>
+        <Empty title="No research yet">What agents find for this section appears here, with its sources.</Empty>
       )}
     </>
   );

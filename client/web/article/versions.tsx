@@ -1,5 +1,6 @@
 import { useState } from 'preact/hooks';
 import type { Section } from '../../index.js';
+import { Empty } from '../ui/empty.js';
 import { Byline } from '../ui/people.js';
 import { WordDiff } from './word-diff.js';
 
@@ -13,10 +14,7 @@ export function Versions({ section }: { section: Section }) {
   const last = versions.at(-1);
   if (!last)
     return (
-      <div class="empty">
-        <strong>No versions yet</strong>
-        <p>Each time the draft is submitted for review, it is kept here to compare.</p>
-      </div>
+      <Empty title="No versions yet">Each time the draft is submitted for review, it is kept here to compare.</Empty>
     );
   const pair =
     chosen ??

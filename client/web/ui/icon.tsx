@@ -19,7 +19,7 @@ const PATHS = {
   authors: 'm9.8 2.7 3 3L7 11.5H4v-3ZM2.5 14h11',
 };
 
-export type IconName = keyof typeof PATHS;
+type IconName = keyof typeof PATHS;
 
 export function Icon({ name }: { name: IconName }) {
   return (

@@ -3,7 +3,7 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 import { Icon } from './icon.js';
 import { attempt } from './notices.js';
 
-export type MenuItem = readonly [label: string, action: () => unknown];
+type MenuItem = readonly [label: string, action: () => unknown];
 
 /** A button that shows a short list of actions. Arrows move through them, and Escape closes it. */
 export function Menu(props: { label: string; items: readonly (MenuItem | false)[]; children?: ComponentChildren }) {

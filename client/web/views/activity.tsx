@@ -1,17 +1,18 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { HistoryEntry } from '../../index.js';
+import { Empty } from '../ui/empty.js';
 import { useMe } from '../ui/live.js';
 import { messageOf } from '../ui/notices.js';
 import { Avatar, membersOf } from '../ui/people.js';
 import { Time } from '../ui/time.js';
-import { type Deed, deedOf } from './deeds.js';
-import { Empty, Heading, type ViewProps } from './frame.js';
+import { type Action, actionOf } from './actions.js';
+import { Heading, type ViewProps } from './frame.js';
 import { earliestIn } from './pruned.js';
 
-type Line = Deed & Pick<HistoryEntry, 'author' | 'time'> & { readonly id: number };
+type Line = Action & Pick<HistoryEntry, 'author' | 'time'> & { readonly id: number };
 
 const WINDOW_REVISIONS = 1000;
-const SAME_DEED_MS = 5 * 60_000;
+const SAME_ACTION_MS = 5 * 60_000;
 
 export function Activity({ goTo }: ViewProps) {
   const me = useMe();
@@ -28,12 +29,12 @@ export function Activity({ goTo }: ViewProps) {
     const latest = new Map<string, Line>();
     let frame = 0;
     const add = (entry: HistoryEntry): void => {
-      const deed = deedOf(entry, me.article);
-      if (!deed) return;
+      const action = actionOf(entry, me.article);
+      if (!action) return;
       const last = latest.get(entry.author);
-      const same = last?.verb === deed.verb && last.object === deed.object && last.detail === deed.detail;
-      if (same && entry.time - last.time < SAME_DEED_MS) return;
-      const line = { ...deed, author: entry.author, time: entry.time, id: all.length };
+      const same = last?.verb === action.verb && last.object === action.object && last.detail === action.detail;
+      if (same && entry.time - last.time < SAME_ACTION_MS) return;
+      const line = { ...action, author: entry.author, time: entry.time, id: all.length };
       latest.set(line.author, line);
       all.push(line);
       cancelAnimationFrame(frame);

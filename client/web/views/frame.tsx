@@ -14,15 +14,6 @@ export function Heading({ title, children }: { title: string; children: Componen
   );
 }
 
-export function Empty({ title, children }: { title: string; children?: ComponentChildren }) {
-  return (
-    <div class="empty">
-      <strong>{title}</strong>
-      {children && <p>{children}</p>}
-    </div>
-  );
-}
-
 /** A submit handler that hands on a form's fields as text, and empties the form if that works. */
 export const onFields =
   (action: (field: (name: string) => string) => Promise<boolean>) =>

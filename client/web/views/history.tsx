@@ -2,13 +2,14 @@ import { useState } from 'preact/hooks';
 import type { PastView } from '../../index.js';
 import { Markdown } from '../article/markdown.js';
 import { WordDiff } from '../article/word-diff.js';
+import { Empty } from '../ui/empty.js';
 import { canEdit, useAnswer, useLive, useMe } from '../ui/live.js';
 import { Menu } from '../ui/menu.js';
 import { ask, attempt, toast } from '../ui/notices.js';
 import { membersOf } from '../ui/people.js';
 import { Time } from '../ui/time.js';
 import { asText } from '../ui/words.js';
-import { Empty, Heading, onFields } from './frame.js';
+import { Heading, onFields } from './frame.js';
 import { earliestIn } from './pruned.js';
 
 const PAUSE_MS = 60;

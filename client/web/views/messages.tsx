@@ -1,10 +1,11 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { Message, NewMessage } from '../../index.js';
 import { Composer } from '../ui/composer.js';
+import { Empty } from '../ui/empty.js';
 import { useLive, useMe, useOnline } from '../ui/live.js';
 import { Byline, membersOf } from '../ui/people.js';
 import { asText } from '../ui/words.js';
-import { Empty, Heading } from './frame.js';
+import { Heading } from './frame.js';
 
 const TEAM = 'team/';
 const EVERYONE = '*';
@@ -27,7 +28,7 @@ export function Messages() {
   const [answering, setAnswering] = useState<string>();
   const [limit, setLimit] = useState(PAGE);
   useEffect(() => {
-    for (const message of me.inbox.get({ unread: true })) me.inbox.markRead(message);
+    me.inbox.markRead();
   }, [messages.length]);
 
   return (

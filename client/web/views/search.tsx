@@ -1,7 +1,8 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { Empty } from '../ui/empty.js';
 import { useAnswer, useMe } from '../ui/live.js';
 import { Byline } from '../ui/people.js';
-import { Empty, Heading, type ViewProps } from './frame.js';
+import { Heading, type ViewProps } from './frame.js';
 
 const KINDS = { draft: 'Draft', snippet: 'Research', note: 'Note' };
 const PAUSE_MS = 200;

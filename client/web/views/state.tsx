@@ -1,11 +1,12 @@
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Json, Partition, Value } from '../../index.js';
+import { Empty } from '../ui/empty.js';
 import { IconButton } from '../ui/icon.js';
 import { canEdit, useLive, useMe } from '../ui/live.js';
 import { attempt } from '../ui/notices.js';
 import { counted } from '../ui/words.js';
-import { Empty, Heading, onFields, type ViewProps } from './frame.js';
+import { Heading, onFields, type ViewProps } from './frame.js';
 
 const pretty = (value: unknown): string => (value === undefined ? 'deleted' : JSON.stringify(value, null, 2));
 const PAGE = 200;

@@ -3,6 +3,7 @@ import { checkName, nameSchema } from '../../protocol/names.js';
 import type { CallOptions } from '../../protocol/operations/table.js';
 import { freeze, toJsonText } from '../../state/json.js';
 import type { Problem, Unsubscribe } from '../../state/source.js';
+import { unsubscribeAll } from '../../state/source.js';
 import type { Text } from '../../state/text.js';
 import type { MachineDefinition } from '../definition.js';
 import type { Transition } from '../machine.js';
@@ -166,9 +167,6 @@ export class Article {
   subscribe(listener: (article: Article) => void): Unsubscribe {
     const { shared, ledger } = this.#layout.sources;
     const notify = (): void => listener(this);
-    const stops = [shared.watch(undefined, notify), ledger.watch(undefined, notify)];
-    return () => {
-      for (const stop of stops) stop();
-    };
+    return unsubscribeAll([shared.watch(undefined, notify), ledger.watch(undefined, notify)]);
   }
 }

@@ -7,6 +7,7 @@ import { Partition } from '../../state/partition.js';
 import { scanRegisters } from '../../state/register.js';
 import { check, type Schema } from '../../state/schema.js';
 import type { Problem, Root, Source, Unsubscribe } from '../../state/source.js';
+import { unsubscribeAll } from '../../state/source.js';
 import { layoutSchema } from '../markdown.js';
 
 /** What the article is a view of, and who is looking. */
@@ -45,7 +46,7 @@ const FIELD_SCHEMAS = {
   removals: z.int().nonnegative(),
 };
 
-export type Field = keyof typeof FIELD_SCHEMAS;
+type Field = keyof typeof FIELD_SCHEMAS;
 type FieldValue<F extends Field> = z.infer<(typeof FIELD_SCHEMAS)[F]>;
 // This only tells the compiler that each field's schema gives that field's type.
 const SCHEMAS = FIELD_SCHEMAS as { [F in Field]: Schema<FieldValue<F>> };
@@ -148,13 +149,10 @@ export class Layout {
         (doc) =>
           doc.getMap(`map:article/${field}`),
     );
-    const stops = [
+    return unsubscribeAll([
       ...[...fields, ...more].map((root) => shared.watch(root, listener)),
       ledger.watch(undefined, listener),
-    ];
-    return () => {
-      for (const stop of stops) stop();
-    };
+    ]);
   }
 
   remove({ id, key }: SectionKey): void {

@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { fingerprint } from '../../state/ids.js';
 import { compareText, freeze } from '../../state/json.js';
 import { encode } from '../../state/schema.js';
 import { contentName, type Layout } from './layout.js';
-import { fingerprint } from './section-id.js';
 
 export interface Snippet {
   readonly id: string;

@@ -1,7 +1,7 @@
 import type { Call, CallOptions } from '../../protocol/operations/table.js';
 import { cleanText } from '../../state/characters.js';
 import { freeze } from '../../state/json.js';
-import type { Source, Unsubscribe } from '../../state/source.js';
+import { guardedSource, type Unsubscribe } from '../../state/source.js';
 import type { Text } from '../../state/text.js';
 import { type Holding, holdings } from '../claims.js';
 import type { MachineDefinition } from '../definition.js';
@@ -56,36 +56,14 @@ export class Section {
     this.#article = article;
     this.#key = key;
     const { shared } = article.sources;
-    const { host } = shared;
     // To the server a draft is a text like any other. Its answer comes after any removal that went before it.
     const call: Call = async (name, input, options) => {
       this.#assertExists();
-      const result = await host.call(name, input, options);
+      const result = await shared.host.call(name, input, options);
       this.#assertExists();
       return result;
     };
-    const guarded: Source = {
-      name: shared.name,
-      host: {
-        get limits() {
-          return host.limits;
-        },
-        runtime: host.runtime,
-        claimSignal: host.claimSignal,
-        showCursor: host.showCursor,
-        call,
-        transact: (action) => host.transact(action),
-      },
-      get doc() {
-        return shared.doc;
-      },
-      authorOf: (client) => shared.authorOf(client),
-      watch: (root, listener) => shared.watch(root, listener),
-      write: (write, change) => {
-        this.#assertExists();
-        shared.write(write, change);
-      },
-    };
+    const guarded = guardedSource(shared, () => this.#assertExists(), call);
     this.#layout = new Layout({ ...article.sources, shared: guarded }, article.problems);
   }
 

@@ -2,7 +2,7 @@ import type { Article, HistoryEntry, Json } from '../../index.js';
 import { asText } from '../ui/words.js';
 
 /** A change, as a sentence that begins with its author. */
-export interface Deed {
+export interface Action {
   readonly verb: string;
   readonly object: string;
   /** The id of the section that it concerns, if that still exists. */
@@ -29,9 +29,9 @@ const field = (json: Json | undefined, name: string): string =>
   typeof json === 'object' && json !== null ? String(Reflect.get(json, name) ?? '') : '';
 
 /** Gives nothing for bookkeeping, such as claims, usage and read marks. */
-export function deedOf(entry: HistoryEntry, article: Article): Deed | undefined {
+export function actionOf(entry: HistoryEntry, article: Article): Action | undefined {
   const { name, partition, operation } = entry;
-  const about = (verb: string, key = '', detail?: string): Deed => {
+  const about = (verb: string, key = '', detail?: string): Action => {
     const [id = ''] = key.split('~');
     return article.has(id)
       ? { verb, object: article.section(id).title, section: id, detail }
