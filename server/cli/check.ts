@@ -1,10 +1,8 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Command } from 'commander';
-import { CoslateError, quote } from '../../shared/protocol/errors.js';
 import type { Store } from '../storage/store.js';
 import type { Verdict } from '../workspace/check.js';
 import { DEFAULT_DATA, parsePath } from './arguments.js';
+import { assertDataFolder } from './data-folder.js';
 import { databaseOption } from './database.js';
 import { counted, fail, print, printJson } from './output.js';
 
@@ -20,8 +18,7 @@ async function openStore({ data, database }: CheckFlags): Promise<{ store: Store
     const { PostgresStore } = await import('../storage/postgres/store.js');
     return { store: await PostgresStore.open({ url: database }), file: [] };
   }
-  if (!existsSync(join(data, 'coslate.db')))
-    throw new CoslateError('not_found', `${quote(data, 300)} is not a data folder. Name one with --data.`);
+  assertDataFolder(data);
   const { SqliteStore } = await import('../storage/sqlite/store.js');
   const store = new SqliteStore(data, { scrub: false });
   return { store, file: store.faults() };

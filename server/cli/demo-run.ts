@@ -16,6 +16,7 @@ import {
 } from '../../client/demo/index.js';
 import { type Admin, createAdmin, inviteLink } from '../../client/index.js';
 import { CoslateError } from '../../shared/protocol/errors.js';
+import { isDataFolder } from './data-folder.js';
 import type { DemoFlags } from './demo.js';
 import { counted, note, print } from './output.js';
 import { type RunningServer, startServer } from './serve.js';
@@ -35,18 +36,22 @@ const articleFile = (flags: DemoFlags, workspace: string): string =>
   join(articlesFolder(flags), workspace, 'article.md');
 
 export async function runDemo(flags: DemoFlags): Promise<void> {
+  // With no data there is nothing to resume, so a demo that is refused is refused before a folder is made for it.
+  const plan = flags.database === undefined && !isDataFolder(flags.data) ? await makePlan(flags) : undefined;
   const server = await startServer(flags);
   try {
-    await writeArticle(server, flags);
+    await writeArticle(server, flags, plan);
   } finally {
     await server.close();
   }
 }
 
-async function writeArticle(server: RunningServer, flags: DemoFlags): Promise<void> {
+async function writeArticle(server: RunningServer, flags: DemoFlags, planned?: Plan): Promise<void> {
   const { url, signal } = server;
   const admin = createAdmin(server);
-  const { workspace, skills } = await prepare(url, admin, flags);
+  const plan = planned ?? (await makePlan(flags, await findUnfinished(url, admin, flags)));
+  const { skills } = plan;
+  const workspace = await begin(admin, flags, plan);
   print(url);
   const link = flags.once ? undefined : inviteLink(url, workspace, await visitorToken(admin, workspace));
   if (link) note(`\nWatch and join in:\n\n  ${link}\n`);
@@ -84,21 +89,37 @@ async function visitorToken(admin: Admin, name: string): Promise<string> {
   return (await (known ? tokens.create(VISITOR) : members.add(VISITOR, { role: 'owner', kind: 'human' }))).token;
 }
 
-/** Checks the sources, the topic and the model's settings before it stores anything. */
-async function prepare(url: string, admin: Admin, flags: DemoFlags): Promise<{ workspace: string; skills: Skills }> {
-  const unfinished = await findUnfinished(url, admin, flags);
+interface Plan {
+  /** Null for Coslate's own docs. */
+  readonly folder: string | null;
+  readonly sources: readonly Source[];
+  readonly topic: string;
+  readonly skills: Skills;
+  readonly unfinished?: Assignment | undefined;
+}
+
+/** Checks the sources, the topic and the model's settings. It stores nothing. */
+async function makePlan(flags: DemoFlags, unfinished?: Assignment): Promise<Plan> {
   const folder = unfinished?.sources ?? (flags.sources === undefined ? null : resolve(flags.sources));
   const sources = await (folder === null
     ? ownDocs()
     : readSources(folder, { warn: note, except: resolve(flags.data) }));
   const topic = unfinished?.topic ?? chooseTopic(sources, flags.topic ?? (folder === null ? OWN_TOPIC : undefined));
-  const skills = await openSkills(sources, flags);
+  return { folder, sources, topic, skills: await openSkills(sources, flags), unfinished };
+}
+
+/** Gives the name of the plan's workspace, which it makes unless the plan resumes one. */
+async function begin(
+  admin: Admin,
+  flags: DemoFlags,
+  { folder, sources, topic, skills, unfinished }: Plan,
+): Promise<string> {
   // The folder of a deleted workspace keeps its article.
   const taken = await readdir(articlesFolder(flags)).catch(() => []);
   const { workspace } = unfinished ?? (await assign(admin, { topic, sources: folder }, taken));
   note(`${unfinished ? 'Resuming' : 'Writing'} "${topic}" in the workspace ${workspace}.`);
   note(`Sources: ${counted(sources.length, 'file')} in ${folder ?? OWN_DOCS}. Agents: ${skills.label}.`);
-  return { workspace, skills };
+  return workspace;
 }
 
 /** The README is among them because it says what Coslate is, which an introduction needs. */

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import { CoslateError, quote } from '../../shared/protocol/errors.js';
 import { DEFAULT_DATA, parsePath } from './arguments.js';
+import { assertDataFolder } from './data-folder.js';
 import { databaseOption } from './database.js';
 import { counted, fail, note, print } from './output.js';
 
@@ -15,8 +15,7 @@ export function addMigrateCommand(program: Command): void {
     .option('--data <folder>', 'the data folder', parsePath, DEFAULT_DATA)
     .addOption(databaseOption('the Postgres database to copy to').makeOptionMandatory())
     .action(async ({ data, database }: { data: string; database: string }) => {
-      if (!existsSync(join(data, 'coslate.db')))
-        throw new CoslateError('not_found', `${quote(data, 300)} is not a data folder. Name one with --data.`);
+      assertDataFolder(data);
       const { copyFolder } = await import('../storage/postgres/copy.js');
       const totals = { copied: 0, present: 0, failed: 0 };
       let shownAt = -Infinity;

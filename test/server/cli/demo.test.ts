@@ -116,5 +116,5 @@ test.each([
     stdout: '',
     lines: [expect.stringMatching(message)],
   });
-  expect(existsSync(join(run.cwd, '.coslate/articles'))).toBe(false);
+  expect(existsSync(join(run.cwd, '.coslate'))).toBe(false);
 });
