@@ -10,7 +10,7 @@ import { addMember } from '../operations/members.js';
 import { storeNew } from '../operations/registry.js';
 import { ADMIN_CALLER } from '../workspace/access.js';
 import { Contents } from '../workspace/contents.js';
-import type { MemberRecord } from '../workspace/directory.js';
+import type { MemberRecord, PartitionRecord } from '../workspace/directory.js';
 import { applyWhole } from '../workspace/document.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { withPast } from './past.js';
@@ -18,6 +18,7 @@ import { withPast } from './past.js';
 interface Original {
   readonly contents: Contents;
   readonly members: readonly [string, MemberRecord][];
+  readonly partitions: ReadonlyMap<string, PartitionRecord>;
 }
 
 /** The workspace's content at a point, with who may read it now. */
@@ -29,7 +30,7 @@ async function readOriginal(workspace: Workspace, input: Parsed<'workspace.fork'
       for (const name of input.private ? past.partitions.keys() : [SHARED, LEDGER])
         past.assertNotPurged(name, at.revision);
       const contents = await past.contents(at);
-      return ({ directory }) => ({ contents, members: [...directory.members.entries()] });
+      return ({ directory }) => ({ contents, members: [...directory.members.entries()], partitions: past.partitions });
     }),
   );
   while (step instanceof Later) {
@@ -53,7 +54,7 @@ export async function fork(
 ): Promise<Result<'workspace.fork'>> {
   const { registry } = registryContext;
   const { environment } = registry;
-  const { contents: original, members } = await readOriginal(await registry.get(input.from), input);
+  const { contents: original, members, partitions } = await readOriginal(await registry.get(input.from), input);
   // Revisions go on from the original's, since messages are ordered and named by them.
   const contents = new Contents(original.head);
   const place = { name: input.name, epoch: randomId(environment.runtime, 8), contents, environment };
@@ -67,7 +68,7 @@ export async function fork(
   voidClaims(context);
   const tokens = members.map(([name, { role, kind }]) => addMember(context, { name, role, kind }));
   const own = members.map(([name]) => privatePartition(name));
-  for (const [partition, { roster }] of original.directory.partitions.entries()) {
+  for (const [partition, { roster }] of partitions) {
     if (roster) contents.beginPartition(partition, roster);
     if (input.private && (roster || own.includes(partition))) copy(context, original, partition);
   }
