@@ -5,7 +5,6 @@ import { parseStored } from '../../shared/state/json.js';
 import { watchClaims } from '../operations/claims.js';
 import type { News, SharedLog } from '../storage/shared-store.js';
 import { Leases } from '../workspace/leases.js';
-import { endStrayVisits } from '../workspace/visitors.js';
 import type { Neighbours, Workspace } from '../workspace/workspace.js';
 import type { Bus } from './bus.js';
 import { Presence, roomReport } from './presence.js';
@@ -100,10 +99,7 @@ export class Neighbourhood implements Neighbours {
   #absorb({ commits, expiries }: News): void {
     const { workspace } = this;
     if (!commits) throw new CoslateError('unavailable', 'The workspace is being loaded again. Try again in a moment.');
-    for (const commit of commits) {
-      workspace.absorb(commit);
-      if (commit.erases.length > 0) endStrayVisits(workspace);
-    }
+    for (const commit of commits) workspace.absorb(commit);
     this.#stored = workspace.contents.head.revision;
     Leases.of(workspace.contents).adopt(expiries);
     watchClaims(workspace);

@@ -6,7 +6,6 @@ import { compareText } from '../../shared/state/json.js';
 import { humanApproval } from '../../shared/workflow/article/machines.js';
 import { assertCount } from '../workspace/capacity.js';
 import { retireIds } from '../workspace/client-ids.js';
-import { endVisit } from '../workspace/visitors.js';
 import type { Context } from './context.js';
 import type { Handlers } from './handler.js';
 import { deleteTokens, existingMember, mintToken } from './tokens.js';
@@ -66,7 +65,6 @@ export const memberHandlers: Handlers<'member.add' | 'member.setRole' | 'member.
     }
     retireIds(directory, name);
     context.workspace.contents.erasePartition(privatePartition(name));
-    endVisit(context.workspace, name);
     return {};
   },
 

@@ -3,8 +3,9 @@ import { conditionInHeader } from '../../shared/protocol/condition.js';
 import { CoslateError, messageOf, quote } from '../../shared/protocol/errors.js';
 import type { Limits } from '../../shared/protocol/limits.js';
 import { type Request, requestSchema } from '../../shared/protocol/messages.js';
+import { assertShallow } from '../workspace/nesting.js';
 
-export type BodyLimit = 'frameBytes' | 'adminBodyBytes';
+type BodyLimit = 'frameBytes' | 'adminBodyBytes';
 
 /** An empty body is `{}`, whatever its type. */
 export async function readJson(req: HonoRequest, limits: Limits, limit: BodyLimit): Promise<unknown> {
@@ -27,8 +28,11 @@ export async function readJson(req: HonoRequest, limits: Limits, limit: BodyLimi
   if (size === 0) return {};
   assertPlainJson(req);
   try {
-    return JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks)));
+    const json = new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks));
+    assertShallow(json, 'The request', limits);
+    return JSON.parse(json);
   } catch (error) {
+    if (error instanceof CoslateError) throw error;
     throw new CoslateError('malformed', `The request body is not JSON in UTF-8: ${messageOf(error).toWellFormed()}.`);
   }
 }

@@ -5,6 +5,7 @@ import type { Limits } from '../../shared/protocol/limits.js';
 import { assertFewMessages, decodeWhole } from '../../shared/protocol/messages.js';
 import type { Member } from '../../shared/protocol/names.js';
 import { exceedsBytes } from '../../shared/state/json.js';
+import { assertShallow } from './nesting.js';
 
 /** One client's state as y-protocols carries it: JSON text, with `null` for a client that has left. */
 export interface AwarenessEntry {
@@ -123,7 +124,8 @@ export class Awareness {
             ? known.member.name === member.name && (entry.clock > known.clock || known.holder === holder)
             : this.#mayArrive(partition, room, holder, member, entry);
       if (!accepted) continue;
-      this.#assertFits(room, holder, entry, known === undefined);
+      this.assertFits(entry.state);
+      if (!known) this.#assertMayHoldMore(room, holder);
       room.departed.delete(entry.client);
       if (entry.state === GONE) depart(room, { ...entry, member });
       else room.entries.set(entry.client, { ...entry, member, holder });
@@ -153,6 +155,16 @@ export class Awareness {
     return [...(this.#rooms.get(partition)?.entries.values() ?? [])];
   }
 
+  assertFits(state: string): void {
+    const { awarenessBytes } = this.#limits;
+    if (exceedsBytes(state, awarenessBytes))
+      throw new CoslateError(
+        'too_large',
+        `An awareness state is larger than ${awarenessBytes} bytes (awarenessBytes).`,
+      );
+    assertShallow(state, 'An awareness state', this.#limits);
+  }
+
   heldByAnother(partition: string, client: number, member: string): boolean {
     const entry = this.#rooms.get(partition)?.entries.get(client);
     return entry !== undefined && entry.member.name !== member;
@@ -176,20 +188,10 @@ export class Awareness {
     return false;
   }
 
-  #assertFits(room: Room, holder: Occupant, { state }: AwarenessEntry, isNew: boolean): void {
-    const { awarenessBytes, awarenessClients } = this.#limits;
-    if (exceedsBytes(state, awarenessBytes)) {
-      throw new CoslateError(
-        'too_large',
-        `An awareness state is larger than ${awarenessBytes} bytes (awarenessBytes).`,
-      );
-    }
-    if (isNew && [...room.entries.values()].filter((entry) => entry.holder === holder).length >= awarenessClients) {
-      throw new CoslateError(
-        'too_large',
-        `A connection may hold ${awarenessClients} awareness ids (awarenessClients).`,
-      );
-    }
+  #assertMayHoldMore(room: Room, holder: Occupant): void {
+    const { awarenessClients } = this.#limits;
+    if ([...room.entries.values()].filter((entry) => entry.holder === holder).length < awarenessClients) return;
+    throw new CoslateError('too_large', `A connection may hold ${awarenessClients} awareness ids (awarenessClients).`);
   }
 
   #show(partition: string, room: Room, entries: readonly HeldEntry[], except: Occupant): void {

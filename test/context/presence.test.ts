@@ -3,7 +3,8 @@ import * as Y from 'yjs';
 import type { Replica } from '../../client/index.js';
 import { callAs } from '../support/http-caller.js';
 import { stockClient } from '../support/stock.js';
-import { settle, workspaceWith } from '../support/world.js';
+import { serverClock } from '../support/wire.js';
+import { settle, startWorld, workspaceWith } from '../support/world.js';
 
 const seen = (observer: Replica, name: string) => observer.presence.get().find((member) => member.name === name);
 const eventually = <T>(check: () => T) => vi.waitFor(check, { timeout: 30_000, interval: 5 });
@@ -91,4 +92,19 @@ test('an HTTP caller is present until its time runs out, or it is removed', asyn
   await callAs(world, 'a')('presence.set', { status: 'leaving', ttlMs: 1 });
   await world.workspace.call('member.remove', { name: 'b' });
   await watcher.waitFor(() => watcher.presence.get().length === 1);
+});
+
+test("an HTTP caller's presence outlasts a quiet spell, and a refused one does not prolong it", async () => {
+  const clock = serverClock();
+  const world = await startWorld({ idleMs: 1000, limits: { awarenessBytes: 100 } });
+  await world.create(['a']);
+  const call = callAs(world, 'a');
+  const statuses = async () => (await call('presence.list', {})).members.map(({ status }) => status);
+  await call('presence.set', { status: 'working', ttlMs: 5000 });
+  clock.advance(4000);
+  expect(await statuses()).toEqual(['working']);
+
+  await expect(call('presence.set', { status: 'x'.repeat(100) })).rejects.toMatchObject({ code: 'too_large' });
+  clock.advance(1000);
+  await eventually(async () => expect(await statuses()).toEqual([]));
 });
