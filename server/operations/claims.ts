@@ -3,6 +3,7 @@ import { MAX_DELAY_MS } from '../../shared/protocol/runtime.js';
 import { compareText } from '../../shared/state/json.js';
 import { claimLost, type Holding, holdings } from '../../shared/workflow/claims.js';
 import { ADMIN_CALLER, canRead } from '../workspace/access.js';
+import { assertCount } from '../workspace/capacity.js';
 import { type Lease, Leases } from '../workspace/leases.js';
 import type { Place, Workspace } from '../workspace/workspace.js';
 import { Context } from './context.js';
@@ -24,7 +25,13 @@ export function grant(
 ): Holding {
   const holding = { member: context.caller.name, fence: context.workspace.contents.nextRevision, since: context.now };
   const generation = context.directory.partitions.get(terms.partition)?.generation ?? 0;
-  leasesOf(context).grant(key, { ...holding, ...terms, generation });
+  const leases = leasesOf(context);
+  const held = leases
+    .all()
+    .filter(([other, { member }]) => member === holding.member && leases.live(other, context.now));
+  const { limits } = context.workspace.environment;
+  assertCount(held.length + 1, limits, 'claims', 'claims and running steps of a member', 'Release some');
+  leases.grant(key, { ...holding, ...terms, generation });
   return holding;
 }
 

@@ -4,10 +4,10 @@ import { Partition } from '../../shared/state/partition.js';
 import { type Host, type Source, UNKNOWN_AUTHOR } from '../../shared/state/source.js';
 import type { ArticleSources } from '../../shared/workflow/article/layout.js';
 import { assertReadable, assertWritable, type Caller } from '../workspace/access.js';
-import { assertRoom, HEADROOM, SMALL_WRITE_BYTES } from '../workspace/capacity.js';
 import { scribeOf } from '../workspace/client-ids.js';
 import type { Directory } from '../workspace/directory.js';
 import type { Place } from '../workspace/workspace.js';
+import { Room } from './room.js';
 
 function notInHandlers(): never {
   throw new CoslateError('internal', 'A handler can neither call an operation nor subscribe.');
@@ -21,6 +21,7 @@ export class Context<P extends Place = Place> {
   readonly now: number;
   /** The partitions that the answer may be about. */
   readonly partitions = new Set<string>();
+  readonly room: Room;
   readonly #host: Host;
 
   constructor(workspace: P, caller: Caller) {
@@ -29,6 +30,7 @@ export class Context<P extends Place = Place> {
     this.caller = caller;
     this.directory = workspace.contents.directory;
     this.now = runtime.now();
+    this.room = new Room(workspace);
     this.#host = { runtime, limits, call: notInHandlers, transact: (action) => action() };
   }
 
@@ -56,14 +58,6 @@ export class Context<P extends Place = Place> {
     return { shared: this.source(SHARED), ledger: this.privileged(LEDGER), member: () => this.caller };
   }
 
-  /** Throws if the open commit has made a partition too large. */
-  assertRoom(): void {
-    for (const document of this.workspace.contents.edited()) {
-      const factor = document.uncommittedBytes() <= SMALL_WRITE_BYTES ? HEADROOM : 1;
-      assertRoom(document, { bytes: 0, items: document.items() }, this.#host.limits, factor);
-    }
-  }
-
   #source(name: string, beforeWrite: () => void): Source {
     const { directory, caller } = this;
     const { contents } = this.workspace;
@@ -74,9 +68,12 @@ export class Context<P extends Place = Place> {
         return contents.document(name).doc;
       },
       authorOf: (client) => directory.authors(name).get(`${client}`)?.member ?? UNKNOWN_AUTHOR,
-      write: (_write, change) => {
+      write: ({ kind }, change) => {
         beforeWrite();
-        contents.edit(name).write(caller.name, scribeOf(directory, this.#host.runtime, caller.name, name), change);
+        const client = scribeOf(directory, this.#host.runtime, caller.name, name);
+        contents
+          .edit(name)
+          .write(caller.name, client, (transaction) => this.room.watch(name, kind === 'doc', transaction, change));
       },
       watch: notInHandlers,
     };

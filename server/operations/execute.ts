@@ -10,6 +10,7 @@ import { assertUnchanged } from '../history/staleness.js';
 import type { Environment } from '../runtime.js';
 import type { Receipt } from '../storage/store.js';
 import { authenticate, type Credential, canRead } from '../workspace/access.js';
+import { ENVELOPE_DEPTH } from '../workspace/nesting.js';
 import type { Registry } from '../workspace/registry.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { assertHeld } from './claims.js';
@@ -18,9 +19,6 @@ import { HANDLERS, REGISTRY_HANDLERS } from './handlers.js';
 import { type Finish, Later } from './later.js';
 import { newReceipt, receiptId, replay } from './receipts.js';
 import { assertMayRun } from './roles.js';
-
-/** Levels that a request may wrap around a value. */
-const ENVELOPE_DEPTH = 8;
 
 /** A refusal is an answer too, and a retry gets it again. The server's own trouble is not. */
 const isRefusal = ({ code }: CoslateError): boolean => ERRORS[code].status < 500;
@@ -119,7 +117,7 @@ async function decideInWorkspace(
         writes: mayWrite(request),
       };
     }
-    context.assertRoom();
+    context.room.assertEnough();
     workspace.seal(name);
     const answer = { output: { ...result, revision: contents.head.revision } };
     keep?.(answer);

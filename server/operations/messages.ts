@@ -5,6 +5,7 @@ import { ADMIN, LEDGER, privatePartition, SHARED, teamPartition } from '../../sh
 import type { messageOperations } from '../../shared/protocol/operations/messages.js';
 import { List } from '../../shared/state/list.js';
 import { assertReadable } from '../workspace/access.js';
+import { assertCount } from '../workspace/capacity.js';
 import { visit } from '../workspace/visitors.js';
 import type { Context } from './context.js';
 import type { Handlers } from './handler.js';
@@ -28,8 +29,11 @@ export const messageHandlers: Handlers<keyof typeof messageOperations> = {
     const to = named === undefined ? undefined : [...new Set([named].flat())];
     const revision = context.workspace.contents.nextRevision;
     const message: StoredMessage = { to, thread, content, replyTo, time: context.now, revision };
-    for (const partition of destinations(context, to, team))
-      new List<unknown>(context.privileged(partition), MESSAGES).push(message);
+    const partitions = destinations(context, to, team);
+    const bytes = partitions.length * Buffer.byteLength(JSON.stringify(message));
+    const { limits } = context.workspace.environment;
+    assertCount(bytes, limits, 'partitionBytes', 'bytes in all copies of a message', 'Send it to a team');
+    for (const partition of partitions) new List<unknown>(context.privileged(partition), MESSAGES).push(message);
     return { id: messageId(context.caller.name, revision) };
   },
 

@@ -44,7 +44,7 @@ export const registryHandlers: RegistryHandlers<keyof typeof registryOperations>
     fill(context.partition(SHARED), state);
     if (topic !== undefined) new Article(context.article).setTopic(topic);
     configure(context, settings);
-    context.assertRoom();
+    context.room.assertEnough();
 
     const output = { created: true, epoch: place.epoch, tokens };
     try {

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { pathSchema } from '../protocol/condition.js';
 import { CoslateError } from '../protocol/errors.js';
+import { INPUT_LIMITS } from '../protocol/limits.js';
 import { nameSchema } from '../protocol/names.js';
 import type { Hit } from '../protocol/operations/memory.js';
 import { freeze } from '../state/json.js';
@@ -17,7 +18,7 @@ import { MAIN_THREAD, threadSchema } from './thread.js';
 import type { CountTokens } from './tokenizer.js';
 import { type MemberView, ownSource } from './view.js';
 
-export const maxTokensSchema = z.int().min(1).max(10_000_000);
+export const maxTokensSchema = z.int().min(1).max(INPUT_LIMITS.promptTokens);
 
 export const promptOptionsSchema = z.strictObject({
   maxTokens: maxTokensSchema.default(8000),

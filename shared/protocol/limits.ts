@@ -27,6 +27,8 @@ export const DEFAULT_LIMITS = {
   teams: 10_000,
   /** Tokens of one member that have not expired. */
   tokens: 10_000,
+  /** Claims that one member holds, counting its running `once` steps. */
+  claims: 10_000,
   /** One member's sockets and waiting requests in one workspace, on one server. */
   connections: 10_000,
   /** Client ids lent to one member's replicas. Beyond it, the one that has been away longest loses its id. */
@@ -63,6 +65,17 @@ export const INPUT_LIMITS = {
   waitMs: 120_000,
   presenceMs: 300_000,
   claimMs: 86_400_000,
+  /** A century. */
+  tokenMs: 100 * 365 * 86_400_000,
+  threadLength: 256,
+  replyToLength: 200,
+  anchorLength: 100,
+  promptTokens: 10_000_000,
+  machineStates: 256,
+  machineRules: 256,
+  machineWordLength: 128,
+  sessionReadings: 32,
+  sessionRoleLength: 64,
 } as const;
 
 export type Limits = Readonly<typeof DEFAULT_LIMITS>;

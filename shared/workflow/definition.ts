@@ -1,17 +1,21 @@
 import { z } from 'zod';
 import { CoslateError, quote } from '../protocol/errors.js';
+import { INPUT_LIMITS } from '../protocol/limits.js';
 import { keySchema, kindSchema, nameSchema } from '../protocol/names.js';
 import { jsonSchema } from '../protocol/operations/operation.js';
 import { canonicalJson } from '../state/json.js';
 
 export const ANY_STATE = '*';
 
-const WORD_RULE = 'use 1 to 128 characters on one line, other than "*"';
+const WORD_RULE = `use 1 to ${INPUT_LIMITS.machineWordLength} characters on one line, other than "*"`;
 /** The name of a state or an event. */
 export const wordSchema = z
   .string()
-  // biome-ignore lint/suspicious/noControlCharactersInRegex: this goes into /openapi.json, and Python's `re` has no \p{Cc}
-  .regex(/^[^\u0000-\u001f\u007f-\u009f\u2028\u2029]{1,128}$/u, WORD_RULE)
+  // This goes into /openapi.json, and Python's `re` has no \p{Cc}.
+  .regex(
+    new RegExp(`^[^\\u0000-\\u001f\\u007f-\\u009f\\u2028\\u2029]{1,${INPUT_LIMITS.machineWordLength}}$`, 'u'),
+    WORD_RULE,
+  )
   .refine((word) => word !== ANY_STATE, WORD_RULE);
 
 const senderRole = z.enum(['owner', 'editor']);
@@ -53,8 +57,8 @@ const ruleSchema = z.strictObject({
 export const definitionSchema = z.strictObject({
   version: z.int().positive().optional(),
   initial: wordSchema,
-  states: z.array(wordSchema).max(256).readonly().optional(),
-  transitions: z.array(ruleSchema).min(1).max(256).readonly(),
+  states: z.array(wordSchema).max(INPUT_LIMITS.machineStates).readonly().optional(),
+  transitions: z.array(ruleSchema).min(1).max(INPUT_LIMITS.machineRules).readonly(),
 });
 
 /** Who may send an event. In the long form, every part that is given must hold. An owner counts as an editor. */

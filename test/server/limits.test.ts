@@ -119,6 +119,17 @@ describe('counts', () => {
     expect((await workspace.call('token.list', { member: 'ann' })).tokens).toHaveLength(2);
   });
 
+  test("claims, which a viewer's running steps count against too", async () => {
+    const world = await pair({ claims: 2 });
+    await world.workspace.members.setRole('bob', 'viewer');
+    const begin = (key: string) => callAs(world, 'bob', 'once.begin', { partition: 'private/bob', key });
+    const [first, second, third] = [await begin('a'), await begin('b'), await begin('c')];
+    expect([first.status, second.status, third.body.detail]).toEqual([200, 200, expect.stringContaining('(claims)')]);
+    expect((await callAs(world, 'ann', 'claim.take', { name: 'task' })).status).toBe(200);
+    await callAs(world, 'bob', 'claim.release', { fence: first.body.fence });
+    expect((await begin('c')).status).toBe(200);
+  });
+
   test('connections, which long polls count against too', async () => {
     const world = await pair({ connections: 2 });
     const first = await synced(await rawStock(world, 'ann'));
@@ -213,6 +224,9 @@ describe('sockets that never show a token', () => {
 const text = (length: number) => 'x'.repeat(length);
 const many = <T>(length: number, one: T) => Array.from({ length }, () => one);
 
+const RULE = { event: 'start', from: 'idle', to: 'open' };
+const machine = (part: object) => ({ name: 'order', definition: { initial: 'idle', transitions: [RULE], ...part } });
+
 /** For each fixed limit, an operation and an input of a given size. */
 const INPUTS: Record<Exclude<keyof typeof INPUT_LIMITS, 'frameMessages'>, [string, (size: number) => object]> = {
   nameLength: ['member.add', (n) => ({ name: text(n) })],
@@ -232,6 +246,19 @@ const INPUTS: Record<Exclude<keyof typeof INPUT_LIMITS, 'frameMessages'>, [strin
   waitMs: ['workspace.wait', (timeoutMs) => ({ timeoutMs })],
   presenceMs: ['presence.set', (ttlMs) => ({ status: 'working', ttlMs })],
   claimMs: ['claim.take', (ttlMs) => ({ name: 'task', ttlMs })],
+  tokenMs: ['token.create', (ttlMs) => ({ member: 'ann', ttlMs })],
+  threadLength: ['message.send', (n) => ({ to: 'ann', content: 'Hi', thread: text(n) })],
+  replyToLength: ['message.send', (n) => ({ to: 'ann', content: 'Hi', replyTo: text(n) })],
+  anchorLength: ['text.stream', (n) => ({ name: 'notes', text: 'Hi', anchor: text(n) })],
+  promptTokens: ['context.build', (maxTokens) => ({ maxTokens })],
+  machineStates: ['machine.declare', (n) => machine({ states: many(n, 'idle') })],
+  machineRules: ['machine.declare', (n) => machine({ transitions: many(n, RULE) })],
+  machineWordLength: ['machine.declare', (n) => machine({ initial: text(n) })],
+  sessionReadings: ['session.append', (n) => ({ id: 's', changes: [{ key: 'k', read: many(n, {}) }] })],
+  sessionRoleLength: [
+    'session.remember',
+    (n) => ({ id: 's', events: [{ id: 'e', timestamp: 0, text: 'Hi', role: text(n) }] }),
+  ],
 };
 
 test('the fixed limit frameMessages', () => {

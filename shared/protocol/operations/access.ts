@@ -1,11 +1,10 @@
 import { z } from 'zod';
+import { INPUT_LIMITS } from '../limits.js';
 import { kindSchema, memberSchema, nameSchema, roleSchema } from '../names.js';
 import { nothing, type Operation } from './operation.js';
 
-const CENTURY_MS = 100 * 365 * 24 * 3600 * 1000;
-
 /** How long a new token lasts. Without it, the token lasts until it is revoked. */
-const ttlMs = z.int().positive().max(CENTURY_MS).optional();
+const ttlMs = z.int().positive().max(INPUT_LIMITS.tokenMs).optional();
 
 export const newMemberSchema = z.strictObject({
   name: nameSchema,

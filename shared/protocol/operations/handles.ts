@@ -157,7 +157,11 @@ export const handleOperations = {
     input: z.strictObject({
       ...textAddress,
       text: z.string().min(1),
-      anchor: z.string().max(100).optional().describe('From the answer to the piece before. The first has none.'),
+      anchor: z
+        .string()
+        .max(INPUT_LIMITS.anchorLength)
+        .optional()
+        .describe('From the answer to the piece before. The first has none.'),
     }),
     output: z.object({ anchor: z.string() }),
   },

@@ -19,7 +19,11 @@ export const messageOperations = {
         everyone: z.literal(true).optional(),
         content: jsonSchema.refine((content) => content !== undefined, 'give text or any JSON'),
         thread: threadSchema.default(MAIN_THREAD),
-        replyTo: z.string().max(200).optional().describe('The id of the message that this answers.'),
+        replyTo: z
+          .string()
+          .max(INPUT_LIMITS.replyToLength)
+          .optional()
+          .describe('The id of the message that this answers.'),
       })
       .refine(
         ({ to, team, everyone }) => [to, team, everyone].filter((given) => given !== undefined).length === 1,

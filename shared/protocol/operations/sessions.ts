@@ -23,7 +23,7 @@ const changeSchema = z.strictObject({
   value: jsonSchema.optional().describe('What the writer wrote. Without it, the key is deleted.'),
   read: z
     .array(z.strictObject({ value: jsonSchema.optional() }))
-    .max(32)
+    .max(INPUT_LIMITS.sessionReadings)
     .readonly()
     .default([])
     .describe(
@@ -72,7 +72,7 @@ const recordSchema = z.object({
 export const spokenSchema = z.object({
   id: idSchema,
   author: z.string().max(INPUT_LIMITS.sessionIdLength).optional(),
-  role: z.string().max(64).optional(),
+  role: z.string().max(INPUT_LIMITS.sessionRoleLength).optional(),
   timestamp: z.number().min(0).max(8.64e15),
 });
 
