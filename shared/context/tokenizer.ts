@@ -3,6 +3,16 @@ export type CountTokens = (text: string) => number;
 
 /** Byte-pair encoding takes more than linear time in the length of a word, so very long ones are counted in pieces. */
 const LONG_RUN = /(\S{512}|\s{512})/u;
+const HALF_RUN = /\S{256}|\s{256}/y;
+
+/** A long run covers half its length from some multiple of 256, so ordinary text needs a look only at those places. */
+export function piecesOf(text: string): string[] {
+  for (let at = 0; at < text.length; at += 256) {
+    HALF_RUN.lastIndex = at;
+    if (HALF_RUN.test(text)) return text.split(LONG_RUN);
+  }
+  return [text];
+}
 
 let loading: Promise<CountTokens> | undefined;
 
@@ -12,7 +22,7 @@ export function defaultTokenizer(): Promise<CountTokens> {
     ({ countTokens }): CountTokens => {
       // Text such as `<|endoftext|>` counts as the ordinary text that it is.
       const options = { disallowedSpecial: new Set<string>() };
-      return (text) => text.split(LONG_RUN).reduce((sum, piece) => sum + countTokens(piece, options), 0);
+      return (text) => piecesOf(text).reduce((sum, piece) => sum + countTokens(piece, options), 0);
     },
     (error) => {
       // A browser that was offline can try again.
