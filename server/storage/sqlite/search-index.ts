@@ -141,21 +141,25 @@ export class SqliteIndex implements SearchIndex {
 
   async nearest(shelf: string, model: string, vector: Float32Array, filter: Filter, limit: number): Promise<Scored[]> {
     const stepEnd = `SELECT min(slot) + ${VECTORS_PER_STEP - 1} FROM vectors WHERE slot > ?`;
+    // A vector that scores below the best so far is passed over before its passage is looked up. So the
+    // model is not known yet, and another model's vector may have another size.
     const query = `
-      SELECT id, 1 - vec_distance_cosine(vector, @vector) AS score FROM vectors CROSS JOIN passages USING (id)
-      WHERE slot > @after AND slot <= @last AND model = @model AND ${PASSES_FILTER}
+      SELECT id, CASE length(vector) WHEN length(@vector) THEN 1 - vec_distance_cosine(vector, @vector) END AS score
+      FROM vectors CROSS JOIN passages USING (id)
+      WHERE slot > @after AND slot <= @last AND score >= @floor AND model = @model AND ${PASSES_FILTER}
       ORDER BY score DESC, id DESC LIMIT @limit`;
     const parameters = { ...parametersOf(filter), model, limit, vector: bytesOf(vector) };
-    const found: Scored[] = [];
+    let found: Scored[] = [];
     for (let after = 0; ; await nextTurn()) {
+      const floor = found[limit - 1]?.score ?? -Infinity;
       const step = this.#files.use(shelf, (file) => {
         const last = file.sql<number | null>(stepEnd).pluck().get(after);
         if (!last) return undefined;
         file.needVectorFunctions();
-        return { last, rows: file.sql<Scored>(query).all({ ...parameters, after, last }) };
+        return { last, rows: file.sql<Scored>(query).all({ ...parameters, after, last, floor }) };
       });
-      if (!step) return found.sort((a, b) => b.score - a.score || b.id - a.id).slice(0, limit);
-      found.push(...step.rows);
+      if (!step) return found;
+      found = [...found, ...step.rows].sort((a, b) => b.score - a.score || b.id - a.id).slice(0, limit);
       after = step.last;
     }
   }

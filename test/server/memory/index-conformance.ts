@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import type { NewPassage, Passage, SearchIndex } from '../../../server/memory/search-index.js';
 import { termsOf } from '../../../server/memory/terms.js';
@@ -154,6 +155,20 @@ export function checkSearchIndex(storage: () => () => SearchIndex | Promise<Sear
     await index.putVectors(SHELF, 'new', [{ id: a, hash: 'of another passage', vector: Float32Array.of(1, 0, 0) }]);
     expect(await nearest('new', [1, 0, 0])).toEqual([b]);
     expect((await index.unembedded(SHELF, 'new', 0)).count).toBe(2);
+  });
+
+  test('the nearest few are the start of the whole ranking, among ties and passages that are filtered out', async () => {
+    const { add, embed, nearest } = await start();
+    const vector = fc.array(fc.integer({ min: 1, max: 6 }), { minLength: 3, maxLength: 3 });
+    const vectors = fc.sample(vector, { seed: 7, numRuns: 2500 });
+    await add(SHELF, ...vectors.map((_, at) => passage(`n${at}`, `n${at}`, { tags: at % 3 ? [] : ['third'] })));
+    await embed('m', Object.fromEntries(vectors.map((vector, at) => [`n${at}`, vector])));
+
+    const search = fc.tuple(vector, fc.constantFrom({}, { tags: ['third'] }), fc.integer({ min: 1, max: 60 }));
+    for (const [query, filter, limit] of fc.sample(search, { seed: 8, numRuns: 20 })) {
+      const all = await nearest('m', query, filter, vectors.length);
+      expect(await nearest('m', query, filter, limit)).toEqual(all.slice(0, limit));
+    }
   });
 
   test('a large shelf is listed and searched whole, also after it is opened again', async () => {
