@@ -6,7 +6,7 @@ import type { Call, CallOptions, Output } from '../../shared/protocol/operations
 import { type Runtime, sleep } from '../../shared/protocol/runtime.js';
 import { Management } from '../replica/management.js';
 import { systemRuntime } from '../runtime.js';
-import { PastView } from './past-view.js';
+import type { PastView } from './past-view.js';
 
 export interface DiffOptions extends Pick<CallOptions, 'signal'> {
   readonly partition?: string | undefined;
@@ -56,7 +56,11 @@ export class Timeline extends Management {
     when: When,
     { partitions, signal }: Pick<CallOptions, 'signal'> & { readonly partitions?: readonly string[] } = {},
   ): Promise<PastView> {
-    return new PastView(await this.#call('history.at', { at: pointOf(when), partitions }, { signal }), this.#member());
+    const past = await this.#call('history.at', { at: pointOf(when), partitions }, { signal });
+    const member = this.#member();
+    // Nothing else in the admin client needs Yjs, zod or the Markdown parser.
+    const { PastView } = await import('./past-view.js');
+    return new PastView(past, member);
   }
 
   /** Who changed what and when, oldest first. It fetches a page at a time. */

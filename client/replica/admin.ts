@@ -1,5 +1,5 @@
 import { pointOf, type When } from '../../shared/history/when.js';
-import { ADMIN, checkName } from '../../shared/protocol/names.js';
+import { ADMIN, checkName } from '../../shared/protocol/name-rule.js';
 import type { Call, CallOptions, Input, Result } from '../../shared/protocol/operations/table.js';
 import type { WorkspaceInfo } from '../../shared/protocol/operations/workspace.js';
 import type { PartitionState } from '../../shared/state/partition.js';

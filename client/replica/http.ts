@@ -1,7 +1,7 @@
-import { conditionHeader } from '../../shared/protocol/condition.js';
 import { CoslateError, messageOf } from '../../shared/protocol/errors.js';
+import { conditionHeader } from '../../shared/protocol/given-condition.js';
 import type { Request } from '../../shared/protocol/messages.js';
-import { checkName } from '../../shared/protocol/names.js';
+import { checkName } from '../../shared/protocol/name-rule.js';
 import type { Call, CallOptions } from '../../shared/protocol/operations/table.js';
 import { abortError, backoffMs, sleep } from '../../shared/protocol/runtime.js';
 import { freeze } from '../../shared/state/json.js';

@@ -1,4 +1,4 @@
-import { checkName } from '../../shared/protocol/names.js';
+import { checkName } from '../../shared/protocol/name-rule.js';
 import { serverAddress } from './address.js';
 
 /** A link that opens a workspace in the browser. The token is in the fragment, which browsers send to no server. */

@@ -1,5 +1,5 @@
-import { conditionOf } from '../../shared/protocol/condition.js';
 import { CoslateError } from '../../shared/protocol/errors.js';
+import { conditionOf } from '../../shared/protocol/given-condition.js';
 import type { Request } from '../../shared/protocol/messages.js';
 import type { CallOptions } from '../../shared/protocol/operations/table.js';
 import { type Runtime, randomId } from '../../shared/protocol/runtime.js';

@@ -16,6 +16,8 @@ export default defineConfig({
   base: './',
   logLevel: 'warn',
   plugins: [listFiles],
+  // The page and the library share one parser, built from its parts so that their licences are listed.
+  resolve: { alias: { 'markdown-it/browser': 'markdown-it' } },
   build: {
     outDir: '../../dist/web',
     emptyOutDir: true,

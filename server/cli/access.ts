@@ -1,6 +1,7 @@
 import { Argument, type Command, Option } from 'commander';
 import type { NewToken } from '../../client/replica/management.js';
 import { CoslateError } from '../../shared/protocol/errors.js';
+import { checkName } from '../../shared/protocol/name-rule.js';
 import type { MemberKind, Role } from '../../shared/protocol/names.js';
 import { parseDuration } from './arguments.js';
 import { type ClientFlags, clientCommand, findServer, openAdmin, openWorkspace } from './client.js';
@@ -18,7 +19,6 @@ interface TokenFlags extends ClientFlags {
 /** Each step tries to create first, so commands that race for one workspace or member all succeed. */
 async function mintToken(name: string, member: string, flags: TokenFlags, usualKind?: MemberKind): Promise<NewToken> {
   const { role, kind, ttl: ttlMs } = flags;
-  const { checkName } = await import('../../shared/protocol/names.js');
   checkName(member, 'member');
   const admin = await openAdmin(flags);
   await admin.createWorkspace(name, { ifMissing: true });

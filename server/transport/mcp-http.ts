@@ -1,6 +1,6 @@
 import { createMcpHandler } from '@modelcontextprotocol/server';
-import { conditionOf } from '../../shared/protocol/condition.js';
 import { CoslateError } from '../../shared/protocol/errors.js';
+import { conditionOf } from '../../shared/protocol/given-condition.js';
 import type { Call } from '../../shared/protocol/operations/table.js';
 import { Toolbox } from '../../shared/tools/toolbox.js';
 import { fenceOf } from '../../shared/workflow/claims.js';

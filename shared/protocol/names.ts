@@ -1,18 +1,15 @@
 import { z } from 'zod';
 import { CoslateError, quote } from './errors.js';
 import { INPUT_LIMITS } from './limits.js';
+import { NAME_RULE, PARTITION, WHOLE_NAME } from './name-rule.js';
 
-const NAME = `[A-Za-z0-9][A-Za-z0-9_.-]{0,${INPUT_LIMITS.nameLength - 1}}`;
-const NAME_RULE = `use 1 to ${INPUT_LIMITS.nameLength} letters, digits, "_", "." or "-", starting with a letter or digit`;
+export { ADMIN, checkName } from './name-rule.js';
 
-export const nameSchema = z.string().regex(new RegExp(`^${NAME}$`), NAME_RULE);
+export const nameSchema = z.string().regex(WHOLE_NAME, NAME_RULE);
 
 export const partitionSchema = z
   .string()
-  .regex(
-    new RegExp(`^(shared|ledger|(team|private)/${NAME})$`),
-    'use "shared", "ledger", "team/<name>" or "private/<member>"',
-  );
+  .regex(PARTITION, 'use "shared", "ledger", "team/<name>" or "private/<member>"');
 
 const MAX_KEY_LENGTH = INPUT_LIMITS.keyLength;
 const KEY_RULE = `use a well-formed string of at most ${MAX_KEY_LENGTH} characters`;
@@ -31,9 +28,6 @@ export type MemberKind = z.infer<typeof kindSchema>;
 export const memberSchema = z.object({ name: nameSchema, role: roleSchema, kind: kindSchema });
 export type Member = Readonly<z.infer<typeof memberSchema>>;
 
-/** The author of what is written with the admin key. No member can have this name. */
-export const ADMIN = '@admin';
-
 /** The author of what the server writes by itself, such as an article becoming complete. */
 export const SERVER = '@server';
 
@@ -41,11 +35,6 @@ export const SHARED = 'shared';
 export const LEDGER = 'ledger';
 export const teamPartition = (team: string): string => `team/${team}`;
 export const privatePartition = (member: string): string => `private/${member}`;
-
-export function checkName(name: string, what: string): string {
-  if (nameSchema.safeParse(name).success) return name;
-  throw new CoslateError('invalid_input', `${quote(String(name))} is not a valid ${what} name: ${NAME_RULE}.`);
-}
 
 export function checkKey(key: string, what: string): string {
   if (typeof key === 'string' && key.length <= MAX_KEY_LENGTH && key.isWellFormed()) return key;

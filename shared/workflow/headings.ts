@@ -1,4 +1,5 @@
-import MarkdownIt, { type Token } from 'markdown-it';
+// The same parser in one file, which Node loads in a quarter of the time that the main entry's 19 files take.
+import MarkdownIt, { type Token } from 'markdown-it/browser';
 import { frontMatterOf } from './front-matter.js';
 
 /** A heading that starts a section. It covers whole lines, without the last line break. */
