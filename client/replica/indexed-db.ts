@@ -7,6 +7,7 @@ export function indexedDbStorage(name: string): ReplicaStorage {
   let opening: Promise<IDBDatabase> | undefined;
   const open = (): Promise<IDBDatabase> =>
     new Promise((resolve, reject) => {
+      // Formats are told apart by their keys, so this stays 1 and any release can read the keys to refuse them.
       const request = indexedDB.open(name, 1);
       request.onupgradeneeded = () => request.result.createObjectStore(STORE);
       request.onerror = () => reject(request.error);

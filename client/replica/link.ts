@@ -1,5 +1,6 @@
 import { CoslateError, messageOf } from '../../shared/protocol/errors.js';
 import {
+  closeCodeOf,
   decodeServerFrame,
   HEARTBEAT_MS,
   isFinalClose,
@@ -143,8 +144,10 @@ export class Link {
       },
       closed: (code, reason) => {
         if (this.#wire !== wire) return;
+        // Only two refusals come without an error message: of a frame's size, and of this release's protocol.
+        const refusal = code === closeCodeOf('too_large') ? 'too_large' : 'malformed';
         const error =
-          explanation ?? (isFinalClose(code) ? new CoslateError('too_large', reason) : this.#unreachable(reason));
+          explanation ?? (isFinalClose(code) ? new CoslateError(refusal, reason) : this.#unreachable(reason));
         // A token that has worked and now does not is worth replacing once. A fresh one that fails is final.
         const renewable = error.code === 'unauthorized' && welcomed && typeof this.#options.token === 'function';
         this.#lose(error, isFinalClose(code) && !renewable);

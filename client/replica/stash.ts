@@ -1,5 +1,6 @@
 import * as Y from 'yjs';
 import { CoslateError, messageOf } from '../../shared/protocol/errors.js';
+import { assertKnownFormat } from '../../shared/protocol/format.js';
 import {
   type Access,
   type Change,
@@ -21,9 +22,11 @@ export interface ReplicaStorage {
   clear(): Promise<void>;
 }
 
-const STATE = 'v1/state';
+/** Every key starts with the format of its record. */
+const FORMAT = 1;
+const STATE = `v${FORMAT}/state`;
 /** Followed by `<order>/<push>`. An order is above that of every write which its writer had seen. */
-const WRITE = 'v1/write/';
+const WRITE = `v${FORMAT}/write/`;
 const MIN_COPY_DELAY_MS = 2000;
 /** A copy costs time in proportion to its size, so a larger one is made less often. */
 const COPY_BYTES_PER_MS = 100;
@@ -64,9 +67,14 @@ export class Stash {
     session.events.on('status', (status) => status !== 'closed' && this.#copy());
   }
 
-  /** Queues the stored writes, and gives the stored state. Storage that cannot be read counts as empty. */
+  /**
+   * Queues the stored writes, and gives the stored state. Storage that cannot be read counts as empty. That of a later
+   * release is refused, since it may hold unsaved writes that this one would neither show nor send.
+   */
   async load(): Promise<Welcome | undefined> {
     const records = await this.#storage.read().catch((cause) => this.#fail(cause));
+    for (const key of records?.keys() ?? [])
+      assertKnownFormat("The replica's storage", Number(/^v(\d+)\//.exec(key)?.[1] ?? 0), FORMAT);
     const pushes = new Map<string, LocalUpdate[]>();
     let state: Welcome | undefined;
     for (const [key, record] of [...(records ?? [])].sort(([a], [b]) => (a < b ? -1 : 1))) {

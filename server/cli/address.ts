@@ -2,12 +2,15 @@ import { readFileSync, rmSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { CoslateError, messageOf, quote } from '../../shared/protocol/errors.js';
+import { assertKnownFormat } from '../../shared/protocol/format.js';
 import { decodeTextFile } from '../../shared/protocol/text-file.js';
 import { replaceFile } from '../storage/replace-file.js';
 
+const VERSION = 1;
+
 /** What a running server leaves in its data folder, so that other commands find it. */
 interface AddressRecord {
-  readonly version: 1;
+  readonly version: number;
   readonly url: string;
   readonly host: string;
   readonly pid: number;
@@ -43,7 +46,13 @@ function isRunning({ pid, started }: AddressRecord): boolean {
 /** Call it, and the function that it gives to take the record away, while holding the folder. */
 export function recordAddress(folder: string, url: string): () => void {
   const file = addressFile(folder);
-  const record: AddressRecord = { version: 1, url, host: hostname(), pid: process.pid, started: startOf(process.pid) };
+  const record: AddressRecord = {
+    version: VERSION,
+    url,
+    host: hostname(),
+    pid: process.pid,
+    started: startOf(process.pid),
+  };
   replaceFile(file, `${JSON.stringify(record)}\n`);
   return () => rmSync(file, { force: true });
 }
@@ -59,6 +68,7 @@ export function findAddress(folder: string): string {
   let record: AddressRecord;
   try {
     record = JSON.parse(decodeTextFile(readFileSync(addressFile(folder)), 'server.json'));
+    if (typeof record?.version === 'number') assertKnownFormat('server.json', record.version, VERSION);
     if (typeof record?.url !== 'string' || !(record.pid > 0)) throw new Error('server.json holds no address');
   } catch (error) {
     if (codeOf(error) === 'ENOENT') throw refusal(`No server is running on ${where}.`);

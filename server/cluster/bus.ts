@@ -6,6 +6,9 @@ import { loadDriver, reasonOf, ServiceAddress } from './service.js';
 const SILENCE_TIMEOUT_MS = 5000;
 const MAX_RETRY_MS = 2000;
 
+/** It names the format of the messages. Nodes that differ in it do not hear each other, and poll the database. */
+const CHANNEL_PREFIX = 'coslate:v1:';
+
 export interface Listener {
   heard(message: string): void;
   /** From now on messages arrive, for the first time or again. Earlier ones are lost. */
@@ -54,8 +57,8 @@ export class Bus {
     try {
       const bus = new Bus(await connect(), await connect());
       // A user that may connect but not use the channels would otherwise leave every node polling in silence.
-      await bus.#hearer.subscribe('coslate:nodes');
-      await bus.#speaker.publish('coslate:nodes', '');
+      await bus.#hearer.subscribe(`${CHANNEL_PREFIX}nodes`);
+      await bus.#speaker.publish(`${CHANNEL_PREFIX}nodes`, '');
       bus.#report(logger, () => reason);
       return bus;
     } catch (error) {
@@ -70,7 +73,7 @@ export class Bus {
 
   /** A topic has one listener. Gives a function that stops it. */
   listen(topic: string, listener: Listener): () => void {
-    const channel = `coslate:${topic}`;
+    const channel = CHANNEL_PREFIX + topic;
     this.#listeners.set(channel, listener);
     this.#subscribe(channel);
     return () => {
@@ -81,7 +84,7 @@ export class Bus {
   }
 
   tell(topic: string, message: string): void {
-    this.#speaker.publish(`coslate:${topic}`, message).catch(() => {});
+    this.#speaker.publish(CHANNEL_PREFIX + topic, message).catch(() => {});
   }
 
   /** A connection that only listens would never notice that it is dead. */

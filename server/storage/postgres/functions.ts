@@ -9,6 +9,16 @@ const OPTIONS = 'LANGUAGE plpgsql SET enable_seqscan = off SET plan_cache_mode =
 
 /** Part of the first migration. Changing one takes a migration that replaces it. */
 export const FUNCTIONS = `
+  -- Nodes of every release call this one, so no migration may drop it.
+  CREATE FUNCTION coslate.expect_format(known integer) RETURNS boolean LANGUAGE plpgsql AS $$
+  DECLARE stored integer := (SELECT version FROM coslate.format);
+  BEGIN
+    IF stored > known THEN
+      RAISE 'the database now has format %, and this release reads up to %. Upgrade Coslate', stored, known;
+    END IF;
+    RETURN true;
+  END $$;
+
   -- A workspace's commits from a known one on, with the entries of the later ones, unless there are too many.
   CREATE FUNCTION coslate.news(integer, known bigint, most integer) RETURNS TABLE (
     revision bigint, id text, "time" bigint, operation text, streams jsonb, erases jsonb,

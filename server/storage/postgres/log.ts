@@ -7,6 +7,7 @@ import type { Batch, Commit, CommitHeader, FullState, Receipt, StoredStream, Wor
 import type { Clock } from './clock.js';
 import type { Pool, Query } from './pool.js';
 import { entriesOf, HEAD, insertState, readReceipt, writeCommits } from './rows.js';
+import { SAME_FORMAT } from './schema.js';
 
 /** A node that is further behind than this loads the workspace again, from its full states. */
 const MAX_NEWS = 10_000;
@@ -154,7 +155,8 @@ export class PostgresLog implements SharedLog {
 
   async news(known: CommitHeader): Promise<News> {
     const askedAt = performance.now();
-    return this.#newsIn(await this.#query<NewsRow>(this.#newsQuery(known)), known, askedAt);
+    const rows = await this.#query<NewsRow>(`${this.#newsQuery(known)} WHERE (SELECT ${SAME_FORMAT})`);
+    return this.#newsIn(rows, known, askedAt);
   }
 
   turn(known: CommitHeader, work: (news: News) => Promise<void>): Promise<void> {

@@ -35,6 +35,7 @@ export class Pool {
   readonly address: ServiceAddress;
   readonly #driver: DriverPool;
   readonly #lockTimeoutMs: number;
+  #guard: string | undefined;
   #closing: Promise<void> | undefined;
 
   private constructor(address: ServiceAddress, driver: DriverPool, lockTimeoutMs: number) {
@@ -77,6 +78,11 @@ export class Pool {
       await pool.close();
       throw error;
     }
+  }
+
+  /** Has each later transaction begin with this expression, which stops it by raising an error. */
+  guard(expression: string): void {
+    this.#guard = expression;
   }
 
   readonly query: Query = (sql, parameters = []) =>
@@ -130,6 +136,7 @@ export class Pool {
         set_config('lock_timeout', '${Math.round(timeout * 1.2)}', true),
         CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`,
       ...(lock === undefined ? [] : [`SELECT pg_advisory_xact_lock(${LOCKS}, ${lock})`]),
+      ...(this.#guard === undefined ? [] : [`SELECT ${this.#guard}`]),
       ...(first === undefined ? [] : [first]),
     ];
     for (let attempt = 1; ; attempt++) {

@@ -1,4 +1,5 @@
 import { CoslateError, messageOf } from '../../../shared/protocol/errors.js';
+import { assertKnownFormat } from '../../../shared/protocol/format.js';
 import { FUNCTIONS } from './functions.js';
 import type { Pool, Query } from './pool.js';
 
@@ -98,6 +99,9 @@ const MIGRATIONS = [
   ${FUNCTIONS}`,
 ];
 
+/** An expression that fails once a later release has upgraded the schema under this running node. */
+export const SAME_FORMAT = `coslate.expect_format(${MIGRATIONS.length})`;
+
 /** It asks the catalogue's tables, since a name that was missing before the lock may still be cached as missing. */
 async function formatOf(query: Query): Promise<number> {
   const tables = await query("SELECT FROM pg_tables WHERE schemaname = 'coslate' AND tablename = 'format'");
@@ -116,18 +120,15 @@ export async function migrate(pool: Pool): Promise<void> {
     if (settings?.encoding !== 'UTF8')
       throw new CoslateError('invalid_input', `The database's encoding is ${settings?.encoding}. Use one in UTF8.`);
     const format = await formatOf(query);
-    if (format > MIGRATIONS.length) {
-      throw new CoslateError(
-        'invalid_data',
-        `The database has format ${format}, and this release reads up to ${MIGRATIONS.length}. Upgrade Coslate.`,
-      );
-    }
+    assertKnownFormat('The database', format, MIGRATIONS.length);
     if (format === MIGRATIONS.length) return;
     try {
       // Even with IF NOT EXISTS, creating a schema needs a right that the schema's owner may lack.
       if ((await query("SELECT FROM pg_namespace WHERE nspname = 'coslate'")).length === 0)
         await query('CREATE SCHEMA coslate');
       if (format === 0) await query('CREATE TABLE coslate.format AS SELECT 0 AS version');
+      // Every transaction of an older node has read this table, so this waits for them and holds back the next.
+      await query('LOCK TABLE coslate.format');
       for (const migration of MIGRATIONS.slice(format)) await query(migration);
       await query('UPDATE coslate.format SET version = $1', [MIGRATIONS.length]);
     } catch (error) {
@@ -138,6 +139,7 @@ export async function migrate(pool: Pool): Promise<void> {
     }
   };
   await pool.transaction(upgrade, { lock: SCHEMA_LOCK });
+  pool.guard(SAME_FORMAT);
 }
 
 /** Installs pgvector if the user may, and gives the quoted name of the schema that it is in. */

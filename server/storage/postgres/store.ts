@@ -7,7 +7,7 @@ import { Clock, NOW } from './clock.js';
 import { PostgresLog } from './log.js';
 import { Pool, type PostgresOptions, type Query } from './pool.js';
 import { deleteWorkspace, HEAD, insertRows, insertState, REGISTRY, readReceipt, writeCommits } from './rows.js';
-import { migrate } from './schema.js';
+import { migrate, SAME_FORMAT } from './schema.js';
 
 /** A workspace that has lost its log is still listed, so that it can be deleted. */
 const SELECT_WORKSPACES = `
@@ -22,7 +22,11 @@ type Row = WorkspaceRow & { id: number };
 
 /** Matches in any case. */
 export async function findWorkspace(query: Query, name: string): Promise<Row | undefined> {
-  return (await query<Row>(`${SELECT_WORKSPACES} WHERE lower(name) = lower($1 COLLATE "C")`, [name]))[0];
+  return (
+    await query<Row>(`${SELECT_WORKSPACES} WHERE (SELECT ${SAME_FORMAT}) AND lower(name) = lower($1 COLLATE "C")`, [
+      name,
+    ])
+  )[0];
 }
 
 /** Gives the new row's id. If another transaction is adding the name, it waits for that one's outcome. */
@@ -63,7 +67,8 @@ export class PostgresStore implements SharedStore {
   async heads(epochs: readonly string[]): Promise<Map<string, string>> {
     const askedAt = performance.now();
     const [row] = await this.#pool.query<{ now: number; heads: Record<string, string> | null }>(
-      `SELECT ${NOW} AS now, json_object_agg(epoch, head.id) AS heads FROM coslate.workspaces w, ${HEAD} WHERE epoch = ANY ($1)`,
+      `SELECT ${NOW} AS now, json_object_agg(epoch, head.id) AS heads, (SELECT ${SAME_FORMAT})
+       FROM coslate.workspaces w, ${HEAD} WHERE epoch = ANY ($1)`,
       [epochs],
     );
     if (row) this.#clock.read(row.now, askedAt);
@@ -71,7 +76,7 @@ export class PostgresStore implements SharedStore {
   }
 
   async list(): Promise<WorkspaceRow[]> {
-    const rows = await this.#pool.query<Row>(`${SELECT_WORKSPACES} ORDER BY lower(name)`);
+    const rows = await this.#pool.query<Row>(`${SELECT_WORKSPACES} WHERE (SELECT ${SAME_FORMAT}) ORDER BY lower(name)`);
     return rows.map(({ id: _, ...workspace }) => workspace);
   }
 
@@ -110,14 +115,16 @@ export class PostgresStore implements SharedStore {
     return this.#pool.transaction((query) => insertRows(query, REGISTRY, [], [receipt]));
   }
 
+  /** The readiness check calls it. As a transaction, it fails that check on a node whose schema has been upgraded. */
   receipt(id: string): Promise<Receipt | undefined> {
-    return readReceipt(this.#pool.query, REGISTRY, ADMIN, id);
+    return this.#pool.transaction((query) => readReceipt(query, REGISTRY, ADMIN, id));
   }
 
   /** Skipping locked rows keeps it from deadlocking with an erasure, a deletion or another node's sweep. */
   async expireReceipts(before: number): Promise<void> {
     const sweep = `DELETE FROM coslate.receipts WHERE ctid = ANY (ARRAY(
-      SELECT ctid FROM coslate.receipts WHERE time < $1 LIMIT ${RECEIPTS_PER_SWEEP} FOR UPDATE SKIP LOCKED)) RETURNING 1`;
+      SELECT ctid FROM coslate.receipts WHERE time < $1 AND (SELECT ${SAME_FORMAT})
+      LIMIT ${RECEIPTS_PER_SWEEP} FOR UPDATE SKIP LOCKED)) RETURNING 1`;
     let dropped = RECEIPTS_PER_SWEEP;
     while (dropped === RECEIPTS_PER_SWEEP) dropped = (await this.#pool.query(sweep, [before])).length;
   }

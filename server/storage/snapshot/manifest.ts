@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { CoslateError, messageOf, quote } from '../../../shared/protocol/errors.js';
+import { assertKnownFormat } from '../../../shared/protocol/format.js';
 import { nameSchema, partitionSchema } from '../../../shared/protocol/names.js';
 import { decodeTextFile } from '../../../shared/protocol/text-file.js';
 import { canonicalJson } from '../../../shared/state/json.js';
@@ -80,12 +81,7 @@ export function parseManifest(bytes: Uint8Array): Manifest {
   if (manifest.format !== FORMAT) {
     throw new CoslateError('invalid_data', `This is not a Coslate snapshot: its ${MANIFEST_FILE} is something else's.`);
   }
-  if (typeof manifest.version === 'number' && manifest.version > VERSION) {
-    throw new CoslateError(
-      'invalid_data',
-      `The snapshot has format ${manifest.version}, and this release reads up to ${VERSION}. Upgrade Coslate.`,
-    );
-  }
+  if (typeof manifest.version === 'number') assertKnownFormat('The snapshot', manifest.version, VERSION);
   if (checksum !== sha256(canonicalJson(manifest)))
     throw damagedSnapshot(`${MANIFEST_FILE} does not match its checksum`);
   return conforming(manifestSchema, manifest, MANIFEST_FILE);
