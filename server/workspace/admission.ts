@@ -10,6 +10,7 @@ import type { Contents } from './contents.js';
 import type { Document } from './document.js';
 import type { AuthoredUpdate } from './entry.js';
 import { type Effect, inspect } from './inspection.js';
+import { joinTyping } from './typing.js';
 
 /** A connection, as admission sees it. */
 export interface Sender {
@@ -30,6 +31,8 @@ export interface Push {
   readonly parts: readonly { readonly partition: string; readonly generation?: number; readonly bytes: Uint8Array }[];
   /** If given, a push that depends on something missing is dropped and this is called, instead of refusing it. */
   readonly onGap?: (() => void) | undefined;
+  /** The pushes that it was joined from. Unless it can be taken whole, each of them gets its own answer. */
+  readonly pieces?: readonly Push[];
 }
 
 /** The admitted updates that wait for one document, and what they add to it. */
@@ -132,11 +135,11 @@ class Run {
         throw foreignId(client);
       }
     }
-    this.#countIds(member.name, document, waiting, effect);
     if (effect.items > 0) {
       const growth = { bytes: waiting.bytes + bytes.length, items: waiting.items + effect.items };
       assertRoom(document, growth, this.#limits, effect.deletes && bytes.length <= SMALL_WRITE_BYTES ? HEADROOM : 1);
     }
+    this.#countIds(member.name, document, waiting, effect);
     return effect;
   }
 
@@ -175,26 +178,31 @@ export function takePushes(
   limits: Limits,
 ): Map<Sender, { push: Push; error: CoslateError }> {
   const refusals = new Map<Sender, { push: Push; error: CoslateError }>();
-  let candidates = pushes;
+  let candidates = joinTyping(pushes);
   let culprit: Push | undefined;
   for (let singly = false; ; singly = true) {
     const run = new Run(contents, awareness, limits);
     const admitted: Push[] = [];
     const blocked = new Set<Sender>();
-    for (const push of candidates) {
-      const { sender, onGap } = push;
-      if (!sender.writer || blocked.has(sender)) continue;
+    const consider = (push: Push): void => {
+      const { sender, onGap, pieces } = push;
+      if (!sender.writer || blocked.has(sender)) return;
       try {
         if (push === culprit) throw new CoslateError('malformed', 'Yjs could not apply the update.');
         if (run.admit(push, sender.writer)) admitted.push(push);
-        else if (onGap) onGap();
+        else if (onGap && !pieces) onGap();
         else throw new CoslateError('stale', 'The update depends on changes that the server does not have.');
       } catch (error) {
         if (!(error instanceof CoslateError)) throw error;
+        if (pieces) {
+          pieces.forEach(consider);
+          return;
+        }
         blocked.add(sender);
         refusals.set(sender, { push, error });
       }
-    }
+    };
+    candidates.forEach(consider);
     candidates = admitted;
     culprit = singly ? run.applySingly() : undefined;
     if (singly ? !culprit : run.apply()) break;
