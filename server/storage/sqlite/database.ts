@@ -6,6 +6,8 @@ import { CoslateError, messageOf } from '../../../shared/protocol/errors.js';
 /** Kept in `PRAGMA user_version`. */
 const FORMAT_VERSION = 1;
 
+// Tables with large rows keep their rowid. Without one, a row over 1 kB takes a page of its own, and a seek copies each
+// row that it compares.
 const SCHEMA = `
   CREATE TABLE workspaces (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -31,8 +33,8 @@ const SCHEMA = `
     previous INTEGER NOT NULL,
     checksum INTEGER NOT NULL,
     bytes BLOB NOT NULL,
-    PRIMARY KEY (workspace, stream, revision)
-  ) WITHOUT ROWID;
+    UNIQUE (workspace, stream, revision)
+  );
   CREATE TABLE streams (
     workspace INTEGER NOT NULL,
     stream TEXT NOT NULL,
