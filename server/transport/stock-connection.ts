@@ -1,9 +1,9 @@
 import * as decoding from 'lib0/decoding';
-import * as encoding from 'lib0/encoding';
 import * as Y from 'yjs';
 import { CoslateError } from '../../shared/protocol/errors.js';
 import { decodeWhole } from '../../shared/protocol/messages.js';
 import { type Member, noSuchPartition } from '../../shared/protocol/names.js';
+import { pack } from '../../shared/protocol/pack.js';
 import { mergeUpdates } from '../../shared/protocol/updates.js';
 import { type Caller, type Credential, canRead } from '../workspace/access.js';
 import type { Push, Sender } from '../workspace/admission.js';
@@ -24,15 +24,8 @@ const UPDATE = 2;
 
 const EMPTY_STATE_VECTOR = Uint8Array.of(0);
 
-function frameOf(types: readonly number[], payload: Uint8Array): Uint8Array {
-  return encoding.encode((encoder) => {
-    for (const type of types) encoding.writeVarUint(encoder, type);
-    encoding.writeVarUint8Array(encoder, payload);
-  });
-}
-
 /** y-websocket reconnects after 30 s without a message, and pings do not count. */
-const HEARTBEAT = frameOf([AWARENESS], encodeAwareness([]));
+const HEARTBEAT = pack([AWARENESS, encodeAwareness([])]);
 
 /** An update is framed once, however many clients get it. */
 const updateFrames = new WeakMap<Uint8Array, Uint8Array>();
@@ -75,7 +68,7 @@ export class StockConnection extends Connection implements Sender, Occupant {
   }
 
   showAwareness(_partition: string, entries: readonly AwarenessEntry[]): void {
-    this.#send(frameOf([AWARENESS], encodeAwareness(entries)));
+    this.#send(pack([AWARENESS, encodeAwareness(entries)]));
   }
 
   protected begin(caller: Caller): void {
@@ -135,13 +128,13 @@ export class StockConnection extends Connection implements Sender, Occupant {
     if (isEarlierCopy(this.workspace.contents.directory, this.#partition, stateVector)) throw startedAnew();
     // Our step 1 goes first, so a client that has nothing answers with nothing, and the document need not be built.
     if (!this.#synced) this.#ask(stateVector[0] === 0 ? EMPTY_STATE_VECTOR : undefined);
-    this.#send(frameOf([SYNC, STEP_2], this.workspace.contents.document(this.#partition).encode(stateVector)));
+    this.#send(pack([SYNC, STEP_2, this.workspace.contents.document(this.#partition).encode(stateVector)]));
     this.#synced = true;
   }
 
   #ask(stateVector = Y.encodeStateVector(this.workspace.contents.document(this.#partition).doc)): void {
     this.#asked = true;
-    this.#send(frameOf([SYNC, STEP_1], stateVector));
+    this.#send(pack([SYNC, STEP_1, stateVector]));
   }
 
   readonly #onGap = (): void => {
@@ -168,7 +161,7 @@ export class StockConnection extends Connection implements Sender, Occupant {
   #frameUpdates(): void {
     if (this.#updates.length === 0) return;
     const update = mergeUpdates(this.#updates.splice(0));
-    const frame = updateFrames.get(update) ?? frameOf([SYNC, UPDATE], update);
+    const frame = updateFrames.get(update) ?? pack([SYNC, UPDATE, update]);
     updateFrames.set(update, frame);
     this.#frames.push(frame);
   }

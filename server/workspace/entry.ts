@@ -1,6 +1,6 @@
 import * as decoding from 'lib0/decoding';
-import * as encoding from 'lib0/encoding';
 import { decodeWhole } from '../../shared/protocol/messages.js';
+import { pack } from '../../shared/protocol/pack.js';
 
 /** A Yjs update as it was admitted, and the member whose connection or operation it came from. */
 export interface AuthoredUpdate {
@@ -12,17 +12,14 @@ const ENTRY_VERSION = 1;
 
 /** What one commit did to one partition. The updates stay apart, since merging drops what was written and deleted. */
 export function encodeEntry(updates: readonly AuthoredUpdate[]): Uint8Array {
-  return encoding.encode((encoder) => {
-    encoding.writeVarUint(encoder, ENTRY_VERSION);
-    let previous = '';
-    for (const { author, bytes } of updates) {
-      // An empty name repeats the one before.
-      if (author === previous) encoding.writeUint8(encoder, 0);
-      else encoding.writeVarString(encoder, author);
-      encoding.writeVarUint8Array(encoder, bytes);
-      previous = author;
-    }
-  });
+  const fields: (number | string | Uint8Array)[] = [ENTRY_VERSION];
+  let previous = '';
+  for (const { author, bytes } of updates) {
+    // A name of no length repeats the one before.
+    fields.push(author === previous ? 0 : author, bytes);
+    previous = author;
+  }
+  return pack(fields);
 }
 
 export function decodeEntry(entry: Uint8Array): AuthoredUpdate[] {

@@ -1,10 +1,10 @@
 import * as decoding from 'lib0/decoding';
-import * as encoding from 'lib0/encoding';
 import { z } from 'zod';
 import { conditionSchema } from './condition.js';
 import { CoslateError, type ErrorCode, type ErrorJson, messageOf } from './errors.js';
 import { INPUT_LIMITS, type Limits } from './limits.js';
 import type { Member } from './names.js';
+import { pack } from './pack.js';
 
 // The replica's protocol. A frame is any number of messages, one after another.
 
@@ -125,26 +125,14 @@ const JSON_MESSAGE = 0;
 const PUSH_MESSAGE = 1;
 
 export function encodeMessage(message: ClientMessage | ServerMessage): Uint8Array {
-  return encoding.encode((encoder) => {
-    if (message.type === 'push') {
-      encoding.writeVarUint(encoder, PUSH_MESSAGE);
-      encoding.writeVarUint(encoder, message.seq);
-      encoding.writeVarUint(encoder, message.parts.length);
-      for (const part of message.parts) {
-        encoding.writeVarString(encoder, part.partition);
-        encoding.writeVarUint(encoder, part.generation);
-        encoding.writeVarUint8Array(encoder, part.bytes);
-      }
-      return;
-    }
-    const parts = 'parts' in message ? message.parts : undefined;
-    encoding.writeVarUint(encoder, JSON_MESSAGE);
-    encoding.writeVarString(
-      encoder,
-      JSON.stringify({ ...message, parts: parts?.map(({ bytes: _, ...rest }) => rest) }),
-    );
-    for (const part of parts ?? []) encoding.writeVarUint8Array(encoder, part.bytes);
-  });
+  if (message.type === 'push') {
+    const fields: (number | string | Uint8Array)[] = [PUSH_MESSAGE, message.seq, message.parts.length];
+    for (const { partition, generation, bytes } of message.parts) fields.push(partition, generation, bytes);
+    return pack(fields);
+  }
+  if (!('parts' in message)) return pack([JSON_MESSAGE, JSON.stringify(message)]);
+  const json = JSON.stringify({ ...message, parts: message.parts.map(({ bytes: _, ...rest }) => rest) });
+  return pack([JSON_MESSAGE, json, ...message.parts.map(({ bytes }) => bytes)]);
 }
 
 export function joinMessages(messages: readonly Uint8Array[]): Uint8Array {
