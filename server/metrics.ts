@@ -30,7 +30,6 @@ let ofProcess: Promise<Collectors> | undefined;
 
 /**
  * One server's Prometheus metrics. No label holds a name that a user chose, so they neither leak nor grow.
- * prom-client loads on first use, which keeps it out of start-up.
  */
 export class Metrics {
   readonly #redisUp: () => boolean | undefined;
@@ -39,6 +38,11 @@ export class Metrics {
   /** `redisUp` gives undefined if the server has no Redis. */
   constructor(redisUp: () => boolean | undefined = () => undefined) {
     this.#redisUp = redisUp;
+  }
+
+  /** Loads prom-client. Call it once the server listens, so that neither start-up nor the first client waits for it. */
+  prepare(): void {
+    this.#record(() => {});
   }
 
   /** `operation` is a name from the table. */

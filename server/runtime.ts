@@ -27,6 +27,17 @@ function soon(action: () => void): void {
   });
 }
 
+const RANDOM_POOL_BYTES = 4096;
+let randomPool = new Uint8Array();
+
+/** Every commit takes a few, and a call to the system's generator costs the same for a few as for a pool. */
+function randomBytes(length: number): Uint8Array {
+  if (randomPool.length < length) randomPool = randomFillSync(new Uint8Array(Math.max(length, RANDOM_POOL_BYTES)));
+  const bytes = randomPool.slice(0, length);
+  randomPool = randomPool.subarray(length);
+  return bytes;
+}
+
 export const nodeRuntime: Runtime = {
   now: Date.now,
   after(delayMs, action) {
@@ -34,5 +45,5 @@ export const nodeRuntime: Runtime = {
     return () => clearTimeout(timer);
   },
   soon,
-  randomBytes: (length) => randomFillSync(new Uint8Array(length)),
+  randomBytes,
 };

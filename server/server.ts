@@ -144,6 +144,8 @@ export async function serveStore(
   const stopSweeping = sweepReceipts(store, environment);
   const finishSnapshots = options.snapshots && scheduleSnapshots(registry, options.snapshots);
 
+  environment.metrics.prepare();
+
   const shutDown = async (): Promise<void> => {
     stopSweeping();
     const drained = new Promise((resolve) => http.close(resolve));

@@ -12,9 +12,12 @@ const parse = (url: string): URL | undefined => (URL.canParse(url) ? new URL(url
 const isLoopback = (hostname: string): boolean =>
   /^(?:(?:.+\.)?localhost|127(?:\.\d+){3}|\[::1\]|\[::ffff:7f[\da-f]{2}:[\da-f]+\])$/.test(hostname);
 
+/** The URL's parser checks it. Node's own test compiles a pattern so large that it slows a server's first request. */
+const isBareIPv6 = (host: string): boolean => /^[^[]*:.*:/.test(host);
+
 /** A host, with or without a port, as a URL's parser writes it. */
 const parseHost = (host: string): URL | undefined =>
-  /[\s/\\?#@*]/.test(host) ? undefined : parse(`http://${isIP(host) === 6 ? `[${host}]` : host}`);
+  /[\s/\\?#@*]/.test(host) ? undefined : parse(`http://${isBareIPv6(host) ? `[${host}]` : host}`);
 
 function checkOrigin(origin: string): string {
   if (origin === '*') return origin;
