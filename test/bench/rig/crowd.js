@@ -11,14 +11,18 @@ const textName = (client) => `text:draft ${client}`;
 /** Heartbeats reach listeners at slightly different times, so their byte counts may differ by this much. */
 const HEARTBEAT_BYTES = 64;
 
-/** The bytes that Yjs emits when a client appends a token to a text of its own, made without a Y.Doc's cost. */
-function tokenUpdate(client, index) {
-  const [STRING, HAS_ORIGIN] = [4, 128];
+/**
+ * The bytes that Yjs emits when a client adds a token to a text of its own, made without a Y.Doc's cost. `backwards`
+ * puts each before the last, so that no server can make one item of two.
+ */
+function tokenUpdate(client, index, backwards) {
+  const [STRING, AFTER, BEFORE] = [4, 128, 64];
   const clock = index * TOKEN_LENGTH;
+  const [side, neighbour] = backwards ? [BEFORE, clock - TOKEN_LENGTH] : [AFTER, clock - 1];
   return encoding.encode((encoder) => {
     for (const number of [1, 1, client, clock]) encoding.writeVarUint(encoder, number);
-    encoding.writeUint8(encoder, index === 0 ? STRING : STRING | HAS_ORIGIN);
-    for (const number of index === 0 ? [1] : [client, clock - 1]) encoding.writeVarUint(encoder, number);
+    encoding.writeUint8(encoder, index === 0 ? STRING : STRING | side);
+    for (const number of index === 0 ? [1] : [client, neighbour]) encoding.writeVarUint(encoder, number);
     if (index === 0) encoding.writeVarString(encoder, textName(client));
     encoding.writeVarString(encoder, token(index));
     encoding.writeVarUint(encoder, 0);
@@ -35,10 +39,12 @@ export class Crowd {
   doc = new Y.Doc();
   #writers;
   #listeners;
+  #backwards;
   #heard = () => {};
 
-  static async gather(server, name, { writers, listeners }) {
+  static async gather(server, name, { writers, listeners, backwards = false }) {
     const crowd = new Crowd();
+    crowd.#backwards = backwards;
     const names = Array.from({ length: writers }, (_, index) => `writer${index}`);
     const room = await server.room(name, [...names, 'agent']);
     const join = async (member) => (await server.join(room, { member })).deafen();
@@ -112,13 +118,14 @@ export class Crowd {
   /** Throws unless the applying listener has every token, in order. */
   verify() {
     for (const { client, sent } of this.#writers) {
-      const expected = Array.from({ length: sent }, (_, index) => token(index)).join('');
-      assert.ok(this.doc.getText(textName(client.id)).toString() === expected, 'A listener has the wrong text.');
+      const tokens = Array.from({ length: sent }, (_, index) => token(index));
+      if (this.#backwards) tokens.reverse();
+      assert.ok(this.doc.getText(textName(client.id)).toString() === tokens.join(''), 'A listener has the wrong text.');
     }
   }
 
   #frame({ client }, index) {
-    return client.frame(tokenUpdate(client.id, index));
+    return client.frame(tokenUpdate(client.id, index, this.#backwards));
   }
 
   #heardFrom({ client }) {

@@ -67,6 +67,7 @@ export class Server {
     this.#flags = profile ? ['--cpu-prof', `--cpu-prof-dir=${profile}`, '--cpu-prof-interval=500'] : [];
     this.label = this.#system.label;
     this.pace = this.#system.pace;
+    this.forgets = this.#system.forgets === true;
     this.isCoslate = this.#system.admits === true;
   }
 

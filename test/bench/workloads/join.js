@@ -18,8 +18,9 @@ export async function download(server, room, size) {
 export default async function join(bench) {
   const post = documentOf(bench.traces.sequential);
   const note = documentOf(bench.traces.sequential, 1000);
-  for (const server of await bench.servers(({ forgets }) => !forgets)) {
-    const seed = (count, name, { update }) => inParallel(count, 4, (index) => server.seed(name + index, update));
+  for (const server of await bench.servers()) {
+    const seed = (count, name, { update }) =>
+      inParallel(count, 4, (index) => server.seed(`stored-${name}${index}`, update));
     const [first, ...posts] = await seed(bench.size(13, 2), 'post', post);
     const notes = await seed(bench.size(100, 1), 'note', note);
     const downloads = [];
@@ -31,7 +32,7 @@ export default async function join(bench) {
       bench.record(row, 'ms', server.label, performance.now() - start);
       bench.record(`${row}, server CPU`, 'ms', server.label, (await server.usage()).cpuMs - before.cpuMs);
     };
-    for (let round = 0; round < bench.size(3, 1); round++) {
+    for (let round = 0; round < bench.size(5, 1) && !server.forgets; round++) {
       await server.restart();
       await measure('First join after a start', first);
     }
