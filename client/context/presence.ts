@@ -16,6 +16,7 @@ export type ActivityChange = { readonly [K in 'status' | 'task' | 'error']?: str
 export class Presence {
   readonly #session: Session;
 
+  /** @internal */
   constructor(session: Session) {
     this.#session = session;
   }

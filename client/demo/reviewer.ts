@@ -88,7 +88,7 @@ async function raise({ me }: Agent, section: Section, { quote, comment }: Fault,
 /** A fault is raised once. If the writer declined to mend it, its thread stays open for a person to see. */
 function isNew(section: Section, { quote, comment }: Fault): boolean {
   const isRaised = section.feedback
-    .open()
+    .unresolved()
     .some((thread) => thread.quote === quote && thread.comments[0]?.text === comment);
   return !isRaised && occursOnce(section.draft.get(), quote);
 }

@@ -40,6 +40,7 @@ export class Replica extends Participant {
   readonly #claims: Claims;
   #closed: Promise<void> | undefined;
 
+  /** @internal */
   constructor(session: Session, workspace: string) {
     super(session);
     this.#session = session;

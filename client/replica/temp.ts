@@ -23,6 +23,7 @@ function decide(mirror: Mirror, name: string, input: unknown): object {
 export class TempPartition extends Partition {
   readonly #clear: () => void;
 
+  /** @internal */
   constructor(session: Session) {
     const { notifier, runtime } = session;
     // `decide` gives each operation's own result.

@@ -16,7 +16,7 @@ async function showStatus(workspace: AdminWorkspace, { json }: ClientFlags): Pro
     id: section.id,
     status: section.status,
     characters: section.draft.get().length,
-    openThreads: section.feedback.open().length,
+    openThreads: section.feedback.unresolved().length,
     failure: section.failure?.message,
   }));
   const status = {

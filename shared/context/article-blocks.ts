@@ -69,7 +69,7 @@ function focusBlocks(layout: Layout, section: Section): Block[] {
         : { plain: 'The draft is empty.' }),
       reads: [content('draft')],
     },
-    ...section.feedback.open().map(({ id: thread, quote, passage, comments }): Block => {
+    ...section.feedback.unresolved().map(({ id: thread, quote, passage, comments }): Block => {
       const about = passage?.text ?? quote;
       const place = about === undefined ? '' : `On ${JSON.stringify(about)}${passage ? '' : ' (since deleted)'}: `;
       return {

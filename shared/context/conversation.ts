@@ -85,6 +85,7 @@ export class Conversation {
   readonly #source: Source;
   readonly #list: List<unknown>;
 
+  /** @internal */
   constructor(source: Source, thread: string) {
     this.thread = argument(threadSchema, thread, 'open the conversation');
     this.#source = source;

@@ -58,6 +58,7 @@ export class EventLog<T = Json> {
   readonly #stored: unknown[] = [];
   #entries: readonly EventEntry<T>[] = Object.freeze([]);
 
+  /** @internal */
   constructor(source: Source, name: string, schema?: Schema<T>) {
     listName(name);
     this.#source = source;

@@ -50,6 +50,7 @@ export class List<T = Json> {
   readonly #decoder: Decoder<T> | undefined;
   readonly #root = (doc: Y.Doc): Y.Array<unknown> => doc.getArray(`list:${this.#name}`);
 
+  /** @internal */
   constructor(source: Source, name: string, schema?: Schema<T>) {
     this.#source = source;
     this.#name = name;

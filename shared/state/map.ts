@@ -19,6 +19,7 @@ export class ValueMap<T = Json> {
   readonly #decoder: Decoder<T> | undefined;
   readonly #root = (doc: Y.Doc): Y.Map<unknown> => doc.getMap(`map:${this.#name}`);
 
+  /** @internal */
   constructor(source: Source, name: string, schema?: Schema<T>) {
     this.#source = source;
     this.#name = name;

@@ -40,6 +40,7 @@ export function namesOf(doc: Y.Doc, kind: HandleKind): string[] {
 export class Partition {
   readonly #source: Source;
 
+  /** @internal */
   constructor(source: Source) {
     this.#source = source;
   }

@@ -37,6 +37,7 @@ export class Value<T = Json> {
   readonly #address: Address;
   readonly #schema: Schema<T> | undefined;
 
+  /** @internal */
   constructor(source: Source, address: Address, schema?: Schema<T>) {
     this.#source = source;
     this.#address = address;

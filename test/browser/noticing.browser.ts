@@ -17,7 +17,7 @@ test('an answer stays in sight when the agent resolves the thread with it', asyn
   const page = await open('human');
   await page.getByLabel('Comment on the whole section').fill('How often?');
   await page.keyboard.press('Enter');
-  const { id } = await writer.waitFor(() => intro.feedback.open()[0]);
+  const { id } = await writer.waitFor(() => intro.feedback.unresolved()[0]);
 
   writer.transact(() => {
     intro.feedback.reply(id, 'Twice a day.');

@@ -18,7 +18,7 @@ test('a half-written comment waits while its writer looks elsewhere', async () =
 
   expect(await page.getByLabel('Comment on this passage').inputValue()).toBe('How often');
   await page.getByLabel('Comment on this passage').press('Enter');
-  await writer.waitFor(() => intro.feedback.open()[0]?.quote === 'Tides');
+  await writer.waitFor(() => intro.feedback.unresolved()[0]?.quote === 'Tides');
   await draftOf(page).press('Home');
   await draftOf(page).press('ControlOrMeta+Alt+m');
   expect(await page.getByLabel('Comment on this passage').inputValue()).toBe('');

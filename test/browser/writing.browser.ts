@@ -57,7 +57,7 @@ test('comment, revise, compare and approve', async () => {
   await button(page, 'Request changes').click();
 
   await writer.waitFor(() => intro.status === 'revising');
-  const [thread] = intro.feedback.open();
+  const [thread] = intro.feedback.unresolved();
   expect(thread).toMatchObject({ quote: 'Tides rise', comments: [{ author: 'human', text: 'How often?' }] });
   await intro.draft.replace('Tides rise', 'Tides twice rise');
   intro.feedback.reply(thread?.id ?? '', 'Twice a day.');
@@ -70,7 +70,7 @@ test('comment, revise, compare and approve', async () => {
   await button(page, 'Approve').click();
 
   await writer.waitFor(() => writer.article.status === 'complete');
-  expect(intro.feedback.open()).toEqual([]);
+  expect(intro.feedback.unresolved()).toEqual([]);
 });
 
 test('a rewrite that clashes with typing becomes a suggestion to accept', async () => {

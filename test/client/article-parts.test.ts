@@ -180,9 +180,9 @@ describe('feedback', () => {
     expect(feedback.get()).toMatchObject([
       { resolved: true, resolvedBy: 'human', comments: [{ author: 'human' }, { author: 'writer' }] },
     ]);
-    expect(feedback.open()).toEqual([]);
+    expect(feedback.unresolved()).toEqual([]);
     feedback.reopen(thread);
-    expect(feedback.open()).toHaveLength(1);
+    expect(feedback.unresolved()).toHaveLength(1);
   });
 
   test('a passage must be in the draft once, and takes whole characters', async () => {
@@ -202,7 +202,7 @@ describe('feedback', () => {
 describe('the machines', () => {
   test('a wrong event says what is possible, and of two members that send one event only one succeeds', async () => {
     const { a, b, viewer } = await workspaceWith('a', 'b', 'viewer');
-    await a.article.import('## Intro\n\nText.\n');
+    await a.article.importMarkdown('## Intro\n\nText.\n');
     await settle(a, b, viewer);
     await expect(a.article.section('intro').approve('')).rejects.toThrow(
       'Cannot "approve" section "intro": it is "drafting". From there you can: submit.',
@@ -273,7 +273,7 @@ test("all of the article's readings are frozen, and its writes copied", async ()
   intro.addSnippet({ source: 's', content: 'c' });
   intro.feedback.add('Hm.', 'Text');
   const { snippets, versions, transitions, allowed, feedback } = intro;
-  const readings = [a.article.toJSON(), intro.plan, snippets, versions, transitions, allowed, feedback.open()];
+  const readings = [a.article.toJSON(), intro.plan, snippets, versions, transitions, allowed, feedback.unresolved()];
   expect(readings.flatMap((reading) => unfrozen(reading))).toEqual([]);
   expect([Object.isFrozen(a.article.sections), intro.plan]).toEqual([true, ['moon']]);
 });

@@ -77,7 +77,7 @@ test.each(['member', 'team', 'workspace'])('erasing a %s leaves no trace in the 
 
 test('purging takes a deleted secret out of history, checkpoints, versions, quotations and receipts', async () => {
   const { world, owner, ann, bob } = await workspaceWith('owner', 'ann', 'bob');
-  await ann.article.import(`# Tides\n\n## Intro\n\nTides rise. The key is ${MARKER} today.\n`);
+  await ann.article.importMarkdown(`# Tides\n\n## Intro\n\nTides rise. The key is ${MARKER} today.\n`);
   const { draft } = ann.article.section('intro');
   await bob.refresh();
   const { feedback } = bob.article.section('intro');

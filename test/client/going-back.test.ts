@@ -51,7 +51,7 @@ test('restoring a checkpoint shows the old content to all, and keeps the later w
 
 test('a restore brings a removed section back with its feedback and status, and voids claims', async () => {
   const { owner, ann, bob } = await workspaceWith('owner', 'ann', 'bob');
-  await ann.article.import('## Intro\n\nTides rise. Boats wait.\n');
+  await ann.article.importMarkdown('## Intro\n\nTides rise. Boats wait.\n');
   await bob.refresh();
   bob.article.section('intro').feedback.add('Why?', 'Boats wait');
   await bob.checkpoint('drafted');
@@ -108,7 +108,7 @@ test('a restore sent twice under one id takes effect once', async () => {
 
 test("reverting a member brings back what it destroyed, and keeps everyone else's work", async () => {
   const { owner, rogue, ann } = await workspaceWith('owner', 'rogue', 'ann');
-  await ann.article.import('# Tides\n\n## Intro\n\nTides rise. Boats wait.\n');
+  await ann.article.importMarkdown('# Tides\n\n## Intro\n\nTides rise. Boats wait.\n');
   const draftOf = (replica: Replica) => replica.article.section('intro').draft;
   const inDraft = (quote: string) => draftOf(ann).get().indexOf(quote);
   ann.article.section('intro').feedback.add('Why?', 'Boats wait');
@@ -195,7 +195,7 @@ test('whatever one member does, a revert and a restore both give back the earlie
 test('a fork has the content at its point, for the present members, and then goes its own way', async () => {
   const { world, ann, bob } = await workspaceWith('ann', 'bob', 'gone');
   await world.workspace.teams.add('ops', ['ann', 'bob']);
-  await ann.article.import('# Tides\n\n## Intro\n\nBoats wait.\n');
+  await ann.article.importMarkdown('# Tides\n\n## Intro\n\nBoats wait.\n');
   ann.article.section('intro').feedback.add('Why?', 'wait');
   ann.private.value('diary').set('mine');
   ann.team('ops').value('plan').set('ours');

@@ -180,7 +180,7 @@ describe('transact and causal order', () => {
 
   test('whoever sees a section submitted sees the submitted draft', async () => {
     const { writer, reader } = await workspaceWith('writer', 'reader');
-    const [intro] = await writer.article.import('## Intro\n');
+    const [intro] = await writer.article.importMarkdown('## Intro\n');
     const seen = reader.waitFor(() => {
       const section = reader.article.sections[0];
       return section?.status === 'awaiting_feedback' && [section.draft.get(), section.versions[0]?.text];

@@ -46,7 +46,7 @@ test('going back past a migration gives a state of the present definition, or ch
 
 test('a restore to before a failure lets workers take the section again', async () => {
   const { owner } = await workspaceWith('owner');
-  await owner.article.import('## Intro\n\nTides.\n');
+  await owner.article.importMarkdown('## Intro\n\nTides.\n');
   await owner.checkpoint('good');
   await owner.article.section('intro').fail('The draft is garbled.');
   await owner.restore('good');
@@ -113,7 +113,7 @@ test('checkpoints outlast a purge elsewhere, a prune, a snapshot, a load and a r
 
 test('a snapshot of a purged workspace loads with the history since the purge', async () => {
   const { world, owner } = await workspaceWith('owner');
-  await owner.article.import('## Intro\n\nTides zq7secret rise.\n');
+  await owner.article.importMarkdown('## Intro\n\nTides zq7secret rise.\n');
   await owner.article.section('intro').send('submit');
   await owner.checkpoint('leaked');
   await owner.article.section('intro').draft.replace('zq7secret ', '');

@@ -3,7 +3,7 @@ import type { Replica } from '../../client/index.js';
 import { settle, workspaceWith } from '../support/world.js';
 
 const outline = (me: Replica, ...titles: string[]) =>
-  me.article.import(titles.map((title) => `## ${title}\n`).join('\n'));
+  me.article.importMarkdown(titles.map((title) => `## ${title}\n`).join('\n'));
 const allAre = (me: Replica, status: string) =>
   me.waitFor(() => me.article.sections.every((section) => section.status === status));
 const aborted = (signal: AbortSignal) => new Promise((resolve) => signal.addEventListener('abort', resolve));

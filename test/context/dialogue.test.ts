@@ -92,7 +92,7 @@ test('a call with huge arguments is cut to valid JSON, and does not erase the co
 
 test('a draft that nearly fills the budget leaves room for its feedback and the message about it', async () => {
   const { ana, bot } = await workspaceWith('ana', 'bot');
-  await ana.article.import(`## Intro\n\nTides rise. ${'The sea goes up and down. '.repeat(100)}\n`);
+  await ana.article.importMarkdown(`## Intro\n\nTides rise. ${'The sea goes up and down. '.repeat(100)}\n`);
   ana.article.section('intro').feedback.add('How often?', 'Tides rise.');
   await ana.send({ to: 'bot', content: 'Use metres' });
   await settle(bot);

@@ -54,7 +54,7 @@ test('nothing private or of a team reaches another member by any route, not even
   const stocks = [await joinStock(world, 'owner'), await joinStock(world, 'owner', 'ledger')];
   const insider = await world.joinThroughRelay('mate');
   const analyst = await world.join('analyst');
-  await analyst.article.import('# Tides\n\n## Intro\n\nThe tide rises.\n');
+  await analyst.article.importMarkdown('# Tides\n\n## Intro\n\nThe tide rises.\n');
 
   const markers = await plant(world, analyst, insider.replica);
   await until(() => insider.relay.heard().includes('hiddenteamawareness'));

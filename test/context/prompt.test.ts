@@ -8,7 +8,9 @@ const times = (text: string, part: string) => text.split(part).length - 1;
 const unquoted = (text: string) => text.split(/[\n\r\v\f\x85\u2028\u2029]/).filter((line) => !line.startsWith('>'));
 
 async function writeArticle(writer: Replica, reviewer: Replica) {
-  await writer.article.import('# Tides\n\n## Intro\n\nTides rise. Boats wait.\n\n## Causes\n\nThe moon pulls.\n');
+  await writer.article.importMarkdown(
+    '# Tides\n\n## Intro\n\nTides rise. Boats wait.\n\n## Causes\n\nThe moon pulls.\n',
+  );
   writer.article.section('intro').addSnippet({ source: 'almanac', content: 'Brest has seven metres.' });
   await settle(writer, reviewer);
   const { feedback } = reviewer.article.section('intro');

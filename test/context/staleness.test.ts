@@ -6,7 +6,7 @@ const ARTICLE = '# Tides\n\n## Intro\n\nTides rise. Boats wait.\n\n## Causes\n\n
 
 test('a conditional write is refused once another member has changed what the context showed', async () => {
   const { writer, human } = await workspaceWith('writer', 'human');
-  await writer.article.import(ARTICLE);
+  await writer.article.importMarkdown(ARTICLE);
   const context = await writer.context({ section: 'intro' });
   await human.refresh();
   human.article.section('intro').feedback.add('Too short');
@@ -24,7 +24,7 @@ test('a conditional write is refused once another member has changed what the co
 
 test('its own writes, connects, claims, usage, messages and work on other sections do not trip it', async () => {
   const { world, writer, other } = await workspaceWith('writer', 'other');
-  await writer.article.import(ARTICLE);
+  await writer.article.importMarkdown(ARTICLE);
   const context = await writer.context({ section: 'intro' });
   writer.article.section('intro').draft.append('More.');
   await (await world.join('other')).close();
@@ -62,7 +62,7 @@ test('of ten members who decide from one reading at once, exactly one wins', asy
 
 test('changes are told briefly, with each value once, and then not again', async () => {
   const { writer, human } = await workspaceWith('writer', 'human');
-  await writer.article.import(ARTICLE);
+  await writer.article.importMarkdown(ARTICLE);
   const context = await writer.context();
   await human.refresh();
   for (const tone of ['warm', 'cold', 'dry']) await human.shared.value('tone').update(() => tone);
@@ -96,7 +96,7 @@ test('changes are told briefly, with each value once, and then not again', async
 
 test('over HTTP a member gets the same prompt as on its replica, and the same condition', async () => {
   const { world, writer, other } = await workspaceWith('writer', 'other');
-  await writer.article.import(ARTICLE);
+  await writer.article.importMarkdown(ARTICLE);
   await writer.machine('order', { initial: 'idle', transitions: [{ event: 'start', from: 'idle', to: 'open' }] });
   writer.shared.value('näme, ;%').set(1);
   writer.private.remember('Semicolons are banned');

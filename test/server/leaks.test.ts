@@ -11,7 +11,7 @@ async function plantedWorld() {
   const world = await startWorld();
   await world.create(['analyst', 'mate', 'owner'], { teams: { inner: ['analyst', 'mate'] } });
   const analyst = await world.join('analyst');
-  await analyst.article.import('# Tides\n\n## Intro\n\nThe tide rises.\n');
+  await analyst.article.importMarkdown('# Tides\n\n## Intro\n\nThe tide rises.\n');
   await plant(world, analyst, await world.join('mate'));
   const secrets = () => Promise.all(HIDDEN.map((partition) => world.workspace.read(partition)));
   return { world, revision: await analyst.refresh(), secrets, before: await secrets() };

@@ -236,7 +236,7 @@ test('a model is told that a claim is its own, and how long a renewal lasts', as
 
 test('changes to the article are told by section id, without how they are stored', async () => {
   const { world, human } = await workspaceWith('human', 'agent');
-  await human.article.import('# Tides\n\n## Intro\n\nTides rise.\n\n## Old\n\nGone soon.\n\n## End\n\nBye.\n');
+  await human.article.importMarkdown('# Tides\n\n## Intro\n\nTides rise.\n\n## Old\n\nGone soon.\n\n## End\n\nBye.\n');
   const since = await human.refresh();
   const { use } = toolsOf(world, 'human');
   await use('outline', { action: 'update', section: 'end', title: 'Close', before: 'intro' });

@@ -52,7 +52,7 @@ export function importFile(me: Replica): void {
   input.onchange = () =>
     attempt(async () => {
       const file = input.files?.[0];
-      if (file) await me.article.import(decodeTextFile(new Uint8Array(await file.arrayBuffer()), file.name));
+      if (file) await me.article.importMarkdown(decodeTextFile(new Uint8Array(await file.arrayBuffer()), file.name));
     });
   input.click();
 }

@@ -22,7 +22,7 @@ function marksOf(me: Replica, { text, section, state }: DraftProps): Mark[] {
   if (state.authors)
     for (const { from, to, author } of text.blame())
       marks.push({ from, to, class: `by ${hueOf(me, author)}`, title: author });
-  for (const { id, passage } of section?.feedback.open() ?? [])
+  for (const { id, passage } of section?.feedback.unresolved() ?? [])
     if (passage) marks.push({ ...passage, class: `commented ${id === state.thread ? 'chosen' : ''}`, thread: id });
   for (const { id, passage } of section?.suggestions.get() ?? [])
     if (passage) marks.push({ ...passage, class: 'contested', thread: id });

@@ -71,7 +71,7 @@ export function ArticlePage({ state }: { state: ArticleState }) {
 
   useEffect(() => {
     const discussed = sections.find(
-      ({ id, feedback, suggestions }) => feedback.open().length + suggestions.get().length > 0 && showing(id),
+      ({ id, feedback, suggestions }) => feedback.unresolved().length + suggestions.get().length > 0 && showing(id),
     );
     if (!state.active) state.set({ active: (discussed ?? sections[0])?.id });
   }, [sections.length > 0]);

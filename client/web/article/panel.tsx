@@ -14,7 +14,7 @@ const TABS = ['comments', 'research', 'versions'] as const;
 export function Panel({ section, state }: { section: Section; state: ArticleState }) {
   useLive((changed) => section.subscribe(changed));
   const counts = {
-    comments: section.feedback.open().length + section.suggestions.get().length,
+    comments: section.feedback.unresolved().length + section.suggestions.get().length,
     research: section.snippets.length,
     versions: section.versions.length,
   };

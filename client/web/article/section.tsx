@@ -67,7 +67,7 @@ export function SectionView({ section, state, active }: { section: Section; stat
   useLive((changed) => section.subscribe(changed));
   const { id, title, status, holder, failure } = section;
   const editable = canEdit(me) && !state.preview;
-  const comments = section.feedback.open().length;
+  const comments = section.feedback.unresolved().length;
   const suggestions = section.suggestions.get().length;
   const rename = (next: string): void =>
     me.transact(() => {

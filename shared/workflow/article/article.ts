@@ -33,6 +33,7 @@ const topicSchema = z.string();
 export class Article {
   readonly #layout: Layout;
 
+  /** @internal */
   constructor(sources: ArticleSources, problems?: Problem[]) {
     this.#layout = new Layout(sources, problems);
   }
@@ -122,7 +123,7 @@ export class Article {
   }
 
   /** Makes a Markdown text the article, which must be empty. Gives the new sections. */
-  async import(markdown: string, options?: CallOptions): Promise<readonly Section[]> {
+  async importMarkdown(markdown: string, options?: CallOptions): Promise<readonly Section[]> {
     await this.#layout.sources.shared.host.call('article.import', { markdown }, options);
     return this.sections;
   }

@@ -45,6 +45,7 @@ export class Feedback {
   readonly #layout: Layout;
   readonly #key: string;
 
+  /** @internal */
   constructor(layout: Layout, key: string) {
     this.#layout = layout;
     this.#key = key;
@@ -73,7 +74,7 @@ export class Feedback {
   }
 
   /** The threads that are not resolved. */
-  open(): readonly Thread[] {
+  unresolved(): readonly Thread[] {
     return Object.freeze(this.get().filter((thread) => !thread.resolved));
   }
 

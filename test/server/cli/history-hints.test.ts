@@ -5,7 +5,7 @@ import { ADMIN_KEY, WORKSPACE, workspaceWith } from '../../support/world.js';
 test('blame names the texts that there are, and revert the approved sections that it changed', async () => {
   const { world, ann, bob } = await workspaceWith('ann', 'bob');
   const run = cliFor(world.url, ADMIN_KEY);
-  await bob.article.import('## Intro\n\nTides rise.\n\n## End\n\nBoats wait.\n');
+  await bob.article.importMarkdown('## Intro\n\nTides rise.\n\n## End\n\nBoats wait.\n');
   const since = await ann.refresh();
   ann.article.section('intro').draft.append('Junk.');
   await ann.saved();
