@@ -42,6 +42,9 @@ export interface ForkedWorkspace extends Omit<CreatedWorkspace, 'created'> {
 
 type NewMember = NonNullable<WorkspaceSetup['members']>[number];
 
+const byMember = (tokens: readonly Result<'token.create'>[]): Readonly<Record<string, string>> =>
+  Object.freeze(Object.fromEntries(tokens.map(shownOnce).map(({ member, token }) => [member, token])));
+
 /** One workspace, as the operator sees it. */
 export class AdminWorkspace extends Timeline {
   readonly name: string;
@@ -104,11 +107,7 @@ export class Admin {
     const input = { ...setup, members, name: checkName(name, 'workspace') };
     const { created, epoch, tokens } = await this.#post<Result<'workspace.create'>>('workspace.create', input, options);
     // There is a token for each member that was named.
-    const byMember = Object.fromEntries(tokens.map(shownOnce).map(({ member, token }) => [member, token])) as Record<
-      Name,
-      string
-    >;
-    return Object.freeze({ created, epoch, tokens: Object.freeze(byMember) });
+    return Object.freeze({ created, epoch, tokens: byMember(tokens) as Record<Name, string> });
   }
 
   /** Makes a new workspace of a snapshot, once the server has checked all of it. Its members have no tokens yet. */
@@ -128,8 +127,7 @@ export class Admin {
   ): Promise<ForkedWorkspace> {
     const input = { from, name, at: at === undefined ? undefined : pointOf(at), private: withPrivate };
     const { tokens, ...forked } = await this.#post<Result<'workspace.fork'>>('workspace.fork', input, options);
-    const byMember = Object.fromEntries(tokens.map(shownOnce).map(({ member, token }) => [member, token]));
-    return Object.freeze({ ...forked, tokens: Object.freeze(byMember) });
+    return Object.freeze({ ...forked, tokens: byMember(tokens) });
   }
 
   async listWorkspaces(options?: AdminCallOptions): Promise<readonly WorkspaceInfo[]> {

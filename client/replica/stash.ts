@@ -55,7 +55,8 @@ export class Stash {
   #cancelCopy: (() => void) | undefined;
   #written: Promise<unknown> = Promise.resolve();
   #ended = false;
-  #failed = false;
+  #failureHeard = false;
+  #failureLogged = false;
 
   constructor(storage: ReplicaStorage, session: Session, outbox: Outbox) {
     this.#storage = storage;
@@ -199,7 +200,10 @@ export class Stash {
 
   #fail(cause: unknown): undefined {
     const message = `This replica's storage failed: ${messageOf(cause)}. Unsaved writes last only while it runs.`;
-    if (!this.#failed)
-      this.#failed = this.#session.events.emit('error', new CoslateError('storage_failed', message, { cause }));
+    const error = new CoslateError('storage_failed', message, { cause });
+    this.#failureHeard ||= this.#session.events.emit('error', error);
+    // Nobody can listen yet while `connect` reads the storage.
+    if (!this.#failureHeard && !this.#failureLogged) console.error('coslate:', error);
+    this.#failureLogged = true;
   }
 }

@@ -5,7 +5,7 @@ import { keySchema, kindSchema, nameSchema } from '../protocol/names.js';
 import { jsonSchema } from '../protocol/operations/operation.js';
 import { canonicalJson } from '../state/json.js';
 
-export const ANY_STATE = '*';
+const ANY_STATE = '*';
 
 const WORD_RULE = `use 1 to ${INPUT_LIMITS.machineWordLength} characters on one line, other than "*"`;
 /** The name of a state or an event. */

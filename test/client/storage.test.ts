@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import type { CoslateError, Replica, ReplicaStorage } from '../../client/index.js';
 import { settle, WORKSPACE, workspaceWith } from '../support/world.js';
 
@@ -104,4 +104,15 @@ test('a damaged or failing storage is reported, and the replica still works', as
 
   expect(await failed).toMatchObject({ code: 'storage_failed', message: expect.stringContaining('disk full') });
   expect(notes(other).get()).toBe('Tides. Offline. More.');
+});
+
+test('a failure of the storage that nobody can have heard of is logged, once', async () => {
+  const { world, storage, records, writes } = await leftOffline();
+  for (const key of writes()) records.set(key, Uint8Array.of(9, 9));
+  const logged = vi.spyOn(console, 'error').mockImplementation(() => {});
+  onTestFinished(() => logged.mockRestore());
+
+  await world.join('human', { storage });
+
+  expect(logged.mock.calls).toEqual([['coslate:', expect.objectContaining({ code: 'storage_failed' })]]);
 });
