@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { CoslateError, messageOf } from '../../shared/protocol/errors.js';
+import { INPUT_LIMITS } from '../../shared/protocol/limits.js';
 import { LEDGER, SHARED } from '../../shared/protocol/names.js';
-import { MAX_FAILURE_LENGTH, ttlSchema } from '../../shared/protocol/operations/claims.js';
+import { ttlSchema } from '../../shared/protocol/operations/claims.js';
 import { backoffMs, MAX_DELAY_MS, sleep } from '../../shared/protocol/runtime.js';
 import type { Article } from '../../shared/workflow/article/article.js';
 import { TITLES_ROOT } from '../../shared/workflow/article/layout.js';
@@ -225,7 +226,7 @@ export class Worker {
 
   async #giveUp(section: Section, error: unknown, attempts: number): Promise<void> {
     try {
-      await section.fail(messageOf(error).slice(0, MAX_FAILURE_LENGTH).toWellFormed(), { attempts });
+      await section.fail(messageOf(error).slice(0, INPUT_LIMITS.failureLength).toWellFormed(), { attempts });
     } catch (refusal) {
       if (this.#fits(section)) throw refusal;
     }

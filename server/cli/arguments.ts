@@ -26,3 +26,6 @@ export function parsePath(text: string): string {
   if (text) return text;
   throw new InvalidArgumentError('The path is empty.');
 }
+
+/** For a flag that may be repeated. */
+export const collect = (text: string, earlier: readonly string[] = []): string[] => [...earlier, text];

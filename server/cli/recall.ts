@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { wholeNumber } from './arguments.js';
+import { collect, wholeNumber } from './arguments.js';
 import { type ClientFlags, clientCommand, openWorkspace } from './client.js';
 import { note, printJson, printRows } from './output.js';
 
@@ -9,8 +9,6 @@ interface RecallFlags extends ClientFlags {
   readonly tag?: string[];
   readonly mode?: 'keyword' | 'hybrid';
 }
-
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 export function addRecallCommand(program: Command): void {
   const description = "Search a workspace's notes, research and drafts, in all partitions unless some are named.";

@@ -4,14 +4,12 @@ import { quote } from '../../shared/protocol/errors.js';
 import type { Point } from '../../shared/protocol/operations/history.js';
 import type { Output } from '../../shared/protocol/operations/table.js';
 import { type ClientFlags, clientCommand, openAdmin, openWorkspace } from './client.js';
-import { confirm } from './confirm.js';
+import { confirm, YES } from './confirm.js';
 import { counted, formatTime, note, print, printJson, printRows } from './output.js';
 import { POINT_HELP, parsePoint } from './point.js';
 
 type PartitionFlags = ClientFlags & { readonly partition: string };
 type Asking = { readonly yes?: boolean };
-
-const YES = ['-y, --yes', 'do not ask first, as is done at a terminal'] as const;
 
 function report(result: Output<'history.restore'>, { json }: ClientFlags): void {
   const { changed, machines, revision } = result;

@@ -3,7 +3,7 @@ import { CoslateError, messageOf } from '../../shared/protocol/errors.js';
 import { DEFAULT_LIMITS, type Limits, limitsWith } from '../../shared/protocol/limits.js';
 import type { Server, ServerOptions } from '../server.js';
 import { recordAddress } from './address.js';
-import { DEFAULT_DATA, parseDuration, parsePath, wholeNumber } from './arguments.js';
+import { collect, DEFAULT_DATA, parseDuration, parsePath, wholeNumber } from './arguments.js';
 import { addDatabaseFlags, type DatabaseFlags, databaseFrom } from './database.js';
 import { addEmbeddingFlags, type EmbeddingFlags, embeddingsFrom } from './embeddings.js';
 import { print } from './output.js';
@@ -44,8 +44,6 @@ function addLimit(text: string, limits: Partial<Limits> = {}): Partial<Limits> {
   }
   return added;
 }
-
-const collect = (text: string, earlier: readonly string[] = []): string[] => [...earlier, text];
 
 /** Gives a command the flags that `startServer` takes. */
 export function addServeFlags(command: Command, { logLevel = 'info' } = {}): Command {

@@ -1,14 +1,14 @@
 import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Source } from '../../client/demo/index.js';
-import { CoslateError, messageOf, quote } from '../../shared/protocol/errors.js';
+import { CoslateError, codeOf, messageOf, quote } from '../../shared/protocol/errors.js';
 import { decodeTextFile } from '../../shared/protocol/text-file.js';
 
 const SOURCE_NAME = /\.(md|markdown|mdown|mkd|mdx|txt|text)$|^readme$/i;
 const MAX_FILE_BYTES = 2 * 1024 * 1024;
 const MAX_TOTAL_BYTES = 32 * 1024 * 1024;
 
-export interface SourceOptions {
+interface SourceOptions {
   /** Told of each file that is left out, in one line. */
   readonly warn: (message: string) => void;
   /** A folder to leave out, so that the demo never cites its own output. */
@@ -91,5 +91,5 @@ const CAUSES: ReadonlyMap<unknown, string> = new Map([
 ]);
 
 function causeOf(error: unknown): string {
-  return CAUSES.get(error instanceof Error && 'code' in error ? error.code : undefined) ?? messageOf(error);
+  return CAUSES.get(codeOf(error)) ?? messageOf(error);
 }

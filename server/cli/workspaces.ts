@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { quote } from '../../shared/protocol/errors.js';
 import { type ClientFlags, clientCommand, openAdmin, openWorkspace } from './client.js';
-import { confirm } from './confirm.js';
+import { confirm, YES } from './confirm.js';
 import { formatTime, printRows } from './output.js';
 
 export function addWorkspaceCommands(program: Command): void {
@@ -27,7 +27,7 @@ export function addWorkspaceCommands(program: Command): void {
     );
 
   clientCommand(workspaces, 'delete <workspace>', 'Delete a workspace with all its history.')
-    .option('-y, --yes', 'do not ask first, as is done at a terminal')
+    .option(...YES)
     .action(async (name: string, flags: ClientFlags & { yes?: boolean }) => {
       const admin = await openAdmin(flags);
       if (!flags.yes) await confirm(`Delete ${quote(name, 128)} with all its history?`);

@@ -13,7 +13,7 @@ export interface NodeOptions {
 }
 
 /** What a node is made of. A server that is given these closes them. */
-export interface NodeParts {
+interface NodeParts {
   readonly store: PostgresStore;
   readonly index: PostgresIndex;
   readonly cluster: Cluster;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { memberSchema } from '../../shared/protocol/names.js';
 import type { Awareness, HeldEntry, Occupant } from '../workspace/awareness.js';
 import { endReplacedVisit } from '../workspace/visitors.js';
 import type { Workspace } from '../workspace/workspace.js';
@@ -14,15 +15,11 @@ export const roomReport = z.object({
       client: z.number(),
       clock: z.number(),
       state: z.string(),
-      member: z.object({
-        name: z.string(),
-        role: z.enum(['owner', 'editor', 'viewer']),
-        kind: z.enum(['agent', 'human']),
-      }),
+      member: memberSchema,
     }),
   ),
 });
-export type RoomReport = z.infer<typeof roomReport>;
+type RoomReport = z.infer<typeof roomReport>;
 
 /** Holds, in a room of this node, the entry of one client of another node. */
 class StandIn implements Occupant {

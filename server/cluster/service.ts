@@ -1,4 +1,4 @@
-import { CoslateError, messageOf } from '../../shared/protocol/errors.js';
+import { CoslateError, codeOf, messageOf } from '../../shared/protocol/errors.js';
 
 /** Node reports a refused connection to a name with several addresses as a list of errors with no message. */
 export const reasonOf = (error: unknown): string =>
@@ -8,7 +8,7 @@ export async function loadDriver<T>(name: string, load: () => Promise<T>): Promi
   try {
     return await load();
   } catch (error) {
-    if (!(error instanceof Error && 'code' in error && error.code === 'ERR_MODULE_NOT_FOUND')) throw error;
+    if (codeOf(error) !== 'ERR_MODULE_NOT_FOUND') throw error;
     throw new CoslateError('invalid_input', `This needs the package "${name}". Run: npm install ${name}`);
   }
 }

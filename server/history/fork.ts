@@ -24,7 +24,7 @@ interface Original {
 /** The workspace's content at a point, with who may read it now. */
 async function readOriginal(workspace: Workspace, input: Parsed<'workspace.fork'>): Promise<Original> {
   const asAdmin = (): Context<Workspace> => new Context(workspace, ADMIN_CALLER);
-  let step: Original | Later<Original> = await workspace.run(() =>
+  let step: Original | Later<Original> = await workspace.read(() =>
     withPast(asAdmin(), undefined, async (past) => {
       const at = await past.resolve(input.at ?? past.head.revision);
       for (const name of input.private ? past.partitions.keys() : [SHARED, LEDGER])
@@ -35,7 +35,7 @@ async function readOriginal(workspace: Workspace, input: Parsed<'workspace.fork'
   );
   while (step instanceof Later) {
     const finish: Finish<Original> = await step.start(workspace);
-    step = await workspace.run(() => finish(asAdmin()));
+    step = await workspace.read(() => finish(asAdmin()));
   }
   return step;
 }

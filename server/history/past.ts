@@ -2,8 +2,8 @@ import { type Checkpoint, checkpointsIn, noSuchCheckpoint } from '../../shared/h
 import { pastSource, purgedSince } from '../../shared/history/view.js';
 import { CoslateError, quote } from '../../shared/protocol/errors.js';
 import type { Point } from '../../shared/protocol/operations/history.js';
-import type { Source } from '../../shared/state/source.js';
-import { UNKNOWN_AUTHOR } from '../../shared/state/source.js';
+import { pause } from '../../shared/protocol/runtime.js';
+import { type Source, UNKNOWN_AUTHOR } from '../../shared/state/source.js';
 import type { Context } from '../operations/context.js';
 import { type Finish, Later } from '../operations/later.js';
 import type { Environment } from '../runtime.js';
@@ -165,7 +165,7 @@ export class Past {
 
   /** Lets other work run. A store may answer without ever leaving the event loop's present turn. */
   pause(): Promise<void> {
-    return new Promise((resolve) => this.#environment.runtime.soon(resolve));
+    return pause(this.#environment.runtime);
   }
 
   async #header(revision: number): Promise<CommitHeader | undefined> {
@@ -200,12 +200,12 @@ export function withPast<T>(
 ): Later<T> {
   const { workspace } = context;
   const past = new Past(context, only);
-  const footing = (of: Past): string => JSON.stringify([...of.partitions]);
+  const partitionsOf = (of: Past): string => JSON.stringify([...of.partitions]);
   const read = async (): Promise<Finish<T>> => {
     const start = await past.log.start();
     const finish = await work(past).catch((error) => () => Promise.reject(error));
     return async (now) => {
-      if (footing(new Past(now, only)) !== footing(past) || (await past.log.start()) !== start)
+      if (partitionsOf(new Past(now, only)) !== partitionsOf(past) || (await past.log.start()) !== start)
         return withPast(now, only, work);
       return finish(now);
     };

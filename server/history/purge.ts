@@ -10,15 +10,15 @@ import { contentName, versionsName } from '../../shared/workflow/article/layout.
 import type { StoredVersion } from '../../shared/workflow/article/section.js';
 import type { Context } from '../operations/context.js';
 import { purges } from '../workspace/purges.js';
-import { assertInCharge } from './charge.js';
 import { anchorIn, withAnchor } from './comments.js';
 import { withPen } from './pen.js';
+import { assertInCharge } from './permission.js';
 import { type RewindOptions, rewind } from './rewind.js';
 
 const GAP = '[…]';
 
 /** An earlier text, with a gap for each passage that the present one no longer has. */
-export function redact(earlier: string, present: string): string {
+function redact(earlier: string, present: string): string {
   let kept = '';
   let done = 0;
   for (const { index, remove } of diffText(earlier, present)) {

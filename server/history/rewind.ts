@@ -10,7 +10,8 @@ import { scanList } from '../../shared/state/list.js';
 import { type Candidate, candidatesOf, scanRegisters, writeRegister } from '../../shared/state/register.js';
 import type { Source } from '../../shared/state/source.js';
 import { followDraft } from './comments.js';
-import { fingerprint, liveItems, overwrite, type Pen } from './pen.js';
+import { fingerprint, liveItems, overwrite } from './overwrite.js';
+import type { Pen } from './pen.js';
 
 export interface RewindOptions {
   /** Whose additions make up a counter's difference. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Context } from '../operations/context.js';
 import type { Directory, Table } from '../workspace/directory.js';
 
 export const REWINDINGS = 'rewindings/';
@@ -16,5 +17,13 @@ export const rewindingSchema = z.strictObject({
 export type Rewinding = Readonly<z.infer<typeof rewindingSchema>>;
 
 /** By revision. */
-export const rewindings = (directory: Directory, partition: string): Table<Rewinding> =>
+const rewindings = (directory: Directory, partition: string): Table<Rewinding> =>
   directory.table(REWINDINGS + partition);
+
+export const rewindingsOf = ({ directory }: Context, partition: string): Rewinding[] =>
+  [...rewindings(directory, partition).entries()].map(([, one]) => one);
+
+export function recordRewinding(context: Context, partition: string, what: Omit<Rewinding, 'revision' | 'by'>): void {
+  const revision = context.workspace.contents.nextRevision;
+  rewindings(context.directory, partition).set(`${revision}`, { ...what, revision, by: context.caller.name });
+}

@@ -1,6 +1,7 @@
 import { CoslateError, messageOf } from '../../shared/protocol/errors.js';
 import type { Hit } from '../../shared/protocol/operations/memory.js';
 import type { Parsed, Result } from '../../shared/protocol/operations/table.js';
+import { pause } from '../../shared/protocol/runtime.js';
 import type { Environment } from '../runtime.js';
 import type { Commit, Store } from '../storage/store.js';
 import { DIRECTORY } from '../workspace/directory.js';
@@ -22,7 +23,7 @@ const FUSION_DEPTH = 50;
 /** A recall waits for this many missing vectors. With more, it answers from those that there are. */
 const WORTH_WAITING_FOR = 256;
 
-export interface MemoryOptions {
+interface MemoryOptions {
   readonly index: SearchIndex;
   readonly embedder?: Embedder | undefined;
   readonly timeoutMs?: number | undefined;
@@ -61,7 +62,7 @@ export class Memory {
   readonly #vectors: Vectors | undefined;
   readonly #timeoutMs: number;
   readonly #tracked = new WeakMap<Workspace, Tracked>();
-  readonly #pause = (): Promise<void> => new Promise((resolve) => this.#environment.runtime.soon(resolve));
+  readonly #pause = (): Promise<void> => pause(this.#environment.runtime);
 
   constructor({ index, embedder, timeoutMs = 3000 }: MemoryOptions, environment: Environment) {
     this.#index = index;

@@ -23,7 +23,7 @@ const bestFirst = (a: Ranked, b: Ranked): number =>
 
 export const best = (ranked: Ranked[], limit: number): Ranked[] => ranked.sort(bestFirst).slice(0, limit);
 
-export interface KeywordSearch {
+interface KeywordSearch {
   readonly shelves: readonly Shelf[];
   readonly terms: readonly string[];
   readonly filter: Filter;

@@ -1,5 +1,5 @@
 import { CoslateError } from '../../shared/protocol/errors.js';
-import { abortable, backoffMs } from '../../shared/protocol/runtime.js';
+import { abortable, backoffMs, pause } from '../../shared/protocol/runtime.js';
 import type { Environment } from '../runtime.js';
 import type { Embedder } from './embedders/embedder.js';
 import type { PassageText, PassageVector, SearchIndex } from './search-index.js';
@@ -121,7 +121,7 @@ export class Vectors {
         this.#report(passages.length, false);
       }
       for (const waiter of this.#awaited) waiter.check();
-      await this.#pause();
+      await pause(this.#environment.runtime);
     }
   }
 
@@ -132,7 +132,7 @@ export class Vectors {
       const { count } = await this.#unembedded(shelf, model, 0);
       if (count > 0) this.#due.add(shelf);
       total += count;
-      await this.#pause();
+      await pause(this.#environment.runtime);
     }
     this.#surveyed = model;
     this.#progress = { done: 0, total, reportedAt: 0 };
@@ -237,9 +237,5 @@ export class Vectors {
     logger.info({ model: this.#model, done, total }, finished ? 'vectors are up to date' : 'making vectors');
     progress.reportedAt = runtime.now();
     if (finished) progress.total = 0;
-  }
-
-  #pause(): Promise<void> {
-    return new Promise((resolve) => this.#environment.runtime.soon(resolve));
   }
 }

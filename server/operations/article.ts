@@ -1,6 +1,6 @@
 import { generateNKeysBetween } from 'fractional-indexing';
-import { CoslateError } from '../../shared/protocol/errors.js';
-import { SERVER, SHARED } from '../../shared/protocol/names.js';
+import { CoslateError, quote } from '../../shared/protocol/errors.js';
+import { SHARED } from '../../shared/protocol/names.js';
 import type { articleOperations } from '../../shared/protocol/operations/article.js';
 import type { Parsed, Result } from '../../shared/protocol/operations/table.js';
 import { Article } from '../../shared/workflow/article/article.js';
@@ -16,16 +16,16 @@ import { articleMachine, sectionMachine } from '../../shared/workflow/article/ma
 import { noSuchSection } from '../../shared/workflow/article/outline.js';
 import type { StoredVersion } from '../../shared/workflow/article/section.js';
 import { sectionId } from '../../shared/workflow/article/section-id.js';
+import { failureEntry } from '../../shared/workflow/article/work.js';
 import { parseMarkdown } from '../../shared/workflow/markdown.js';
-import { ADMIN_CALLER } from '../workspace/access.js';
 import type { Place } from '../workspace/workspace.js';
-import { Context } from './context.js';
+import { asServer, type Context } from './context.js';
 import type { Handlers } from './handler.js';
 import { withTextAt } from './texts.js';
 
 /** Makes the article `complete` exactly while it is being written and has sections that all are. */
 export function settleArticle(place: Place): void {
-  const context = new Context(place, { ...ADMIN_CALLER, name: SERVER });
+  const context = asServer(place);
   const layout = new Layout(context.article);
   const machine = articleMachine(layout.ledger);
   if (machine.state !== 'writing' && machine.state !== 'complete') return;
@@ -63,13 +63,19 @@ function assertRead(layout: Layout, { id, key }: SectionKey, read: string | unde
   }
 }
 
+function existingSection(context: Context, id: string, key: string | undefined): SectionKey {
+  const layout = new Layout(context.article);
+  const section = key === undefined ? layout.keyOf(id) : { id, key };
+  if (layout.exists(section)) return section;
+  throw noSuchSection(layout, id);
+}
+
 function moveSection(
   context: Context,
   { section: id, key, event, draft }: Parsed<'section.send'>,
 ): Result<'section.send'> {
   const layout = new Layout(context.article);
-  const section = key === undefined ? layout.keyOf(id) : { id, key };
-  if (!layout.exists(section)) throw noSuchSection(layout, id);
+  const section = existingSection(context, id, key);
   const machine = sectionMachine(layout.ledger, section);
   const to = machine.next(event, context.caller);
   if (event === 'approve') assertRead(layout, section, draft);
@@ -92,6 +98,25 @@ export const articleHandlers: Handlers<keyof typeof articleOperations> = {
       return moveSection(context, input);
     const address = { partition: SHARED, section: input.section };
     return withTextAt(context, address, read, (now, draft) => moveSection(now, { ...input, draft }));
+  },
+
+  'section.fail'(context, { section: id, key, status, message, attempts }) {
+    const section = existingSection(context, id, key);
+    const { state, transitions } = sectionMachine(context.ledger, section);
+    if (state !== status) {
+      throw new CoslateError(
+        'conflict',
+        `Cannot record a failure of section "${id}" in ${quote(status)}: it is "${state}" now. Read it again.`,
+      );
+    }
+    const failure = { member: context.caller.name, status: state, message, attempts, time: context.now };
+    failureEntry(context.ledger, section).set({ failure, moves: transitions.length });
+    return {};
+  },
+
+  'section.retry'(context, { section: id, key }) {
+    failureEntry(context.ledger, existingSection(context, id, key)).delete();
+    return {};
   },
 
   'article.import'(context, { markdown, fallbackTopic }) {

@@ -1,18 +1,17 @@
-import { privatePartition, SERVER, SHARED } from '../../shared/protocol/names.js';
+import { privatePartition, SHARED } from '../../shared/protocol/names.js';
 import { MAX_DELAY_MS } from '../../shared/protocol/runtime.js';
 import { compareText } from '../../shared/state/json.js';
 import { claimLost, type Holding, holdings } from '../../shared/workflow/claims.js';
 import { ADMIN_CALLER, canRead } from '../workspace/access.js';
 import { assertCount } from '../workspace/capacity.js';
 import { type Lease, Leases } from '../workspace/leases.js';
-import type { Place, Workspace } from '../workspace/workspace.js';
-import { Context } from './context.js';
+import type { Workspace } from '../workspace/workspace.js';
+import { asServer, type Context } from './context.js';
 import type { Handlers } from './handler.js';
 
 /** Leases under this prefix are shown in the ledger. Those of `once` steps are not. */
 const NAMED = 'claim/';
 
-const asServer = (place: Place): Context => new Context(place, { ...ADMIN_CALLER, name: SERVER });
 const holdingOf = ({ member, fence, since }: Holding): Holding => ({ member, fence, since });
 
 export const leasesOf = ({ workspace }: Context): Leases => Leases.of(workspace.contents);

@@ -1,11 +1,11 @@
-import { CoslateError } from '../../shared/protocol/errors.js';
-import { LEDGER, SHARED } from '../../shared/protocol/names.js';
+import { CoslateError, quote } from '../../shared/protocol/errors.js';
+import { LEDGER, SERVER, SHARED } from '../../shared/protocol/names.js';
 import { Partition } from '../../shared/state/partition.js';
 import { type Host, type Source, UNKNOWN_AUTHOR } from '../../shared/state/source.js';
 import type { ArticleSources } from '../../shared/workflow/article/layout.js';
-import { assertReadable, assertWritable, type Caller } from '../workspace/access.js';
+import { ADMIN_CALLER, assertReadable, assertWritable, type Caller } from '../workspace/access.js';
 import { scribeOf } from '../workspace/client-ids.js';
-import type { Directory } from '../workspace/directory.js';
+import type { Directory, MemberRecord } from '../workspace/directory.js';
 import type { Place } from '../workspace/workspace.js';
 import { Room } from './room.js';
 
@@ -39,6 +39,20 @@ export class Context<P extends Place = Place> {
     assertReadable(this.directory, this.caller, name);
     this.partitions.add(name);
     return this.#source(name, () => assertWritable(this.caller, name));
+  }
+
+  /** Refuses a reader at once, even where the write would turn out to change nothing. */
+  writable(name: string): Source {
+    const source = this.source(name);
+    assertWritable(this.caller, name);
+    return source;
+  }
+
+  /** Throws if there is no such member. */
+  member(name: string): MemberRecord {
+    const member = this.directory.members.get(name);
+    if (member) return member;
+    throw new CoslateError('not_found', `There is no member ${quote(name)} in this workspace.`);
   }
 
   partition(name: string): Partition {
@@ -79,3 +93,6 @@ export class Context<P extends Place = Place> {
     };
   }
 }
+
+/** For what the server writes by itself, such as the end of a claim that ran out. */
+export const asServer = (place: Place): Context => new Context(place, { ...ADMIN_CALLER, name: SERVER });

@@ -1,10 +1,9 @@
 import type { eventOperations } from '../../shared/protocol/operations/events.js';
 import { appendEvent } from '../../shared/state/event-log.js';
 import type { Handlers } from './handler.js';
-import { writable } from './state.js';
 
 export const eventHandlers: Handlers<keyof typeof eventOperations> = {
-  'events.append': (context, input) => appendEvent(writable(context, input.partition), input),
+  'events.append': (context, input) => appendEvent(context.writable(input.partition), input),
 
   'events.get'(context, { partition, name, from, limit }) {
     const log = context.partition(partition).events(name);

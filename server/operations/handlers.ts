@@ -3,7 +3,6 @@ import { articleHandlers } from './article.js';
 import { batchHandlers } from './batch.js';
 import { claimHandlers } from './claims.js';
 import { eventHandlers } from './events.js';
-import { failureHandlers } from './failures.js';
 import type { Handlers, RegistryHandlers } from './handler.js';
 import { handleHandlers } from './handles.js';
 import { historyHandlers } from './history.js';
@@ -20,7 +19,6 @@ import { sectionHandlers } from './sections.js';
 import { sessionHandlers } from './sessions.js';
 import { loadHandlers, snapshotHandlers } from './snapshot.js';
 import { stateHandlers } from './state.js';
-import { statelessHandlers } from './stateless.js';
 import { teamHandlers } from './teams.js';
 import { textHandlers } from './texts.js';
 import { tokenHandlers } from './tokens.js';
@@ -32,7 +30,6 @@ const SINGLE: Handlers<Exclude<OperationName, 'workspace.batch'>> = {
   ...memberHandlers,
   ...teamHandlers,
   ...tokenHandlers,
-  ...statelessHandlers,
   ...waitHandlers,
   ...stateHandlers,
   ...handleHandlers,
@@ -51,7 +48,6 @@ const SINGLE: Handlers<Exclude<OperationName, 'workspace.batch'>> = {
   ...sessionHandlers,
   ...claimHandlers,
   ...onceHandlers,
-  ...failureHandlers,
 };
 
 export const HANDLERS: Handlers<OperationName> = { ...SINGLE, ...batchHandlers(SINGLE) };

@@ -8,7 +8,6 @@ import { versionOf } from '../../shared/state/register.js';
 import type { Source } from '../../shared/state/source.js';
 import { type Address, registerAt, Value } from '../../shared/state/value.js';
 import type { Handlers } from './handler.js';
-import { writable } from './state.js';
 
 const versionAt = ({ doc }: Source, address: Address): string => versionOf(registerAt(doc, address));
 
@@ -37,13 +36,13 @@ export const handleHandlers: Handlers<Exclude<keyof typeof handleOperations, `te
   },
 
   'value.set'(context, { partition, value, ...address }) {
-    const source = writable(context, partition);
+    const source = context.writable(partition);
     new Value(source, address).set(value);
     return { version: versionAt(source, address) };
   },
 
   'value.delete'(context, { partition, ...address }) {
-    const source = writable(context, partition);
+    const source = context.writable(partition);
     new Value(source, address).delete();
     return { version: versionAt(source, address) };
   },
@@ -51,13 +50,13 @@ export const handleHandlers: Handlers<Exclude<keyof typeof handleOperations, `te
   'counter.get': (context, { partition, name }) => ({ total: context.partition(partition).counter(name).get() }),
 
   'counter.add'(context, { partition, name, amount }) {
-    const counter = new Counter(writable(context, partition), name);
+    const counter = new Counter(context.writable(partition), name);
     counter.add(amount);
     return { total: counter.get() };
   },
 
   'counter.reset'(context, { partition, name }) {
-    new Counter(writable(context, partition), name).reset();
+    new Counter(context.writable(partition), name).reset();
     return {};
   },
 
@@ -67,14 +66,14 @@ export const handleHandlers: Handlers<Exclude<keyof typeof handleOperations, `te
   },
 
   'list.push'(context, { partition, name, items }) {
-    const list = new List(writable(context, partition), name);
+    const list = new List(context.writable(partition), name);
     list.push(...items);
     return { length: list.get().length };
   },
 
   'list.remove'(context, { partition, name, value, index }) {
     const wanted = canonicalJson(value);
-    const removed = new List(writable(context, partition), name).remove(
+    const removed = new List(context.writable(partition), name).remove(
       (item, place) => place === (index ?? place) && canonicalJson(item) === wanted,
     );
     if (removed > 0 || index === undefined) return { removed };
@@ -82,7 +81,7 @@ export const handleHandlers: Handlers<Exclude<keyof typeof handleOperations, `te
   },
 
   'list.clear'(context, { partition, name }) {
-    new List(writable(context, partition), name).clear();
+    new List(context.writable(partition), name).clear();
     return {};
   },
 
@@ -103,13 +102,13 @@ export const handleHandlers: Handlers<Exclude<keyof typeof handleOperations, `te
   },
 
   'map.set'(context, { partition, name, entries }) {
-    const map = new ValueMap(writable(context, partition), name);
+    const map = new ValueMap(context.writable(partition), name);
     for (const [key, value] of Object.entries(entries)) map.set(key, value);
     return {};
   },
 
   'map.clear'(context, { partition, name }) {
-    new ValueMap(writable(context, partition), name).clear();
+    new ValueMap(context.writable(partition), name).clear();
     return {};
   },
 };

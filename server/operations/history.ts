@@ -8,7 +8,7 @@ import { readPast } from '../history/past.js';
 import type { CommitHeader } from '../storage/store.js';
 import type { Handlers } from './handler.js';
 
-export const momentOf = ({ revision, time }: CommitHeader): { revision: number; time: number } => ({ revision, time });
+const momentOf = ({ revision, time }: CommitHeader): { revision: number; time: number } => ({ revision, time });
 
 const oneOrAll = (partition: string | undefined): string[] | undefined =>
   partition === undefined ? undefined : [partition];

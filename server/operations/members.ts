@@ -1,14 +1,15 @@
 import { retireUsage } from '../../shared/context/usage.js';
 import { CoslateError } from '../../shared/protocol/errors.js';
 import { type Member, privatePartition } from '../../shared/protocol/names.js';
-import type { Parsed, Result } from '../../shared/protocol/operations/table.js';
+import type { OperationName, Parsed, Result } from '../../shared/protocol/operations/table.js';
 import { compareText } from '../../shared/state/json.js';
 import { humanApproval } from '../../shared/workflow/article/machines.js';
+import { accessOf } from '../workspace/access.js';
 import { assertCount } from '../workspace/capacity.js';
 import { retireIds } from '../workspace/client-ids.js';
 import type { Context } from './context.js';
 import type { Handlers } from './handler.js';
-import { deleteTokens, existingMember, mintToken } from './tokens.js';
+import { deleteTokens, mintToken } from './tokens.js';
 
 /** Refuses a name that is taken, even in another case. */
 export function assertFree(name: string, taken: Iterable<string>, what: string): void {
@@ -43,18 +44,18 @@ export function addMember(context: Context, { ttlMs, ...member }: Parsed<'member
   return mintToken(context, member.name, ttlMs === undefined ? null : context.now + ttlMs);
 }
 
-export const memberHandlers: Handlers<'member.add' | 'member.setRole' | 'member.remove' | 'member.list'> = {
+export const memberHandlers: Handlers<Extract<OperationName, `member.${string}`>> = {
   'member.add': addMember,
 
   'member.setRole'(context, { name, role }) {
-    const { kind, since } = existingMember(context, name);
+    const { kind, since } = context.member(name);
     record(context, { name, role, kind }, since);
     return {};
   },
 
   'member.remove'(context, { name }) {
     const { directory } = context;
-    existingMember(context, name);
+    context.member(name);
     context.ledger.map('members').delete(name);
     retireUsage(context.ledger, name);
     directory.members.delete(name);
@@ -66,6 +67,15 @@ export const memberHandlers: Handlers<'member.add' | 'member.setRole' | 'member.
     retireIds(directory, name);
     context.workspace.contents.erasePartition(privatePartition(name));
     return {};
+  },
+
+  'member.self'({ directory, caller, workspace }) {
+    const { member, partitions } = accessOf(directory, caller);
+    return {
+      workspace: workspace.name,
+      ...member,
+      partitions: partitions.map(({ name, writable }) => ({ name, writable })),
+    };
   },
 
   'member.list': ({ directory }) => ({

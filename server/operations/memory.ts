@@ -9,7 +9,6 @@ import type { Workspace } from '../workspace/workspace.js';
 import type { Context } from './context.js';
 import type { Handlers } from './handler.js';
 import { Later } from './later.js';
-import { writable } from './state.js';
 
 /** The admin key has no private partition. */
 const homeOf = ({ caller }: Context): string => (caller.name === ADMIN ? SHARED : privatePartition(caller.name));
@@ -40,13 +39,18 @@ export function recall(context: Context<Workspace>, query: Parsed<'memory.recall
 
 export const memoryHandlers: Handlers<keyof typeof memoryOperations> = {
   'memory.remember': (context, { partition = homeOf(context), text, ...options }) => ({
-    id: remember(writable(context, partition), text, options),
+    id: remember(context.writable(partition), text, options),
     partition,
   }),
 
   'memory.forget': (context, { partition = homeOf(context), id, tags = [] }) => ({
-    forgotten: forget(writable(context, partition), id ?? { tags }),
+    forgotten: forget(context.writable(partition), id ?? { tags }),
   }),
 
   'memory.recall': recall,
+
+  'memory.list'(context, { partition = homeOf(context), from, limit }) {
+    const all = context.partition(partition).notes();
+    return { notes: all.slice(from, from + limit), next: Math.min(from + limit, all.length), length: all.length };
+  },
 };

@@ -10,7 +10,6 @@ import { visit } from '../workspace/visitors.js';
 import type { Context } from './context.js';
 import type { Handlers } from './handler.js';
 import { memberView } from './member-view.js';
-import { existingMember } from './tokens.js';
 
 /** The partitions that get a message. Only a team's own members may learn that it exists, so only they may write to it. */
 function destinations(context: Context, to: readonly string[] | undefined, team: string | undefined): string[] {
@@ -20,7 +19,7 @@ function destinations(context: Context, to: readonly string[] | undefined, team:
     return [teamPartition(team)];
   }
   if (!to) return [LEDGER];
-  for (const member of to) existingMember(context, member);
+  for (const member of to) context.member(member);
   return [...new Set(caller.name === ADMIN ? to : [...to, caller.name])].map(privatePartition);
 }
 

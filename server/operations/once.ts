@@ -5,7 +5,6 @@ import { sha256 } from '../workspace/tokens.js';
 import { grant, leasesOf } from './claims.js';
 import type { Context } from './context.js';
 import type { Handlers } from './handler.js';
-import { writable } from './state.js';
 
 /** The directory outlives an erased partition, so it never holds a step's key. */
 const leaseKey = ({ workspace }: Context, partition: string, key: string): string =>
@@ -24,13 +23,13 @@ export const onceHandlers: Handlers<'once.get' | 'once.begin' | 'once.finish'> =
   'once.begin'(context, { key, ...terms }) {
     const found = progress(context, terms.partition, key);
     if (found.status !== 'open') return found;
-    writable(context, terms.partition);
+    context.writable(terms.partition);
     return { status: 'yours', fence: grant(context, leaseKey(context, terms.partition, key), terms).fence };
   },
 
   // It asks for no claim: a result that was paid for is worth keeping even if its claim ran out meanwhile.
   'once.finish'(context, { partition: name, key, value }) {
-    const partition = new Partition(writable(context, name));
+    const partition = new Partition(context.writable(name));
     const stored = storedStep(partition, key);
     if (!stored) partition.map(STEPS).set(key, value === undefined ? {} : { value });
     leasesOf(context).end(leaseKey(context, name, key));

@@ -13,13 +13,12 @@ import type { Source } from '../../shared/state/source.js';
 import type { Context } from './context.js';
 import type { Handlers } from './handler.js';
 import { memberView } from './member-view.js';
-import { writable } from './state.js';
 
 const own = (context: Context): Source => ownSource(memberView(context));
 
 function share(context: Context, { kind, name, to, as }: Parsed<'context.share'>): string {
   const source = own(context);
-  const target = new Partition(writable(context, to));
+  const target = new Partition(context.writable(to));
   if (to === source.name)
     throw new CoslateError('invalid_input', 'Share to "shared" or "team/<name>": this is private already.');
   const nothing = (): CoslateError =>

@@ -17,7 +17,6 @@ import type { Handlers } from './handler.js';
 import { Later } from './later.js';
 import { memberView, readableBy } from './member-view.js';
 import { recall } from './memory.js';
-import { existingMember } from './tokens.js';
 
 type Built = Later<Result<'context.build'>>;
 
@@ -32,7 +31,7 @@ function subjectOf({ caller }: Context, member: string | undefined): string {
 
 function buildNow(context: Context<Workspace>, name: string, options: PromptOptions): Built {
   const asSubject = (now: Context<Workspace>): Context<Workspace> =>
-    new Context(now.workspace, { ...existingMember(now, name), name, expiresAt: null });
+    new Context(now.workspace, { ...now.member(name), name, expiresAt: null });
   const subject = asSubject(context);
   const search = wantsRecall(options)
     ? recall(subject, { query: options.query ?? '', limit: RECALL_LIMIT })

@@ -2,9 +2,10 @@ import { checkpointsIn, listCheckpoints, noSuchCheckpoint } from '../../shared/h
 import { CoslateError, quote } from '../../shared/protocol/errors.js';
 import type { forkOperations, rewindOperations } from '../../shared/protocol/operations/rewind.js';
 import { fork } from '../history/fork.js';
-import { restore, revert } from '../history/going-back.js';
 import { prune } from '../history/prune.js';
 import { purge } from '../history/purge.js';
+import { restore } from '../history/restore.js';
+import { revert } from '../history/revert.js';
 import type { Handlers, RegistryHandlers } from './handler.js';
 
 export const rewindHandlers: Handlers<keyof typeof rewindOperations> = {

@@ -4,7 +4,7 @@ import type { loadOperations, snapshotOperations } from '../../shared/protocol/o
 import type { Result } from '../../shared/protocol/operations/table.js';
 import { capture } from '../snapshots/capture.js';
 import { captureHistory } from '../snapshots/history.js';
-import { revive } from '../snapshots/revive.js';
+import { loadSnapshot } from '../snapshots/load.js';
 import { HISTORY_FILE, type SnapshotFiles, withManifest } from '../storage/snapshot/manifest.js';
 import type { Handlers, RegistryHandlers } from './handler.js';
 import { Later } from './later.js';
@@ -48,7 +48,7 @@ export const snapshotHandlers: Handlers<keyof typeof snapshotOperations> = {
 export const loadHandlers: RegistryHandlers<keyof typeof loadOperations> = {
   async 'workspace.load'({ registry, receiptFor }, { files, name }) {
     const given = new Map(files.map(({ path, base64 }) => [path, Buffer.from(base64, 'base64')]));
-    const { workspace, revision } = await revive(given, name, registry.environment);
+    const { workspace, revision } = await loadSnapshot(given, name, registry.environment);
     const output = { name: workspace.name, epoch: workspace.epoch, revision };
     await registry.store.create(workspace, receiptFor(output));
     return output;

@@ -7,7 +7,6 @@ import type { PartitionRecord } from '../workspace/directory.js';
 import type { Context } from './context.js';
 import type { Handlers } from './handler.js';
 import { assertFree } from './members.js';
-import { existingMember } from './tokens.js';
 
 function teamsOf({ directory }: Context): { name: string; members: string[] }[] {
   return [...directory.partitions.entries()]
@@ -25,7 +24,7 @@ function existingTeam({ directory }: Context, team: string): PartitionRecord {
 
 export function addToTeam(context: Context, team: string, members: readonly string[]): void {
   const partition = teamPartition(team);
-  for (const member of members) existingMember(context, member);
+  for (const member of members) context.member(member);
   if (!context.directory.partitions.get(partition)) {
     const teams = teamsOf(context).map(({ name }) => name);
     assertFree(team, teams, 'team');
@@ -47,7 +46,7 @@ export const teamHandlers: Handlers<'team.add' | 'team.remove' | 'team.delete' |
 
   'team.remove'(context, { team, members }) {
     const { generation, roster = [] } = existingTeam(context, team);
-    for (const member of members) existingMember(context, member);
+    for (const member of members) context.member(member);
     context.directory.partitions.set(teamPartition(team), {
       generation,
       roster: roster.filter((name) => !members.includes(name)),

@@ -17,12 +17,10 @@ import { Text } from '../../shared/state/text.js';
 import { Article } from '../../shared/workflow/article/article.js';
 import { keepConflicts } from '../../shared/workflow/article/suggestions.js';
 import { withPast } from '../history/past.js';
-import { purgeOf } from '../workspace/purges.js';
 import type { Workspace } from '../workspace/workspace.js';
 import type { Context } from './context.js';
 import type { Handlers } from './handler.js';
 import type { Later } from './later.js';
-import { writable } from './state.js';
 
 type Address = Pick<Parsed<'text.get'>, 'partition' | 'name' | 'section'>;
 
@@ -59,7 +57,7 @@ export function withTextAt<T>(
 
 /** Merges a rewrite. Its conflicts with a section's draft stay on the section, as suggestions. */
 function rewrite(context: Context, address: Address, base: string, proposed: string): TextConflict[] {
-  const [source, name] = [writable(context, address.partition), nameOf(context, address)];
+  const [source, name] = [context.writable(address.partition), nameOf(context, address)];
   const conflicts = rewriteText(source, { name, base, proposed });
   if (address.partition === SHARED) keepConflicts(context.article, name, proposed, conflicts);
   return conflicts;
@@ -77,17 +75,17 @@ function spliced(like: Source, name: string, base: string, input: Parsed<'text.s
 }
 
 /** Changes whenever a partition's document is begun anew, which gives its characters new ids. */
-const lifeOf = ({ directory }: Context, partition: string): number =>
-  Math.max(directory.partitions.get(partition)?.generation ?? 0, purgeOf(directory, partition)?.generation ?? 0);
+const generationOf = ({ directory }: Context, partition: string): number =>
+  directory.partitions.get(partition)?.generation ?? 0;
 
 /** The character that an anchor names. It must be a whole one that the caller wrote in this text. */
 function anchored(context: Context, source: Source, name: string, anchor: string): { id: Y.ID; character: string } {
-  const [, life, clock] = /^(\d+)\.(\d+)$/.exec(anchor)?.map(Number) ?? [];
+  const [, generation, clock] = /^(\d+)\.(\d+)$/.exec(anchor)?.map(Number) ?? [];
   const client = context.directory.scribes.get(context.caller.name);
   const { store } = source.doc;
   // After a load, items get their final parent only once the root has been asked for.
   const root = textRoot(source.doc, name);
-  if (life === lifeOf(context, source.name) && client !== undefined && clock !== undefined) {
+  if (generation === generationOf(context, source.name) && client !== undefined && clock !== undefined) {
     const id = Y.createID(client, clock);
     const item = clock < Y.getState(store, client) ? Y.getItem(store, id) : undefined;
     if (item instanceof Y.Item && item.parent === root) {
@@ -114,12 +112,12 @@ export const textHandlers: Handlers<Exclude<Extract<OperationName, `text.${strin
   },
 
   'text.append'(context, input) {
-    new Text(writable(context, input.partition), nameOf(context, input)).append(input.text);
+    new Text(context.writable(input.partition), nameOf(context, input)).append(input.text);
     return {};
   },
 
   'text.replace'(context, input) {
-    replaceText(writable(context, input.partition), { ...input, name: nameOf(context, input) });
+    replaceText(context.writable(input.partition), { ...input, name: nameOf(context, input) });
     return {};
   },
 
@@ -127,7 +125,7 @@ export const textHandlers: Handlers<Exclude<Extract<OperationName, `text.${strin
     const merge = (now: Context, text: string) => ({
       conflicts: rewrite(now, address, text, proposed),
     });
-    writable(context, address.partition);
+    context.writable(address.partition);
     if (base !== undefined && read === undefined) return merge(context, base);
     if (base === undefined && read !== undefined) return withTextAt(context, address, read, merge);
     throw new CoslateError(
@@ -137,9 +135,9 @@ export const textHandlers: Handlers<Exclude<Extract<OperationName, `text.${strin
   },
 
   'text.splice'(context, input) {
-    writable(context, input.partition);
+    context.writable(input.partition);
     return withTextAt(context, input, input.read, (now, base) => {
-      const [source, name] = [writable(now, input.partition), nameOf(now, input)];
+      const [source, name] = [now.writable(input.partition), nameOf(now, input)];
       const text = new Text(source, name);
       if (text.get() !== base) return { conflicts: rewrite(now, input, base, spliced(source, name, base, input)) };
       text.splice(input.index, input.deleteCount, input.text);
@@ -148,7 +146,7 @@ export const textHandlers: Handlers<Exclude<Extract<OperationName, `text.${strin
   },
 
   'text.stream'(context, input) {
-    const [source, name] = [writable(context, input.partition), nameOf(context, input)];
+    const [source, name] = [context.writable(input.partition), nameOf(context, input)];
     const content = cleanText(input.text, name);
     const after = input.anchor === undefined ? undefined : anchored(context, source, name, input.anchor);
     let clock = 0;
@@ -159,6 +157,6 @@ export const textHandlers: Handlers<Exclude<Extract<OperationName, `text.${strin
       if (after?.character === '\r' && content.startsWith('\n'))
         Y.getItemCleanStart(transaction, after.id).delete(transaction);
     });
-    return { anchor: `${lifeOf(context, input.partition)}.${clock}` };
+    return { anchor: `${generationOf(context, input.partition)}.${clock}` };
   },
 };

@@ -3,16 +3,10 @@ import { ADMIN } from '../../shared/protocol/names.js';
 import type { Result } from '../../shared/protocol/operations/table.js';
 import { randomId } from '../../shared/protocol/runtime.js';
 import { assertCount } from '../workspace/capacity.js';
-import type { MemberRecord, TokenRecord } from '../workspace/directory.js';
+import type { TokenRecord } from '../workspace/directory.js';
 import { newToken, sha256 } from '../workspace/tokens.js';
 import type { Context } from './context.js';
 import type { Handlers } from './handler.js';
-
-export function existingMember({ directory }: Context, name: string): MemberRecord {
-  const member = directory.members.get(name);
-  if (member) return member;
-  throw new CoslateError('not_found', `There is no member ${quote(name)} in this workspace.`);
-}
 
 export function mintToken(context: Context, member: string, expiresAt: number | null): Result<'token.create'> {
   const { runtime } = context.workspace.environment;
@@ -55,7 +49,7 @@ export const tokenHandlers: Handlers<'token.create' | 'token.list' | 'token.revo
         `Only "${member}" or the admin key may make a token for "${member}", since it opens that member's private partition.`,
       );
     }
-    existingMember(context, member);
+    context.member(member);
     deleteTokens(context, ({ expiresAt }) => expiresAt !== null && expiresAt + EXPIRED_TOKEN_TTL_MS < now);
     makeRoomForToken(context, member);
     // A token cannot make one that outlives it, or its expiry would mean nothing.
@@ -64,7 +58,7 @@ export const tokenHandlers: Handlers<'token.create' | 'token.list' | 'token.revo
   },
 
   'token.list'(context, { member }) {
-    if (member !== undefined) existingMember(context, member);
+    if (member !== undefined) context.member(member);
     const tokens = [...context.directory.tokens.entries()].map(([, token]) => token);
     return {
       tokens: tokens.filter((token) => manages(context, token) && (member === undefined || token.member === member)),

@@ -2,10 +2,9 @@ import { z } from 'zod';
 import { kindSchema, LEDGER, nameSchema, partitionSchema, roleSchema, SHARED } from '../../shared/protocol/names.js';
 import { REWINDINGS, rewindingSchema } from '../history/rewindings.js';
 import { conforming, damagedSnapshot, parseJson } from '../storage/snapshot/manifest.js';
+import type { Row } from '../workspace/directory.js';
 
 // A snapshot takes only the directory's tables that are named here. So it never has tokens, leases or loans.
-
-export type Row = readonly [table: string, key: string, value: unknown];
 
 const revision = z.int().positive();
 
@@ -47,8 +46,6 @@ export function keptRows(bytes: Uint8Array, withPrivate: boolean): Row[] {
     return isPublic(schemas.prefix ? table.slice(schemas.prefix.length) : key);
   });
 }
-
-export const encodeRows = (rows: readonly Row[]): Uint8Array => Buffer.from(JSON.stringify(rows));
 
 const rowsSchema = z.array(z.tuple([z.string(), z.string(), z.unknown()]));
 

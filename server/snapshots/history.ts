@@ -5,9 +5,9 @@ import { partitionSchema } from '../../shared/protocol/names.js';
 import { conforming, damagedSnapshot, HISTORY_FILE, parseJson } from '../storage/snapshot/manifest.js';
 import type { Commit, FullState, Log } from '../storage/store.js';
 import { assertCount } from '../workspace/capacity.js';
-import { DIRECTORY } from '../workspace/directory.js';
+import { DIRECTORY, encodeRows } from '../workspace/directory.js';
 import type { Capture } from './capture.js';
-import { encodeRows, isPublic, keptRows, parseRows } from './directory.js';
+import { isPublic, keptRows, parseRows } from './directory.js';
 
 /** A log with no gap after `start`, and the full states that stand for what was pruned. */
 export interface History {

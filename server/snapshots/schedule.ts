@@ -1,6 +1,7 @@
 import { mkdir, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CoslateError, messageOf, quote } from '../../shared/protocol/errors.js';
+import { MAX_DELAY_MS } from '../../shared/protocol/runtime.js';
 import { readManifest, removeSnapshotFolder, writeSnapshotFolder } from '../storage/snapshot/folder.js';
 import { withManifest } from '../storage/snapshot/manifest.js';
 import type { Log, WorkspaceRow } from '../storage/store.js';
@@ -18,8 +19,6 @@ export interface SnapshotSchedule {
   readonly keep?: number | undefined;
 }
 
-/** A longer timer fires at once. */
-const MAX_EVERY_MS = 2 ** 31 - 1;
 const COMMITS_PER_READ = 256;
 const FOLDER_NAME = /^\d{8}T\d{6}Z-r\d+$/;
 
@@ -28,7 +27,7 @@ const folderName = (time: number, revision: number): string =>
 
 /** Finds a schedule that cannot work when the server starts, rather than at the first snapshot. */
 export async function prepareSchedule({ folder, everyMs = 1, keep = 1 }: SnapshotSchedule): Promise<void> {
-  if (!(everyMs >= 1 && everyMs <= MAX_EVERY_MS)) {
+  if (!(everyMs >= 1 && everyMs <= MAX_DELAY_MS)) {
     throw new CoslateError('invalid_input', 'The time between snapshots must be from 1 ms to 24 days.');
   }
   if (!(Number.isInteger(keep) && keep >= 1)) {

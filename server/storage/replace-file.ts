@@ -1,5 +1,5 @@
 import { renameSync, rmSync, writeFileSync } from 'node:fs';
-import { CoslateError, messageOf, quote } from '../../shared/protocol/errors.js';
+import { CoslateError, codeOf, messageOf, quote } from '../../shared/protocol/errors.js';
 
 /** Writes a small file that only its owner can read. It appears whole and on disk, or not at all. */
 export function replaceFile(file: string, text: string): void {
@@ -9,7 +9,7 @@ export function replaceFile(file: string, text: string): void {
     renameSync(partial, file);
   } catch (cause) {
     rmSync(partial, { force: true });
-    const full = cause instanceof Error && 'code' in cause && (cause.code === 'ENOSPC' || cause.code === 'EDQUOT');
+    const full = codeOf(cause) === 'ENOSPC' || codeOf(cause) === 'EDQUOT';
     const reason = full ? 'the disk is full. Make room, and start again' : messageOf(cause);
     throw new CoslateError('storage_failed', `Cannot write ${quote(file, 300)}: ${reason}.`, { cause });
   }

@@ -5,7 +5,7 @@ import { Document } from './document.js';
 
 const COMMITS_PER_STEP = 1000;
 
-export interface Damage {
+interface Damage {
   /** A partition, `@directory`, or `log` for the list of commits. */
   readonly part: string;
   /** Whether the workspace's present state is affected, rather than only its past. */

@@ -25,7 +25,7 @@ export interface PartitionRecord {
   readonly roster?: readonly string[];
 }
 
-export interface AuthorRecord {
+interface AuthorRecord {
   /** Null once the content written under this client id has been erased. */
   readonly member: string | null;
   /** Nothing more may be written under this id. */
@@ -44,7 +44,7 @@ export interface LoanRecord {
   readonly hello?: number | undefined;
 }
 
-type Row = [table: string, key: string, value: unknown];
+export type Row = readonly [table: string, key: string, value: unknown];
 
 export interface Table<T> {
   get(key: string): T | undefined;
@@ -154,4 +154,4 @@ function rowsOf(tables: Map<string, Map<string, unknown>>): Row[] {
   return [...tables].flatMap(([table, rows]) => [...rows].map(([key, value]): Row => [table, key, value]));
 }
 
-const encodeRows = (rows: Row[]): Uint8Array => Buffer.from(JSON.stringify(rows));
+export const encodeRows = (rows: readonly Row[]): Uint8Array => Buffer.from(JSON.stringify(rows));

@@ -17,7 +17,7 @@ export interface Lease {
 }
 
 /** The most by which a stored horizon runs ahead of the true expiry. */
-export const MAX_SLACK_MS = 5 * 60_000;
+const MAX_SLACK_MS = 5 * 60_000;
 
 const loaded = new WeakMap<Contents, Leases>();
 

@@ -1,6 +1,6 @@
 import type { Directory, Table } from './directory.js';
 
-export interface PurgeRecord {
+interface PurgeRecord {
   /** The generation that the purge began. */
   readonly generation: number;
   readonly by: string;

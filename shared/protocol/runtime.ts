@@ -67,3 +67,6 @@ export function abortable<T>(
 export function sleep(runtime: Runtime, delayMs: number, signal?: AbortSignal): Promise<void> {
   return abortable<void>(signal, 'another attempt', (resolve) => runtime.after(delayMs, resolve));
 }
+
+/** Lets other work run. */
+export const pause = (runtime: Runtime): Promise<void> => new Promise((resolve) => runtime.soon(resolve));

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { MAX_WAIT_MS } from '../../shared/protocol/operations/stateless.js';
+import { INPUT_LIMITS } from '../../shared/protocol/limits.js';
 import { TOOL_NAMES } from '../../shared/tools/toolbox.js';
 import { expectExampleToRun, page, ROOT } from '../support/manual.js';
 import { scratchFolder } from '../support/world.js';
@@ -20,7 +20,7 @@ test.each([
 
 test("the manual's nginx outwaits the longest wait for a change", () => {
   const seconds = Number(/proxy_read_timeout (\d+)s/.exec(page('operating.md'))?.[1]);
-  expect(seconds * 1000).toBeGreaterThan(MAX_WAIT_MS);
+  expect(seconds * 1000).toBeGreaterThan(INPUT_LIMITS.waitMs);
 });
 
 test('the manual lists every tool', () => {

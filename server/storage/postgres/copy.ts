@@ -15,7 +15,7 @@ const RECEIPTS_PER_STEP = 200;
 /** Reading the folder may stall, and no node waits for these transactions. */
 const STALL_MS = 120_000;
 
-export interface CopyProgress {
+interface CopyProgress {
   readonly workspace: string;
   /** Its place among the folder's workspaces, from 1, and how many those are. */
   readonly at: number;

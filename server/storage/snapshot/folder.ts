@@ -1,9 +1,7 @@
 import { mkdir, mkdtemp, open, readdir, readFile, rename, rm, rmdir, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
-import { CoslateError, messageOf, quote } from '../../../shared/protocol/errors.js';
+import { CoslateError, codeOf, messageOf, quote } from '../../../shared/protocol/errors.js';
 import { MANIFEST_FILE, type Manifest, parseManifest, type SnapshotFiles, verifySnapshot } from './manifest.js';
-
-const codeOf = (error: unknown): unknown => (error instanceof Error && 'code' in error ? error.code : undefined);
 
 const occupied = (folder: string): CoslateError =>
   new CoslateError(

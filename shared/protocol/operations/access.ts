@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { INPUT_LIMITS } from '../limits.js';
-import { kindSchema, memberSchema, nameSchema, roleSchema } from '../names.js';
+import { kindSchema, memberSchema, nameSchema, partitionSchema, roleSchema } from '../names.js';
 import { nothing, type Operation } from './operation.js';
 
 /** How long a new token lasts. Without it, the token lasts until it is revoked. */
@@ -49,6 +49,19 @@ export const accessOperations = {
     effect: 'write',
     input: z.strictObject({ name: nameSchema }),
     output: nothing,
+  },
+  'member.self': {
+    summary: 'Say who you are, and which partitions you may read and write.',
+    access: 'member',
+    effect: 'read',
+    input: nothing,
+    output: z.object({
+      workspace: z.string(),
+      name: z.string(),
+      role: roleSchema,
+      kind: kindSchema,
+      partitions: z.array(z.object({ name: partitionSchema, writable: z.boolean() })),
+    }),
   },
   'member.list': {
     summary: 'List the members.',

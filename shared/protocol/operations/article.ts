@@ -1,7 +1,9 @@
 import { z } from 'zod';
+import { INPUT_LIMITS } from '../limits.js';
 import { nameSchema } from '../names.js';
 import { nothing, type Operation } from './operation.js';
 
+const section = { section: nameSchema, key: z.string().optional() };
 const moved = z.object({ from: z.string(), to: z.string() });
 
 export const articleOperations = {
@@ -25,6 +27,25 @@ export const articleOperations = {
       read: z.int().nonnegative().optional().describe('To approve: the revision at which you read the draft.'),
     }),
     output: moved,
+  },
+  'section.fail': {
+    summary: 'Record that work on a section was given up. Workers then skip it until it is retried or moves.',
+    access: 'editor',
+    effect: 'write',
+    input: z.strictObject({
+      ...section,
+      status: z.string().describe('The status in which the work failed.'),
+      message: z.string().max(INPUT_LIMITS.failureLength),
+      attempts: z.int().positive().default(1),
+    }),
+    output: nothing,
+  },
+  'section.retry': {
+    summary: "Clear a section's failure, so that workers take it again.",
+    access: 'editor',
+    effect: 'write',
+    input: z.strictObject(section),
+    output: nothing,
   },
   'article.import': {
     summary: 'Make a Markdown text the article of a workspace that has none.',

@@ -4,7 +4,6 @@ import { keySchema, nameSchema, partitionSchema } from '../names.js';
 import { jsonSchema, nothing, type Operation } from './operation.js';
 
 export const DEFAULT_TTL_MS = 30_000;
-export const MAX_FAILURE_LENGTH = INPUT_LIMITS.failureLength;
 
 const TTL_RULE = 'give whole milliseconds from 100 to 86400000 (a day)';
 export const ttlSchema = z.int(TTL_RULE).min(100, TTL_RULE).max(INPUT_LIMITS.claimMs, TTL_RULE);
@@ -20,8 +19,6 @@ const holding = z.object({ member: z.string(), fence, since: z.number() });
 const step = { partition: partitionSchema.default('shared'), key: label };
 const done = z.object({ status: z.literal('done'), value: jsonSchema.optional() });
 const running = z.object({ status: z.literal('running'), member: z.string() });
-
-const section = { section: nameSchema, key: z.string().optional() };
 
 export const claimOperations = {
   'claim.take': {
@@ -79,24 +76,5 @@ export const claimOperations = {
     effect: 'write',
     input: z.strictObject({ ...step, value: jsonSchema.optional() }),
     output: z.object({ first: z.boolean(), value: jsonSchema.optional() }),
-  },
-  'section.fail': {
-    summary: 'Record that work on a section was given up. Workers then skip it until it is retried or moves.',
-    access: 'editor',
-    effect: 'write',
-    input: z.strictObject({
-      ...section,
-      status: z.string().describe('The status in which the work failed.'),
-      message: z.string().max(MAX_FAILURE_LENGTH),
-      attempts: z.int().positive().default(1),
-    }),
-    output: nothing,
-  },
-  'section.retry': {
-    summary: "Clear a section's failure, so that workers take it again.",
-    access: 'editor',
-    effect: 'write',
-    input: z.strictObject(section),
-    output: nothing,
   },
 } as const satisfies Record<string, Operation>;

@@ -85,4 +85,28 @@ export const memoryOperations = {
       warning: z.string().optional(),
     }),
   },
+  'memory.list': {
+    summary: 'Read a page of the notes in a partition, oldest first. There is more while "next" is below "length".',
+    access: 'member',
+    effect: 'read',
+    input: z.strictObject({
+      partition: partitionSchema.optional().describe('By default your private partition.'),
+      from: z.int().nonnegative().default(0),
+      limit: z.int().min(1).max(INPUT_LIMITS.pageLength).default(100),
+    }),
+    output: z.object({
+      notes: z.array(
+        z.object({
+          id: z.string(),
+          text: z.string(),
+          tags: z.array(z.string()).readonly(),
+          source: z.string().optional(),
+          time: z.number(),
+          author: z.string(),
+        }),
+      ),
+      next: z.int(),
+      length: z.int(),
+    }),
+  },
 } as const satisfies Record<string, Operation>;

@@ -17,14 +17,14 @@ import { sectionOperations } from './sections.js';
 import { sessionOperations } from './sessions.js';
 import { loadOperations, snapshotOperations } from './snapshot.js';
 import { stateOperations } from './state.js';
-import { statelessOperations } from './stateless.js';
+import { waitOperations } from './wait.js';
 import { registryOperations, workspaceOperations } from './workspace.js';
 
 /** Every operation inside a workspace. The socket and HTTP both serve this table, so each check exists once. */
 export const OPERATIONS = {
   ...workspaceOperations,
   ...accessOperations,
-  ...statelessOperations,
+  ...waitOperations,
   ...stateOperations,
   ...handleOperations,
   ...batchOperations,

@@ -1,5 +1,5 @@
 import { CoslateError, quote } from '../../shared/protocol/errors.js';
-import { privatePartition } from '../../shared/protocol/names.js';
+import { LEDGER, privatePartition, SHARED } from '../../shared/protocol/names.js';
 import type { Context } from '../operations/context.js';
 
 /** A member is in charge of its private partition, and an owner of every other that it may read. */
@@ -8,4 +8,12 @@ export function assertInCharge(context: Context, partition: string, verb: string
   context.source(partition);
   if (role === 'owner' || partition === privatePartition(name)) return;
   throw new CoslateError('forbidden', `Only an owner may ${verb} ${quote(partition)}. Your role is ${role}.`);
+}
+
+/** Machines belong with `shared`, so going back there reads the ledger too. */
+export function partitionsToRewind(context: Context, partition: string, verb: string): string[] {
+  if (partition === LEDGER)
+    throw new CoslateError('invalid_input', `Cannot ${verb} the ledger. Machine states go back with "${SHARED}".`);
+  assertInCharge(context, partition, verb);
+  return partition === SHARED ? [SHARED, LEDGER] : [partition];
 }

@@ -22,10 +22,10 @@ import type { CommitHeader, FullState, NewWorkspace } from '../storage/store.js'
 import { ADMIN_CALLER } from '../workspace/access.js';
 import { assertRoom, HEADROOM } from '../workspace/capacity.js';
 import { Contents } from '../workspace/contents.js';
-import { DIRECTORY, Directory } from '../workspace/directory.js';
+import { DIRECTORY, Directory, encodeRows } from '../workspace/directory.js';
 import type { Document } from '../workspace/document.js';
 import { inspect } from '../workspace/inspection.js';
-import { encodeRows, isPublic, parseRows } from './directory.js';
+import { isPublic, parseRows } from './directory.js';
 import { asLog, emptyCommit, type History, parseHistory } from './history.js';
 
 function statesIn(files: SnapshotFiles, { revision }: Manifest): FullState[] {
@@ -97,7 +97,7 @@ function startAfresh(context: Context, manifest: Manifest): void {
 }
 
 /** Checks all of a snapshot, and gives what to store for it: a new epoch, whose log ends with the load. */
-export async function revive(
+export async function loadSnapshot(
   given: SnapshotFiles,
   newName: string | undefined,
   environment: Environment,
