@@ -175,7 +175,7 @@ export class Memory {
 
     const sum = async (count: (shelf: string) => Promise<number>): Promise<number> =>
       (await Promise.all(shelves.map(({ name }) => count(name)))).reduce((a, b) => a + b, 0);
-    const countMissing = (): Promise<number> => sum(async (shelf) => (await index.unembedded(shelf, model, 0)).count);
+    const countMissing = (): Promise<number> => sum((shelf) => index.countUnembedded(shelf, model));
     let missing = await countMissing();
     if (missing > 0) {
       const names = shelves.map(({ name }) => name);

@@ -24,8 +24,10 @@ export interface SearchIndex {
   postings(shelf: string, term: string, filter: Filter): Promise<Postings>;
   /** Passages that are gone are left out. */
   read(shelf: string, ids: readonly number[]): Promise<Map<number, Passage>>;
-  /** How many passages this model has yet to see, and the newest of them. */
-  unembedded(shelf: string, model: string, limit: number): Promise<Unembedded>;
+  /** How many passages this model has not seen. It may take time in proportion to the shelf. */
+  countUnembedded(shelf: string, model: string): Promise<number>;
+  /** Some of those passages. Those that no model has seen come newest first. */
+  unembedded(shelf: string, model: string, limit: number): Promise<PassageText[]>;
   /** A passage keeps one vector. No vector means that the model refused it. Passages that are gone are skipped. */
   putVectors(shelf: string, model: string, vectors: readonly PassageVector[]): Promise<void>;
   /** The passages whose vectors from this model have the highest cosine with `vector`, best first. */
@@ -81,11 +83,6 @@ export interface Postings {
   readonly passages: number;
   /** Those that pass the filter: how often each holds the term, and how many terms it has. */
   readonly matches: readonly (readonly [id: number, frequency: number, length: number])[];
-}
-
-export interface Unembedded {
-  readonly count: number;
-  readonly passages: readonly PassageText[];
 }
 
 export interface PassageText {

@@ -114,7 +114,7 @@ export class Vectors {
       if (shelf === undefined) return this.#report(0, true);
       // Taken out before the look, so that passages added during it put the shelf back.
       this.#due.delete(shelf);
-      const { passages } = await this.#unembedded(shelf, model, BATCH);
+      const passages = (await this.#readable(this.#index.unembedded(shelf, model, BATCH))) ?? [];
       if (passages.length > 0) {
         this.#due.add(shelf);
         await this.#fill(shelf, passages);
@@ -129,7 +129,7 @@ export class Vectors {
     let total = 0;
     for (const shelf of await this.#index.shelves('')) {
       if (this.#closed.signal.aborted) return;
-      const { count } = await this.#unembedded(shelf, model, 0);
+      const count = (await this.#readable(this.#index.countUnembedded(shelf, model))) ?? 0;
       if (count > 0) this.#due.add(shelf);
       total += count;
       await pause(this.#environment.runtime);
@@ -140,10 +140,10 @@ export class Vectors {
   }
 
   /** One unreadable shelf must not hold up the others. */
-  #unembedded(shelf: string, model: string, limit: number): ReturnType<SearchIndex['unembedded']> {
-    return this.#index.unembedded(shelf, model, limit).catch((err) => {
+  #readable<T>(reading: Promise<T>): Promise<T | undefined> {
+    return reading.catch((err) => {
       this.#environment.logger.warn({ err }, 'could not read the search index');
-      return { count: 0, passages: [] };
+      return undefined;
     });
   }
 

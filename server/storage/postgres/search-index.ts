@@ -4,6 +4,7 @@ import type {
   HeldPassage,
   NewPassage,
   Passage,
+  PassageText,
   PassageVector,
   Postings,
   Scored,
@@ -11,7 +12,6 @@ import type {
   ShelfChange,
   Stamp,
   Summary,
-  Unembedded,
 } from '../../memory/search-index.js';
 import { sha256 } from '../../workspace/tokens.js';
 import { Pool, type PostgresOptions, type Query } from './pool.js';
@@ -21,6 +21,8 @@ const ITEMS_PER_PAGE = 2000;
 /** A pool of its own, so that searches cannot keep commits waiting for a connection. */
 const POOL_SIZE = 4;
 
+const UNEMBEDDED =
+  'coslate.passages LEFT JOIN coslate.vectors USING (id) WHERE shelf = $1 AND model IS DISTINCT FROM $2';
 const PASSES_FILTER = '($2::text[] IS NULL OR kind = ANY ($2)) AND tags @> $3';
 
 /** Postgres text cannot hold every string, but it can hold every string's JSON. */
@@ -157,18 +159,17 @@ export class PostgresIndex implements SearchIndex {
     return new Map(rows.map(({ id, body }) => [id, JSON.parse(body)]));
   }
 
-  async unembedded(shelf: string, model: string, limit: number): Promise<Unembedded> {
-    const rows = await this.#pool.query<{ count: number; id: number; hash: string; body: string }>(
-      `SELECT count, id, hash, body FROM (
-         SELECT id, count(*) OVER () FROM coslate.passages LEFT JOIN coslate.vectors USING (id)
-         WHERE shelf = $1 AND model IS DISTINCT FROM $2 ORDER BY id DESC LIMIT $3
-       ) newest JOIN coslate.passages USING (id) ORDER BY id DESC`,
-      [shelf, model, Math.max(limit, 1)],
+  async countUnembedded(shelf: string, model: string): Promise<number> {
+    const [row] = await this.#pool.query<{ count: number }>(`SELECT count(*) FROM ${UNEMBEDDED}`, [shelf, model]);
+    return row?.count ?? 0;
+  }
+
+  async unembedded(shelf: string, model: string, limit: number): Promise<PassageText[]> {
+    const rows = await this.#pool.query<{ id: number; hash: string; body: string }>(
+      `SELECT id, hash, body FROM ${UNEMBEDDED} ORDER BY id DESC LIMIT $3`,
+      [shelf, model, limit],
     );
-    const passages = rows
-      .slice(0, limit)
-      .map(({ id, hash, body }) => ({ id, hash: unescaped(hash), text: JSON.parse(body).text }));
-    return { count: rows[0]?.count ?? 0, passages };
+    return rows.map(({ id, hash, body }) => ({ id, hash: unescaped(hash), text: JSON.parse(body).text }));
   }
 
   async putVectors(shelf: string, model: string, vectors: readonly PassageVector[]): Promise<void> {

@@ -11,7 +11,6 @@ import type {
   ShelfChange,
   Stamp,
   Summary,
-  Unembedded,
 } from '../../memory/search-index.js';
 import { type ShelfFile, ShelfFiles } from './shelf-files.js';
 
@@ -21,8 +20,8 @@ const VECTORS_PER_STEP = 1024;
 
 const PASSES_FILTER = `(@kinds IS NULL OR kind IN (SELECT value FROM json_each(@kinds)))
   AND (@tags IS NULL OR NOT EXISTS (SELECT value FROM json_each(@tags) EXCEPT SELECT value FROM json_each(tags)))`;
-/** Two ranges, since `<>` cannot use the index. */
-const OTHER_MODEL = '(model < @model OR model > @model)';
+/** Ranges, since `<>` cannot use the index. A passage that no model has seen has the model ''. */
+const OTHER_MODELS = ["model = ''", "model > '' AND model < @model", 'model > @model'];
 
 const parametersOf = ({ kinds, tags }: Filter): Record<keyof Filter, string | null> => ({
   kinds: kinds ? JSON.stringify(kinds) : null,
@@ -117,16 +116,20 @@ export class SqliteIndex implements SearchIndex {
     return new Map(rows?.map(({ id, json }) => [id, JSON.parse(json)]));
   }
 
-  async unembedded(shelf: string, model: string, limit: number): Promise<Unembedded> {
-    const newest = `
-      SELECT id, hash, json ->> 'text' AS text
-      FROM (SELECT id FROM passages WHERE ${OTHER_MODEL} ORDER BY +id DESC LIMIT @limit)
-      CROSS JOIN passages USING (id) CROSS JOIN bodies USING (id) ORDER BY id DESC`;
-    const found = this.#files.use(shelf, (file) => ({
-      count: file.sql<number>(`SELECT count(*) FROM passages WHERE ${OTHER_MODEL}`).pluck().get({ model }) ?? 0,
-      passages: limit > 0 ? file.sql<PassageText>(newest).all({ model, limit }) : [],
-    }));
-    return found ?? { count: 0, passages: [] };
+  async countUnembedded(shelf: string, model: string): Promise<number> {
+    const query = `SELECT ${OTHER_MODELS.map((range) => `(SELECT count(*) FROM passages WHERE ${range})`).join(' + ')}`;
+    return this.#files.use(shelf, (file) => file.sql<number>(query).pluck().get({ model })) ?? 0;
+  }
+
+  async unembedded(shelf: string, model: string, limit: number): Promise<PassageText[]> {
+    // Each range is read in the index's own order, so a batch costs the same however many passages wait.
+    const ends = OTHER_MODELS.map(
+      (range) => `SELECT * FROM (SELECT id FROM passages WHERE ${range} ORDER BY model DESC, id DESC LIMIT @limit)`,
+    );
+    const query = `
+      SELECT id, hash, json ->> 'text' AS text FROM (${ends.join(' UNION ALL ')})
+      CROSS JOIN passages USING (id) CROSS JOIN bodies USING (id) ORDER BY id DESC LIMIT @limit`;
+    return this.#files.use(shelf, (file) => file.sql<PassageText>(query).all({ model, limit })) ?? [];
   }
 
   async putVectors(shelf: string, model: string, vectors: readonly PassageVector[]): Promise<void> {

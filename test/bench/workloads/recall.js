@@ -82,7 +82,10 @@ async function measure(bench, size) {
     await server.close();
     server = await start(Number(new URL(url).port), { model: embedder });
     await Promise.all([me.refresh(), other.refresh()]);
-    while ((await me.recall('w30', { partitions: ['private/me'] })).warning) await sleep(200);
+    const embedding = await timed(async () => {
+      while ((await me.recall('w30', { partitions: ['private/me'] })).warning) await sleep(200);
+    });
+    record('storing all vectors', [embedding]);
     record('hybrid recall', await often(() => recall('hybrid')));
     record("another's saved() during hybrid recalls", await writesDuring(often(() => recall('hybrid'))));
 

@@ -26,7 +26,7 @@ export function checkSearchIndex(storage: () => () => SearchIndex | Promise<Sear
       return held.map(({ id }) => id).sort((a, b) => a - b);
     };
     const embed = async (model: string, vectors: Record<string, number[] | undefined>) => {
-      const { passages } = await index.unembedded(SHELF, model, 10_000);
+      const passages = await index.unembedded(SHELF, model, 10_000);
       const made = passages.flatMap(({ id, hash, text }) =>
         text in vectors ? { id, hash, vector: vectors[text] && Float32Array.from(vectors[text]) } : [],
       );
@@ -46,7 +46,8 @@ export function checkSearchIndex(storage: () => () => SearchIndex | Promise<Sear
     expect(await index.held(SHELF, ['a'])).toEqual([]);
     expect(await index.postings(SHELF, 'tide', {})).toEqual({ passages: 0, matches: [] });
     expect(await index.read(SHELF, [1])).toEqual(new Map());
-    expect(await index.unembedded(SHELF, 'm', 5)).toEqual({ count: 0, passages: [] });
+    expect(await index.unembedded(SHELF, 'm', 5)).toEqual([]);
+    expect(await index.countUnembedded(SHELF, 'm')).toBe(0);
     expect(await nearest('m', [1])).toEqual([]);
     await index.putVectors(SHELF, 'm', [{ id: 1, hash: 'h', vector: Float32Array.of(1) }]);
     await index.drop([SHELF]);
@@ -144,9 +145,10 @@ export function checkSearchIndex(storage: () => () => SearchIndex | Promise<Sear
   test('vectors of different models and sizes never meet', async () => {
     const { index, add, embed, nearest } = await start();
     const [a = 0, b, c] = await add(SHELF, passage('a', 'tide'), passage('b', 'moon'), passage('c', 'refused'));
-    expect(await index.unembedded(SHELF, 'old', 1)).toMatchObject({ count: 3, passages: [{ id: c, text: 'refused' }] });
+    expect(await index.unembedded(SHELF, 'old', 1)).toMatchObject([{ id: c, text: 'refused' }]);
+    expect(await index.countUnembedded(SHELF, 'old')).toBe(3);
     await embed('old', { tide: [3, 4], moon: [0, 1], refused: undefined });
-    expect((await index.unembedded(SHELF, 'old', 5)).count).toBe(0);
+    expect(await index.countUnembedded(SHELF, 'old')).toBe(0);
     expect(await index.nearest(SHELF, 'old', Float32Array.of(0, 2), {}, 5)).toEqual([
       { id: b, score: expect.closeTo(1, 3) },
       { id: a, score: expect.closeTo(0.8, 3) },
@@ -154,7 +156,29 @@ export function checkSearchIndex(storage: () => () => SearchIndex | Promise<Sear
     await embed('new', { moon: [1, 0, 0] });
     await index.putVectors(SHELF, 'new', [{ id: a, hash: 'of another passage', vector: Float32Array.of(1, 0, 0) }]);
     expect(await nearest('new', [1, 0, 0])).toEqual([b]);
-    expect((await index.unembedded(SHELF, 'new', 0)).count).toBe(2);
+    expect(await index.countUnembedded(SHELF, 'new')).toBe(2);
+  });
+
+  test('batches give each passage that a model has not seen once, whichever models saw it before', async () => {
+    const { index, add, embed } = await start();
+    const seenBy = fc.sample(fc.constantFrom('', 'a', 'b', 'm', 'y', 'z'), { seed: 7, numRuns: 100 });
+    const ids = await add(SHELF, ...seenBy.map((_, at) => passage(`n${at}`, `n${at}`)));
+    for (const model of 'abmyz')
+      await embed(model, Object.fromEntries(seenBy.flatMap((by, at) => (by === model ? [[`n${at}`, [1]]] : []))));
+
+    const due = new Set(ids.filter((_, at) => seenBy[at] !== 'm'));
+    while (due.size > 0) {
+      expect(await index.countUnembedded(SHELF, 'm')).toBe(due.size);
+      const batch = await index.unembedded(SHELF, 'm', 7);
+      expect(batch).toHaveLength(Math.min(7, due.size));
+      for (const { id } of batch) expect(due.delete(id)).toBe(true);
+      await index.putVectors(
+        SHELF,
+        'm',
+        batch.map(({ id, hash }) => ({ id, hash, vector: Float32Array.of(1) })),
+      );
+    }
+    expect(await index.unembedded(SHELF, 'm', 7)).toEqual([]);
   });
 
   test('the nearest few are the start of the whole ranking, among ties and passages that are filtered out', async () => {
