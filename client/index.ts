@@ -25,7 +25,6 @@ export type {
   Output as OperationOutput,
 } from '../shared/protocol/operations/table.js';
 export type { WorkspaceInfo } from '../shared/protocol/operations/workspace.js';
-export { decodeTextFile } from '../shared/protocol/text-file.js';
 export type { Counter } from '../shared/state/counter.js';
 export { diffText, type TextEdit } from '../shared/state/diff.js';
 export type { EventEntry, EventLog } from '../shared/state/event-log.js';
@@ -39,6 +38,7 @@ export type { Schema } from '../shared/state/schema.js';
 export type { Problem, Unsubscribe } from '../shared/state/source.js';
 export type { RewriteResult, Text } from '../shared/state/text.js';
 export type { Conflict, Value } from '../shared/state/value.js';
+export { decodeTextFile } from '../shared/text-file.js';
 export type { Article, ArticleJson, NewSection } from '../shared/workflow/article/article.js';
 export type { Comment, Feedback, Passage, Thread } from '../shared/workflow/article/feedback.js';
 export type { ArticleEvent, ArticleStatus, SectionEvent, SectionStatus } from '../shared/workflow/article/machines.js';

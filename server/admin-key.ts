@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CoslateError } from '../shared/protocol/errors.js';
-import { decodeTextFile } from '../shared/protocol/text-file.js';
+import { decodeTextFile } from '../shared/text-file.js';
 import { replaceFile } from './storage/replace-file.js';
 
 const adminKeyFile = (folder: string): string => join(folder, 'admin.key');

@@ -1,9 +1,9 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { CoslateError, messageOf, quote } from '../../shared/protocol/errors.js';
+import { CoslateError, codeOf, messageOf, quote } from '../../shared/protocol/errors.js';
 import { assertKnownFormat } from '../../shared/protocol/format.js';
-import { decodeTextFile } from '../../shared/protocol/text-file.js';
+import { decodeTextFile } from '../../shared/text-file.js';
 import { replaceFile } from '../storage/replace-file.js';
 
 const VERSION = 1;
@@ -19,8 +19,6 @@ interface AddressRecord {
 }
 
 const addressFile = (folder: string): string => join(folder, 'server.json');
-
-const codeOf = (error: unknown): unknown => (error instanceof Error && 'code' in error ? error.code : undefined);
 
 function startOf(pid: number): string | undefined {
   try {

@@ -4,7 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import { type Command, Option } from 'commander';
 import type { Admin } from '../../client/replica/admin.js';
 import { CoslateError, messageOf, quote } from '../../shared/protocol/errors.js';
-import { decodeTextFile } from '../../shared/protocol/text-file.js';
+import { decodeTextFile } from '../../shared/text-file.js';
 import { parsePath } from './arguments.js';
 import { type ClientFlags, clientCommand, openAdmin, openWorkspace } from './client.js';
 import { counted, print, printDocument, printJson } from './output.js';

@@ -2,7 +2,7 @@ import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Source } from '../../client/demo/index.js';
 import { CoslateError, codeOf, messageOf, quote } from '../../shared/protocol/errors.js';
-import { decodeTextFile } from '../../shared/protocol/text-file.js';
+import { decodeTextFile } from '../../shared/text-file.js';
 
 const SOURCE_NAME = /\.(md|markdown|mdown|mkd|mdx|txt|text)$|^readme$/i;
 const MAX_FILE_BYTES = 2 * 1024 * 1024;

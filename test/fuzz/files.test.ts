@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { MANIFEST_FILE, parseManifest, withManifest } from '../../server/storage/snapshot/manifest.js';
 import { CoslateError } from '../../shared/protocol/errors.js';
-import { decodeTextFile } from '../../shared/protocol/text-file.js';
+import { decodeTextFile } from '../../shared/text-file.js';
 import { parseMarkdown, printMarkdown } from '../../shared/workflow/markdown.js';
 import { startWorld } from '../support/world.js';
 import { mangling, reshaping, seeded } from './mutations.js';

@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { decodeTextFile } from '../../shared/protocol/text-file.js';
+import { decodeTextFile } from '../../shared/text-file.js';
 
 const utf16 = (text: string) => Buffer.from(text, 'utf16le');
 const utf32 = (text: string) => Buffer.from(Uint32Array.from([...text], (each) => each.codePointAt(0) ?? 0).buffer);

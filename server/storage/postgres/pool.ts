@@ -1,5 +1,5 @@
 import type { Pool as DriverPool, PoolClient, QueryResult } from 'pg';
-import { CoslateError } from '../../../shared/protocol/errors.js';
+import { CoslateError, codeOf } from '../../../shared/protocol/errors.js';
 import { loadDriver, reasonOf, ServiceAddress } from '../../cluster/service.js';
 
 export interface PostgresOptions {
@@ -24,8 +24,6 @@ const INT8 = 20;
 
 /** The first half of every advisory lock's key. The second is a workspace's id, or 0 for the schema. */
 const LOCKS = 0x636f736c;
-
-const codeOf = (error: unknown): unknown => (error instanceof Error && 'code' in error ? error.code : undefined);
 
 /**
  * Connections to Postgres. Nothing outlives a transaction: no session setting, session lock, `LISTEN` or named

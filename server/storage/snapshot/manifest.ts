@@ -3,9 +3,9 @@ import { z } from 'zod';
 import { CoslateError, messageOf, quote } from '../../../shared/protocol/errors.js';
 import { assertKnownFormat } from '../../../shared/protocol/format.js';
 import { nameSchema, partitionSchema } from '../../../shared/protocol/names.js';
-import { decodeTextFile } from '../../../shared/protocol/text-file.js';
 import { canonicalJson } from '../../../shared/state/json.js';
 import { check } from '../../../shared/state/schema.js';
+import { decodeTextFile } from '../../../shared/text-file.js';
 
 /** A snapshot's files, by their paths inside its folder. */
 export type SnapshotFiles = ReadonlyMap<string, Uint8Array>;

@@ -1,4 +1,4 @@
-import { CoslateError, quote } from './errors.js';
+import { CoslateError, quote } from './protocol/errors.js';
 
 type Encoding = 'UTF-8' | 'UTF-16LE' | 'UTF-16BE' | 'UTF-32LE' | 'UTF-32BE';
 
