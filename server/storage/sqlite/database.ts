@@ -1,7 +1,8 @@
-import { closeSync, existsSync, mkdirSync, openSync, statSync } from 'node:fs';
+import { closeSync, existsSync, mkdirSync, openSync, rmSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { CoslateError, messageOf } from '../../../shared/protocol/errors.js';
+import { assertKnownFormat } from '../../../shared/protocol/format.js';
 
 /** Kept in `PRAGMA user_version`. */
 const FORMAT_VERSION = 1;
@@ -118,6 +119,7 @@ export class Database {
     // better-sqlite3 trims a path, so it gets an absolute one.
     const file = resolve(folder, 'coslate.db');
     assertNotEmptied(file);
+    assertKnownFormat(`The data folder ${folder}`, formatAfterCrash(file) ?? 0, FORMAT_VERSION);
     try {
       mkdirSync(folder, { recursive: true, mode: 0o700 });
       createPrivately(file);
@@ -243,12 +245,7 @@ export class Database {
     const sqlite = this.#sqlite;
     sqlite.pragma('locking_mode = EXCLUSIVE');
     const version = Number(sqlite.pragma('user_version', { simple: true }));
-    if (version > FORMAT_VERSION) {
-      throw new CoslateError(
-        'invalid_data',
-        `The data folder ${this.#folder} has format ${version}, and this release reads up to ${FORMAT_VERSION}. Upgrade Coslate.`,
-      );
-    }
+    assertKnownFormat(`The data folder ${this.#folder}`, version, FORMAT_VERSION);
     sqlite.pragma('journal_mode = WAL');
     sqlite.pragma('synchronous = FULL');
     // Otherwise an erased partition stays readable in the file's free pages.
@@ -259,6 +256,26 @@ export class Database {
         if (version === 0) sqlite.exec(`${SCHEMA} PRAGMA user_version = ${FORMAT_VERSION};`);
       })
       .exclusive();
+  }
+}
+
+/**
+ * The format of a database whose server left a write-ahead log behind. A connection that may write would fold that log
+ * into the file as it closed, even after refusing it. Any trouble is left for that connection to report.
+ */
+function formatAfterCrash(file: string): number | undefined {
+  if (!existsSync(`${file}-wal`)) return undefined;
+  const walIndex = `${file}-shm`;
+  const hadIndex = existsSync(walIndex);
+  let reader: Sqlite.Database | undefined;
+  try {
+    reader = new Sqlite(file, { readonly: true, timeout: 0 });
+    return Number(reader.pragma('user_version', { simple: true }));
+  } catch {
+    return undefined;
+  } finally {
+    reader?.close();
+    if (!hadIndex) rmSync(walIndex, { force: true });
   }
 }
 
