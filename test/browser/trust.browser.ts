@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { startRelay } from '../support/relay.js';
 import { WORKSPACE } from '../support/world.js';
-import { articleWith, button, draftOf, markOf, newPage, storedKeys, textOf, typeAt } from './pages.js';
+import { articleWith, button, draftOf, markOf, newPage, storedKeys, textOf, typeAt, visit } from './pages.js';
 
 test('offline edits survive a reload with the server down, in two tabs, and merge once', async () => {
   const { world, intro, writer, open } = await articleWith('Tides rise.');
@@ -136,6 +136,32 @@ test('hostile text stays text', async () => {
   expect(await page.locator('#app script, main img, .panel img, a[href^=javascript]').count()).toBe(0);
   expect([...origins]).toEqual([world.url]);
   expect(response?.headers()['content-security-policy']).toMatch(/^default-src 'none'; script-src 'self';/);
+});
+
+test('a hostile name stays text in every view that shows it', async () => {
+  const hostile = (what: string) => `<img src=x onerror=breached(1)><script>breached(2)</script>${what}`;
+  const { writer, open } = await articleWith('Tides rise.');
+  writer.article.add(hostile('title'));
+  writer.shared.value(hostile('value')).set('javascript:breached(3)');
+  writer.presence.set({ status: 'working', task: hostile('task') });
+  await writer.send({ to: 'owner', content: hostile('message') });
+  await writer.checkpoint(hostile('checkpoint'));
+  const page = await open('owner');
+
+  const shown = {
+    Article: 'title',
+    Team: 'task',
+    Messages: 'message',
+    Activity: 'title',
+    History: 'checkpoint',
+    Workflow: 'title',
+    State: 'value',
+  };
+  for (const [view, what] of Object.entries(shown)) {
+    await visit(page, view);
+    await expect.poll(() => page.locator('#app').textContent(), { message: view }).toContain(hostile(what));
+    expect(await page.locator('#app script, img[src=x], a[href^=javascript]').count(), view).toBe(0);
+  }
 });
 
 test('carriage returns, embeds and malformed data neither shift the cursor nor blank the page', async () => {

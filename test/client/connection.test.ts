@@ -129,6 +129,17 @@ describe('connect', () => {
 });
 
 describe('losing the connection', () => {
+  test("after refresh(), a replica that was idle shows another's saved write", async () => {
+    const { a, b, links } = await offlineTeam(['a', 'b']);
+    await links.b.offline();
+    a.shared.value('x').set('from a');
+    const revision = await a.saved();
+    links.b.relay.mend();
+    expect(b.shared.value('x').get()).toBeUndefined();
+    expect(await b.refresh()).toBeGreaterThanOrEqual(revision);
+    expect(b.shared.value('x').get()).toBe('from a');
+  });
+
   test('writes and operations made while the server is down land in order when it returns', async () => {
     const { world, a, b } = await workspaceWith('a', 'b');
     await world.stop();

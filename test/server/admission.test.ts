@@ -183,6 +183,27 @@ describe('gaps', () => {
     expect(await notesIn(world)).toBe(text.toString());
   });
 
+  test('updates behind a gap are not kept to pile up, and this workspace and others go on committing', async () => {
+    const world = await pair();
+    await world.admin.createWorkspace('other');
+    const [ann, bob] = [await synced(await rawStock(world, 'ann')), await world.join('bob')];
+    const { type } = typist();
+    const dropped = type('dropped');
+    for (let count = 0; count < 3000; count++) ann.send(stockFrame.update(type('x')));
+
+    const other = world.admin.workspace('other');
+    await other.call('counter.add', { name: 'n' });
+    bob.shared.counter('n').add(1);
+    await Promise.all([bob.saved(), synced(ann)]);
+    for (const workspace of [other, world.workspace]) expect((await workspace.read()).counters).toEqual({ n: 1 });
+
+    // Had the server or Yjs parked them, closing the gap would let them in.
+    ann.send(stockFrame.step2(dropped));
+    await synced(ann);
+    await bob.refresh();
+    expect([await notesIn(world), bob.shared.text('notes').get()]).toEqual(['dropped', 'dropped']);
+  });
+
   test("a replica's push with a gap is refused", async () => {
     const ann = await rawReplica(await pair(), 'ann');
     const { type } = typist(ann.welcome.client);

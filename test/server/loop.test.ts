@@ -85,6 +85,27 @@ describe('loading', () => {
     expect((await joinStock(world, 'ann')).text().toString()).toBe('Tides');
   });
 
+  test('a replica whose first load fails gets an error, never an empty workspace, and the next is whole', async () => {
+    const { store, world } = await watched();
+    const mend = store.fail('stream', new CoslateError('damaged', 'The stored data cannot be read.'));
+    await expect(world.join('ann')).rejects.toMatchObject({ code: 'damaged' });
+    mend();
+    expect((await world.join('ann')).shared.text('notes').get()).toBe('Tides');
+  });
+
+  test('a replica that comes during a slow load resolves only with everything', async () => {
+    const { store, world } = await watched();
+    const stalled = store.stall('stream');
+    const seen: string[] = [];
+    const joining = world.join('ann').then((ann) => seen.push(ann.shared.text('notes').get()));
+    await stalled.reached;
+    await world.admin.listWorkspaces();
+    expect(seen).toEqual([]);
+    stalled.release();
+    await joining;
+    expect(seen).toEqual(['Tides']);
+  });
+
   test('all who come during a slow load share it, and their first sync carries everything', async () => {
     const { store, world } = await watched();
     const stalled = store.stall('stream');
