@@ -11,7 +11,7 @@ export type Transport = 'http' | 'stdio';
 
 /** The official client, connected as a member. */
 export async function mcpAs(
-  world: World,
+  world: Pick<World, 'url' | 'tokens'>,
   member: string,
   over: Transport = 'http',
   options?: ConstructorParameters<typeof Client>[1],

@@ -1,0 +1,22 @@
+const WIDTH = 100;
+
+const indent = (text: string) => text.replaceAll(/^/gm, '  ');
+const fits = (line: string) => line.length <= WIDTH && !line.includes('\n');
+
+/** One member a line, so that a change shows as the lines that it touches. */
+export const block = (members: string[]) => (members.length > 0 ? `{\n${indent(members.join('\n'))}\n}` : '{}');
+
+export function object(members: string[]) {
+  const line = `{ ${members.join('; ')} }`;
+  return members.length > 0 && fits(line) ? line : block(members);
+}
+
+export function union(options: string[]) {
+  const sorted = [...new Set(options)].sort();
+  const line = sorted.join(' | ');
+  return sorted.length === 1 || fits(line) ? line : `\n${indent(sorted.map((one) => `| ${one}`).join('\n'))}`;
+}
+
+export const section = (heading: string, lines: string[]) => [heading, ...lines.map(indent)].join('\n');
+
+export const report = (sections: string[]) => `${sections.join('\n\n').replaceAll(/ +$/gm, '')}\n`;
