@@ -43,7 +43,7 @@ export interface ServerOptions extends OriginOptions {
   /** By default the key in the data folder, which is made on first use. With `database` it must be given. */
   readonly adminKey?: string | undefined;
   readonly limits?: Partial<Limits> | undefined;
-  /** How long a workspace that nobody uses stays in memory. By default a minute. */
+  /** How long a workspace that nobody uses stays in memory. By default a minute. @internal */
   readonly idleMs?: number | undefined;
   /** Snapshots changed workspaces at intervals, and once more when the server closes. */
   readonly snapshots?: SnapshotSchedule | undefined;

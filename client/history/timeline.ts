@@ -24,7 +24,7 @@ export interface HistoryOptions extends DiffOptions {
   readonly member?: string | undefined;
   /** Go on with new changes as they come, until the signal aborts or the loop is left. */
   readonly follow?: boolean | undefined;
-  /** About how many entries one request fetches. */
+  /** About how many entries one request fetches. @internal */
   readonly pageSize?: number | undefined;
 }
 
