@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import type { Admin, AdminOptions, AdminWorkspace } from '../../client/replica/admin.js';
 import { CoslateError, quote } from '../../shared/protocol/errors.js';
@@ -32,6 +33,9 @@ export function findServer({ data }: ClientFlags): AdminOptions {
 
 export async function openAdmin(flags: ClientFlags): Promise<Admin> {
   const server = findServer(flags);
+  // The HTTP parser of `fetch` is WebAssembly. V8 would optimise it in the background, and Node waits for that at exit,
+  // which takes longer than the command.
+  setFlagsFromString('--liftoff-only');
   const { createAdmin } = await import('../../client/replica/admin.js');
   return createAdmin(server);
 }
