@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Redis } from 'ioredis';
+import pg from 'pg';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { PostgresStore } from '../../server/storage/postgres/store.js';
 import { VERSION } from '../../server/version.js';
@@ -90,6 +91,24 @@ test('a running node stops reading and writing once a later release upgrades the
   await sql(database, 'UPDATE coslate.format SET version = 1');
   await ann.saved();
   expect((await world.workspace.read()).counters.n).toBe(1);
+});
+
+test('a write that begins during an upgrade waits for it, and is then refused', async () => {
+  const world = await startWorld();
+  const database = String(world.database);
+  const upgrade = new pg.Client(database);
+  await upgrade.connect();
+  onTestFinished(() => upgrade.end());
+  await upgrade.query('BEGIN; LOCK TABLE coslate.format; UPDATE coslate.format SET version = 99');
+
+  const creating = post(world, 'workspace.create', { name: 'late' });
+  const waiting = `SELECT FROM pg_stat_activity
+    WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE 'BEGIN%'`;
+  await until(async () => (await sql(database, waiting)).length > 0);
+  await upgrade.query('COMMIT');
+
+  expect((await creating).status).toBe(503);
+  expect(await sql(database, 'SELECT name FROM coslate.workspaces')).toEqual([]);
 });
 
 test('nodes tell each other of presence in the same words as the first release', async () => {
