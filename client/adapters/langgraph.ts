@@ -11,13 +11,14 @@ import {
 } from '@langchain/langgraph-checkpoint';
 import { z } from 'zod';
 import { CoslateError, quote } from '../../shared/protocol/errors.js';
-import { DEFAULT_LIMITS, INPUT_LIMITS } from '../../shared/protocol/limits.js';
+import { INPUT_LIMITS } from '../../shared/protocol/limits.js';
 import { checkKey, privatePartition } from '../../shared/protocol/names.js';
 import { fingerprint } from '../../shared/state/ids.js';
-import { compareText, type Json, toJsonText } from '../../shared/state/json.js';
+import { assertJson, compareText, type Json } from '../../shared/state/json.js';
 import type { ValueMap } from '../../shared/state/map.js';
 import { namesOf, type Partition } from '../../shared/state/partition.js';
 import type { Replica } from '../replica/replica.js';
+import { MAX_DEPTH } from '../replica/request.js';
 import { isObject, namespaceFits, passes, textsUnder } from './langgraph-queries.js';
 
 export interface StoreOptions {
@@ -80,15 +81,15 @@ export class CoslateStore extends BaseStore {
     for (const operation of operations) {
       const namespace = 'namespace' in operation ? operation.namespace : undefined;
       if (namespace) validateNamespace(namespace, { allowReservedRoot: true });
-      if ('value' in operation) puts.set(noteOf(operation.namespace, operation.key), checked(operation));
+      if ('value' in operation) puts.set(noteOf(operation.namespace, operation.key), copyOf(operation));
     }
     const signal = AbortSignal.timeout(this.#timeoutMs);
     await this.#replica.refresh({ signal });
     const results = await Promise.all(operations.map((operation) => this.#read(operation, signal)));
     if (puts.size > 0) {
-      this.#replica.transact(() => {
-        for (const put of puts.values()) this.#put(put);
-      });
+      // A transaction has no rollback, so whatever a write would refuse must be found before the first.
+      this.#understudy().#write(puts.values());
+      this.#write(puts.values());
       await this.#replica.saved({ signal });
     }
     // Each result is of the kind that its operation asks for.
@@ -98,6 +99,19 @@ export class CoslateStore extends BaseStore {
   /** LangGraph serialises its configuration for traces, and a replica holds a token. */
   toJSON(): string {
     return '[CoslateStore]';
+  }
+
+  /** A store whose writes go nowhere, and are no smaller than this one's. */
+  #understudy(): CoslateStore {
+    const partition = this.#replica.scratch();
+    partition.counter(SEQUENCE).add(this.#partition.counter(SEQUENCE).get());
+    return new CoslateStore(this.#replica, { partition, index: this.#index });
+  }
+
+  #write(puts: Iterable<PutOperation>): void {
+    this.#replica.transact(() => {
+      for (const put of puts) this.#put(put);
+    });
   }
 
   #read(operation: Operation, signal: AbortSignal): unknown {
@@ -169,13 +183,23 @@ export class CoslateStore extends BaseStore {
     const { name, role } = this.#replica.member;
     if (role === 'viewer' && this.#partition.name !== privatePartition(name)) return;
     this.#replica.transact(() => {
-      for (const { namespace, key, value } of items)
-        this.#describe(namespace, key, value, this.#facts(namespace, key), false);
+      for (const item of items) this.#updateNote(item);
       for (const namespace of namespaces) {
         for (const key of this.#partition.map(FACTS + pathOf(namespace)).keys())
           if (!this.#values(namespace).has(key)) this.#forget(namespace, key);
       }
     });
+  }
+
+  /** A value that has outgrown its note is left without one, rather than fail every query. */
+  #updateNote({ namespace, key, value }: Item): void {
+    const facts = this.#facts(namespace, key);
+    try {
+      this.#describe(namespace, key, value, facts, false);
+    } catch (error) {
+      if (!(error instanceof CoslateError && error.code === 'too_large')) throw error;
+      this.#describe(namespace, key, {}, facts, false);
+    }
   }
 
   /** `recall` knows nothing of the filter, so it is asked for more until `wanted` of the items are among its results. */
@@ -240,13 +264,14 @@ export class CoslateStore extends BaseStore {
   }
 }
 
-/** Copies a put and refuses a bad one, before any of its batch is written. */
-function checked(put: PutOperation): PutOperation {
+/** The caller may change its value while the batch waits for the server. */
+function copyOf(put: PutOperation): PutOperation {
   checkKey(FACTS + pathOf(put.namespace), 'namespace');
   checkKey(put.key, 'key');
   if (put.value === null) return put;
   if (!isObject(put.value)) {
     throw new CoslateError('invalid_input', `The value for ${quote(put.key)} must be an object, or null to delete it.`);
   }
-  return { ...put, value: JSON.parse(toJsonText(put.value, put.key, DEFAULT_LIMITS)) };
+  assertJson(put.value, put.key, MAX_DEPTH);
+  return { ...put, value: JSON.parse(JSON.stringify(put.value)) };
 }

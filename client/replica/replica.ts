@@ -93,6 +93,11 @@ export class Replica extends Participant {
     return new Partition(this.#session.mirrors.get(name));
   }
 
+  /** @internal An empty partition under the server's present limits, on which writes can be tried first. */
+  scratch(): Partition {
+    return new TempPartition(this.#session);
+  }
+
   team(name: string): Partition {
     return this.partition(teamPartition(name));
   }

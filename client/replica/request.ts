@@ -7,7 +7,7 @@ import { assertJson } from '../../shared/state/json.js';
 import { fenceOf } from '../../shared/workflow/claims.js';
 
 /** The server applies its own limit. This one only keeps a runaway value from overflowing the stack. */
-const MAX_DEPTH = 1000;
+export const MAX_DEPTH = 1000;
 
 /** A request for the socket or HTTP. The input is checked here, since JSON text would turn a NaN into null unnoticed. */
 export function requestOf(

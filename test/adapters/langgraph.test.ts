@@ -5,7 +5,7 @@ import { InMemoryStore, type Operation } from '@langchain/langgraph-checkpoint';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { CoslateStore } from '../../client/adapters/langgraph.js';
-import { workspaceWith } from '../support/world.js';
+import { settle, startWorld, workspaceWith } from '../support/world.js';
 
 const label = fc.constantFrom('a', 'ab', 'B', 'é/x');
 const labels = (minLength: number) => fc.array(label, { minLength, maxLength: 3 });
@@ -151,4 +151,49 @@ test('an item that a person deleted from its map is no longer recalled after the
 
   expect(await store.search(['users'], { query: 'Leeds' })).toEqual([]);
   expect(await graph.recall('Leeds')).toEqual([]);
+});
+
+async function storeWith(valueBytes: number) {
+  const world = await startWorld({ limits: { valueBytes } });
+  await world.create(['graph', 'human']);
+  const graph = await world.join('graph');
+  return { graph, human: await world.join('human'), store: new CoslateStore(graph) };
+}
+
+test.each([
+  ['a value', { value: { text: 'x'.repeat(2000) } }],
+  ['a note', { value: { text: 'x'.repeat(950) } }],
+  ['an index', { value: {}, index: ['x'.repeat(2000)] }],
+])("a batch with %s over the server's limit changes nothing", async (_what, large) => {
+  const { graph, store } = await storeWith(1000);
+  await store.put(['n'], 'old', { text: 'kept' });
+  const before = graph.shared.toJSON();
+
+  const batch = store.batch([
+    { namespace: ['n'], key: 'old', value: null },
+    { namespace: ['m'], key: 'small', value: { text: 'fits' } },
+    { namespace: ['m'], key: 'large', ...large },
+  ]);
+
+  await expect(batch).rejects.toMatchObject({ code: 'too_large' });
+  await settle(graph);
+  expect(graph.shared.toJSON()).toEqual(before);
+});
+
+test('a server with a higher limit takes a value over the default one', async () => {
+  const { store } = await storeWith(6_000_000);
+  await store.put(['n'], 'k', { text: 'x'.repeat(5_000_000) }, false);
+  expect((await store.get(['n'], 'k'))?.value.text).toHaveLength(5_000_000);
+});
+
+test('a value that a person made too long for a note does not stop queries', async () => {
+  const { graph, human, store } = await storeWith(1000);
+  await store.put(['n'], 'grown', { text: 'gulls' });
+  await store.put(['n'], 'other', { text: 'tides' });
+  await human.refresh();
+  human.shared.map('store/n').set('grown', { text: 'x'.repeat(950) });
+  await human.saved();
+
+  expect((await store.search(['n'], { query: 'tides' })).map(({ key }) => key)).toEqual(['other', 'grown']);
+  expect(await graph.recall('gulls')).toEqual([]);
 });
