@@ -19,7 +19,15 @@ export function indexedDbStorage(name: string): ReplicaStorage {
 
   async function transact<T>(mode: IDBTransactionMode, action: (store: IDBObjectStore) => T): Promise<T> {
     opening ??= open();
-    const transaction = (await opening).transaction(STORE, mode);
+    const opened = opening;
+    let transaction: IDBTransaction;
+    try {
+      transaction = (await opened).transaction(STORE, mode);
+    } catch (error) {
+      // It did not open, or has been closed. The next call opens it again.
+      if (opening === opened) opening = undefined;
+      throw error;
+    }
     const result = action(transaction.objectStore(STORE));
     // Left to itself it would commit only after a round trip, which a page that is closing may not live to see.
     transaction.commit();
@@ -29,18 +37,19 @@ export function indexedDbStorage(name: string): ReplicaStorage {
     });
   }
 
+  const read = () => transact('readonly', (store) => ({ keys: store.getAllKeys(), values: store.getAll() }));
+  const clear = () => transact('readwrite', (store) => void store.clear());
+
+  // A closed database may have lost its records. So a write gets no second try: its failure has the replica store all again.
   return {
     async read() {
-      const { keys, values } = await transact('readonly', (store) => ({
-        keys: store.getAllKeys(),
-        values: store.getAll(),
-      }));
+      const { keys, values } = await read().catch(read);
       return new Map(keys.result.map((key, index) => [String(key), values.result[index]]));
     },
     write: (changes) =>
       transact('readwrite', (store) => {
         for (const [key, value] of changes) value === undefined ? store.delete(key) : store.put(value, key);
       }),
-    clear: () => transact('readwrite', (store) => void store.clear()),
+    clear: () => clear().catch(clear),
   };
 }

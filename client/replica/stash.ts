@@ -50,6 +50,10 @@ export class Stash {
   readonly #id: string;
   readonly #kept = new Map<LocalUpdate, { key: string; scope: string }>();
   readonly #due = new Map<string, Uint8Array | undefined>();
+  /** Set from a failed write until all is stored again. It holds the keys that are still to be deleted. */
+  #repair: ReadonlySet<string> | undefined;
+  /** The repair that the next flush makes. */
+  #repairDue: ReadonlySet<string> | undefined;
   #order = 0;
   #copyBytes = 0;
   #cancelCopy: (() => void) | undefined;
@@ -184,6 +188,10 @@ export class Stash {
     const copy = encodeMessage({ type: 'welcome', head, epoch, client: 0, saved: 0, limits, access, parts });
     this.#copyBytes = copy.length;
     this.#set(STATE, copy);
+    if (!this.#repair) return;
+    for (const key of this.#repair) this.#set(key, undefined);
+    for (const [update, { key, scope }] of this.#kept) this.#set(key, encodeWrite(update, scope));
+    this.#repairDue = this.#repair;
   }
 
   #set(key: string, record: Uint8Array | undefined): void {
@@ -194,12 +202,30 @@ export class Stash {
 
   #flush(): void {
     if (this.#due.size === 0) return;
-    this.#written = this.#storage.write(new Map(this.#due)).catch((cause) => this.#fail(cause));
+    const [changes, repair] = [new Map(this.#due), this.#repairDue];
     this.#due.clear();
+    this.#repairDue = undefined;
+    this.#written = this.#storage.write(changes).then(
+      () => {
+        if (this.#repair === repair) this.#repair = undefined;
+      },
+      (cause) => {
+        this.#missed(changes);
+        this.#fail(cause);
+      },
+    );
+  }
+
+  /** Later writes build on those that storage lacks, so a copy brings them all: one at once, then each until one lands. */
+  #missed(changes: ReadonlyMap<string, Uint8Array | undefined>): void {
+    const first = !this.#repair;
+    const undeleted = [...changes].flatMap(([key, record]) => (record || key === STATE ? [] : key));
+    this.#repair = new Set([...(this.#repair ?? []), ...undeleted]);
+    if (first && !this.#ended) this.#copy();
   }
 
   #fail(cause: unknown): undefined {
-    const message = `This replica's storage failed: ${messageOf(cause)}. Unsaved writes last only while it runs.`;
+    const message = `This replica's storage failed: ${messageOf(cause)}. Until that works again, unsaved writes last only while the replica runs.`;
     const error = new CoslateError('storage_failed', message, { cause });
     this.#failureHeard ||= this.#session.events.emit('error', error);
     // Nobody can listen yet while `connect` reads the storage.

@@ -116,3 +116,23 @@ test('a failure of the storage that nobody can have heard of is logged, once', a
 
   expect(logged.mock.calls).toEqual([['coslate:', expect.objectContaining({ code: 'storage_failed' })]]);
 });
+
+test('a storage that works again gets the writes that it missed, on which later ones build', async () => {
+  const { world, other } = await workspaceWith('human', 'other');
+  const { storage } = memoryStorage();
+  let working = true;
+  const write: ReplicaStorage['write'] = (changes) =>
+    working ? storage.write(changes) : Promise.reject(new Error('disk full'));
+  const { replica, offline } = await world.joinThroughRelay('human', { storage: { ...storage, write } });
+  await offline();
+  const failed = new Promise((resolve) => replica.on('error', resolve));
+  working = false;
+  notes(replica).append('Missed.');
+  await failed;
+  working = true;
+  notes(replica).append(' Stored.');
+  await quit(replica);
+
+  await settle(await world.join('human', { storage }), other);
+  expect(notes(other).get()).toBe('Missed. Stored.');
+});
