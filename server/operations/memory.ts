@@ -51,6 +51,7 @@ export const memoryHandlers: Handlers<keyof typeof memoryOperations> = {
 
   'memory.list'(context, { partition = homeOf(context), from, limit }) {
     const all = context.partition(partition).notes();
-    return { notes: all.slice(from, from + limit), next: Math.min(from + limit, all.length), length: all.length };
+    const next = Math.min(from + (limit ?? all.length), all.length);
+    return { notes: all.slice(from, next), next, length: all.length };
   },
 };

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { isBuiltIn } from '../context/paths.js';
 import type { Input } from '../protocol/operations/table.js';
+import { fingerprint } from '../state/ids.js';
 import { beginningOf } from './budget.js';
 import { badCursor, type Load, pageOf, type Row, windowOf } from './pages.js';
 import {
@@ -97,9 +98,15 @@ const READERS = {
   async outline({ call }) {
     const { revision, topic, status, allowed, humanApproval, sections } = await call('article.get', {});
     const headings = sections.map(({ claimName: _, ...section }) => section);
+    // Sections move, so a position stands for all those up to it.
+    let position = '';
+    const rows = headings.map((item) => {
+      position = fingerprint(`${position} ${item.id}`, 12);
+      return { position, item };
+    });
     return windowOf({ revision, status, allowed, humanApproval }, [
       { position: '', item: { topic: topic ?? null } },
-      ...rowsOf(headings, ({ id }) => id),
+      ...rows,
     ]);
   },
 

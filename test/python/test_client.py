@@ -6,6 +6,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
+import httpx
 import pytest
 from pydantic import BaseModel
 
@@ -21,6 +22,7 @@ from coslate import (
     NotFoundError,
     WaitTimeoutError,
 )
+from world import Relay
 
 
 class Item(BaseModel):
@@ -260,3 +262,14 @@ def test_waiting_ends_with_the_change_or_the_time(writer, human):
     assert writer.wait_for(writer.shared.value("topic").get) == "tides"
     other.join()
     assert next(writer.watch(since)).changed == ["shared:topic"]
+
+
+def test_many_notes_are_read_as_of_one_revision_while_another_member_forgets(server, tokens, human):
+    ids = [f"{n:04}" for n in range(1200)]
+    for half in (ids[:600], ids[600:]):
+        notes = [{"partition": "shared", "id": id, "text": "Tides."} for id in half]
+        human.call("workspace.batch", {"steps": [{"operation": "memory.remember", "input": one} for one in notes]})
+
+    relay = Relay(lambda _request, _response: human.shared.forget(ids[0]))
+    with httpx.Client(transport=relay) as http:
+        assert [note.id for note in Client(server.url, tokens["writer"], http=http).shared.notes()] == ids

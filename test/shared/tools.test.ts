@@ -167,6 +167,19 @@ test('pages of a text join up while others write, and a list that shifts says so
   expect((await use('read', { kind: 'list', name: 'l', cursor })).error.code).toBe('changed');
 });
 
+test('an outline in which a section moves across the cursor says so', async () => {
+  const { world, human } = await workspaceWith('human', 'agent');
+  for (let n = 0; n < 100; n++) human.article.add(`Part ${n}`);
+  await human.saved();
+  const { use } = toolsOf(world, 'agent', 4000);
+  const { cursor } = await use('read', { kind: 'outline' });
+
+  await use('outline', { action: 'add', title: 'Appendix' });
+  expect((await use('read', { kind: 'outline', cursor })).error).toBeUndefined();
+  await use('outline', { action: 'update', section: 'part-99', before: 'part-0' });
+  expect((await use('read', { kind: 'outline', cursor })).error?.code).toBe('changed');
+});
+
 test('a draft that a section showed only in part is not rewritten without its end', async () => {
   const { world, human } = await workspaceWith('human', 'agent');
   const { draft } = human.article.add('Intro');

@@ -92,7 +92,13 @@ export const memoryOperations = {
     input: z.strictObject({
       partition: partitionSchema.optional().describe('By default your private partition.'),
       from: z.int().nonnegative().default(0),
-      limit: z.int().min(1).max(INPUT_LIMITS.pageLength).default(100),
+      limit: z
+        .int()
+        .min(1)
+        .max(INPUT_LIMITS.pageLength)
+        .nullable()
+        .default(100)
+        .describe('With null, all of them. Pages shift when a note is replaced or forgotten between them.'),
     }),
     output: z.object({
       notes: z.array(

@@ -222,9 +222,5 @@ class AsyncPartition:
         return int(found["forgotten"])
 
     async def notes(self) -> Sequence[Note]:
-        page = await self._link.call("memory.list", partition=self._name, limit=PAGE)
-        notes = [*page["notes"]]
-        while page["next"] < page["length"]:
-            page = await self._link.call("memory.list", partition=self._name, **{"from": page["next"]}, limit=PAGE)
-            notes += page["notes"]
-        return _parse_all(Note, notes)
+        """Oldest first, as of one revision."""
+        return _parse_all(Note, (await self._link.call("memory.list", partition=self._name, limit=None))["notes"])
