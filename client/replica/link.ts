@@ -8,6 +8,7 @@ import {
   type ServerMessage,
   TOKEN_PROTOCOL_PREFIX,
 } from '../../shared/protocol/messages.js';
+import { PIECES_PROTOCOL, Pieces } from '../../shared/protocol/pieces.js';
 import { backoffMs, type Runtime } from '../../shared/protocol/runtime.js';
 import type { Dial, Wire } from './dial.js';
 
@@ -120,16 +121,18 @@ export class Link {
       if (silentBeats++ < MAX_SILENT_BEATS) this.#cancelTimer = runtime.after(HEARTBEAT_MS, listen);
       else this.#lose(this.#unreachable('it has gone silent'), false);
     };
-    const wire = dial(url, [PROTOCOL, TOKEN_PROTOCOL_PREFIX + token], {
+    const pieces = new Pieces();
+    const wire = dial(url, [PROTOCOL, TOKEN_PROTOCOL_PREFIX + token, PIECES_PROTOCOL], {
       opened: () => {
         if (this.#wire !== wire) return;
         this.#open = true;
         this.#events.opened();
       },
-      received: (frame) => {
+      received: (bytes) => {
         silentBeats = 0;
         try {
-          for (const message of decodeServerFrame(frame)) {
+          const frame = pieces.take(bytes);
+          for (const message of frame ? decodeServerFrame(frame) : []) {
             if (this.#wire !== wire) return;
             welcomed ||= message.type === 'welcome';
             if (message.type === 'error') explanation = CoslateError.from(message.error);

@@ -1,8 +1,10 @@
 import type { IncomingMessage, Server } from 'node:http';
+import type { Socket as Stream } from 'node:net';
 import { WebSocket, WebSocketServer } from 'ws';
 import { CoslateError } from '../../shared/protocol/errors.js';
 import { closeCodeOf, HEARTBEAT_MS, PROTOCOL, TOKEN_PROTOCOL_PREFIX } from '../../shared/protocol/messages.js';
 import { checkName } from '../../shared/protocol/names.js';
+import { announcePieces, PIECE_BYTES, PIECES_PROTOCOL } from '../../shared/protocol/pieces.js';
 import { reportable } from '../failure.js';
 import { credentialOf } from '../workspace/access.js';
 import type { Registry } from '../workspace/registry.js';
@@ -31,7 +33,32 @@ function fitReason(reason: string): string {
   return reason.slice(0, read);
 }
 
-function socketOf(ws: WebSocket, backlogBytes: number): Socket {
+const protocolsOf = (request: IncomingMessage): string[] =>
+  (request.headers['sec-websocket-protocol'] ?? '').split(',').map((protocol) => protocol.trim());
+
+/**
+ * A heartbeat's ping waits behind all that was sent before it, so pings also go in between, and a slow reader answers
+ * them as it gets on. A long frame is cut for that: into pieces if the client asked, else into WebSocket fragments.
+ */
+function senderOn(ws: WebSocket, inPieces: boolean): (frame: Uint8Array) => void {
+  let sincePing = 0;
+  function send(bytes: Uint8Array, fin: boolean): void {
+    ws.send(bytes, { fin });
+    sincePing += bytes.length;
+    if (sincePing < PIECE_BYTES) return;
+    sincePing = 0;
+    ws.ping();
+  }
+  return (frame) => {
+    if (frame.length <= PIECE_BYTES) return send(frame, true);
+    if (inPieces) ws.send(announcePieces(frame.length));
+    for (let at = 0; at < frame.length; at += PIECE_BYTES)
+      send(frame.subarray(at, at + PIECE_BYTES), inPieces || at + PIECE_BYTES >= frame.length);
+  };
+}
+
+function socketOf(ws: WebSocket, backlogBytes: number, inPieces = false): Socket {
+  const send = senderOn(ws, inPieces);
   // One large frame, such as a first sync, is not a backlog.
   let largest = 0;
   return {
@@ -39,7 +66,7 @@ function socketOf(ws: WebSocket, backlogBytes: number): Socket {
       if (ws.bufferedAmount === 0) largest = 0;
       if (ws.bufferedAmount > backlogBytes + largest) return ws.terminate();
       largest = Math.max(largest, frame.length);
-      ws.send(frame);
+      send(frame);
     },
     close(code, reason) {
       ws.close(code, fitReason(reason));
@@ -60,7 +87,7 @@ function parseAddress(request: IncomingMessage): {
   const [path = '', query] = (request.url ?? '').split('?');
   const [, workspace, partition] = /^\/(?:replica\/([^/]*)|sync\/(.*))$/.exec(path.replaceAll(/%2F/gi, '/')) ?? [];
   const parameters = new URLSearchParams(query);
-  const offered = (request.headers['sec-websocket-protocol'] ?? '').split(',').map((protocol) => protocol.trim());
+  const offered = protocolsOf(request);
   const token =
     offered.find((protocol) => protocol.startsWith(TOKEN_PROTOCOL_PREFIX))?.slice(TOKEN_PROTOCOL_PREFIX.length) ??
     (partition === undefined ? null : parameters.get('token'));
@@ -91,11 +118,15 @@ export function serveWebSockets(http: Server, registry: Registry, policy: Origin
     handleProtocols: (offered: Set<string>) => (offered.has(PROTOCOL) ? PROTOCOL : ([...offered][0] ?? false)),
   };
   const server = new WebSocketServer(options);
-  const live = new Map<WebSocket, { missed: number; connection: Connection }>();
+  const live = new Map<WebSocket, { connection: Connection; stream: Stream; bytesRead: number; missed: number }>();
 
   // Only a close code stops a stock client's retries, so even a refused connection is upgraded first.
   async function accept(ws: WebSocket, request: IncomingMessage): Promise<void> {
-    const socket = socketOf(ws, limits.backlogBytes);
+    const socket = socketOf(
+      ws,
+      limits.backlogBytes,
+      ws.protocol === PROTOCOL && protocolsOf(request).includes(PIECES_PROTOCOL),
+    );
     ws.pause();
     ws.on('error', (error) => logger.debug({ err: error }, 'socket error'));
     metrics?.socket(1);
@@ -109,15 +140,8 @@ export function serveWebSockets(http: Server, registry: Registry, policy: Origin
         partition === undefined
           ? new ReplicaConnection(workspace, socket, credentialOf(token))
           : new StockConnection(workspace, socket, credentialOf(token), partition, epoch);
-      const state = { missed: 0, connection };
-      live.set(ws, state);
-      ws.on('pong', () => {
-        state.missed = 0;
-      });
-      ws.on('message', (frame: Buffer, isBinary) => {
-        state.missed = 0;
-        connection.receive(isBinary ? frame : undefined);
-      });
+      live.set(ws, { connection, stream: request.socket, bytesRead: 0, missed: 0 });
+      ws.on('message', (frame: Buffer, isBinary) => connection.receive(isBinary ? frame : undefined));
       ws.on('close', () => {
         live.delete(ws);
         connection.disconnected();
@@ -132,6 +156,9 @@ export function serveWebSockets(http: Server, registry: Registry, policy: Origin
 
   function beat(): void {
     for (const [ws, state] of live) {
+      // Any byte is a sign of life: on a slow link a pong waits behind the frame that is on its way.
+      if (state.stream.bytesRead > state.bytesRead) state.missed = 0;
+      state.bytesRead = state.stream.bytesRead;
       if (state.missed++ >= MAX_MISSED_BEATS) ws.terminate();
       else if (ws.readyState === WebSocket.OPEN) {
         ws.ping();
