@@ -57,16 +57,23 @@ export async function readRequest(req: HonoRequest, limits: Limits, limit: BodyL
   if (parameter !== undefined)
     throw new CoslateError('invalid_input', `Put ${quote(parameter)} in the JSON body. The URL takes no parameters.`);
   const input = await readJson(req, limits, limit);
+  return { name: req.param('operation') ?? '', input, ...termsOf(req) };
+}
+
+const termsSchema = requestSchema.omit({ name: true, input: true });
+
+/** What makes a request take effect once, or only while a claim or a reading holds. */
+export type Terms = Omit<Request, 'name' | 'input'>;
+
+export function termsOf(req: HonoRequest): Terms {
   const claim = req.header('coslate-claim');
   if (claim !== undefined && !/^[1-9]\d{0,14}$/.test(claim))
     throw new CoslateError('invalid_input', 'The Coslate-Claim header must be the fencing number of a claim.');
-  const request = requestSchema.safeParse({
-    name: req.param('operation'),
+  const terms = termsSchema.safeParse({
     id: req.header('idempotency-key'),
-    input,
     claim: claim && Number(claim),
     ifUnchanged: conditionInHeader(req.header('coslate-if-unchanged')),
   });
-  if (request.success) return request.data;
+  if (terms.success) return terms.data;
   throw new CoslateError('invalid_input', 'The Idempotency-Key must have 1 to 255 characters.');
 }

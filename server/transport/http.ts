@@ -13,7 +13,7 @@ import { authenticate, type Credential, credentialOf } from '../workspace/access
 import type { Registry } from '../workspace/registry.js';
 import { sha256, workspaceOfToken } from '../workspace/tokens.js';
 import type { Workspace } from '../workspace/workspace.js';
-import { readJson, readRequest } from './http-request.js';
+import { readJson, readRequest, termsOf } from './http-request.js';
 import type { McpEndpoint } from './mcp-http.js';
 import { openApiDocument } from './openapi.js';
 import type { OriginPolicy } from './origins.js';
@@ -126,7 +126,7 @@ export function createHttpApp(registry: Registry, adminKey: string, policy: Orig
       await assertKnown(workspace, credential);
       const body = await readJson(http.req, limits, 'frameBytes');
       mcp ??= import('./mcp-http.js').then(({ createMcpEndpoint }) => createMcpEndpoint(registry));
-      return (await mcp)(http.req.raw, body, workspace, token);
+      return (await mcp)(http.req.raw, { body, workspace, token, terms: termsOf(http.req) });
     })
     .post('/v1/:operation', async (http) => {
       const name = http.req.param('operation');

@@ -1,17 +1,40 @@
 import { createMcpHandler } from '@modelcontextprotocol/server';
 import { CoslateError } from '../../shared/protocol/errors.js';
 import { conditionOf } from '../../shared/protocol/given-condition.js';
-import type { Call } from '../../shared/protocol/operations/table.js';
+import { type Call, OPERATIONS } from '../../shared/protocol/operations/table.js';
+import { fenced } from '../../shared/tools/tool.js';
 import { Toolbox } from '../../shared/tools/toolbox.js';
 import { fenceOf } from '../../shared/workflow/claims.js';
 import { reportable } from '../failure.js';
 import { answerRequest } from '../operations/execute.js';
 import { credentialOf } from '../workspace/access.js';
 import type { Registry } from '../workspace/registry.js';
+import { sha256 } from '../workspace/tokens.js';
+import type { Terms } from './http-request.js';
 import { createMcpServer } from './mcp.js';
 
 /** Answers one MCP request of a member whose token has been checked. The body has been read already. */
-export type McpEndpoint = (request: Request, body: unknown, workspace: string, token: string) => Promise<Response>;
+export type McpEndpoint = (
+  request: Request,
+  read: { body: unknown; workspace: string; token: string; terms: Terms },
+) => Promise<Response>;
+
+/**
+ * Puts a request's terms on the writes of its tool. The same arguments give the same writes in the same order, so their
+ * number tells them apart in a retry too. Reads go as they are: one that was refused would hide that a write had landed.
+ */
+function onTerms(call: Call, { id, claim, ifUnchanged }: Terms): Call {
+  let writes = 0;
+  return (name, input, options) =>
+    OPERATIONS[name].effect === 'read'
+      ? call(name, input, options)
+      : call(name, input, {
+          id: id && `mcp/${sha256(id)}/${writes++}`,
+          ifUnchanged,
+          ...fenced(claim),
+          ...options,
+        });
+}
 
 /** Streamable HTTP with no sessions: each request stands alone, so a restart or another node changes nothing. */
 export function createMcpEndpoint(registry: Registry): McpEndpoint {
@@ -20,7 +43,8 @@ export function createMcpEndpoint(registry: Registry): McpEndpoint {
   const callAs =
     (workspace: string, token: string): Call =>
     async (name, input, options = {}) => {
-      const request = { name, input, claim: fenceOf(options.claim), ifUnchanged: conditionOf(options.ifUnchanged) };
+      const { id, claim, ifUnchanged } = options;
+      const request = { id, name, input, claim: fenceOf(claim), ifUnchanged: conditionOf(ifUnchanged) };
       const answer = await registry
         .get(workspace)
         .then((loaded) => answerRequest(loaded, credentialOf(token), request))
@@ -34,14 +58,16 @@ export function createMcpEndpoint(registry: Registry): McpEndpoint {
   const inUse = new Map<string, { toolbox: Toolbox; requests: number }>();
   const handler = createMcpHandler(
     ({ authInfo }) => {
-      const toolbox = authInfo?.extra?.toolbox;
-      if (toolbox instanceof Toolbox) return createMcpServer(toolbox);
+      const serve = authInfo?.extra?.serve;
+      if (typeof serve === 'function') return serve();
       throw new CoslateError('internal', 'An MCP request came without its member.');
     },
     { onerror: (err) => logger.debug({ reason: err.name }, 'MCP request refused') },
   );
 
-  return async (request, parsedBody, workspace, token) => {
+  return async (request, { body: parsedBody, workspace, token, terms }) => {
+    if (terms.id !== undefined && Array.isArray(parsedBody))
+      throw new CoslateError('invalid_input', 'An Idempotency-Key is for one call. Send each in a request of its own.');
     const budget = new URL(request.url).searchParams.get('replyBytes');
     const key = `${budget} ${token}`;
     const replyBytes = budget === null ? undefined : Number(budget);
@@ -49,7 +75,8 @@ export function createMcpEndpoint(registry: Registry): McpEndpoint {
     inUse.set(key, use);
     use.requests++;
     const done = (): void => void (--use.requests === 0 && inUse.delete(key));
-    const authInfo = { token, clientId: workspace, scopes: [], extra: { toolbox: use.toolbox } };
+    const serve = () => createMcpServer(use.toolbox, onTerms(use.toolbox.call, terms));
+    const authInfo = { token, clientId: workspace, scopes: [], extra: { serve } };
     try {
       const response = await handler.fetch(request, { authInfo, parsedBody });
       if (!response.body) {

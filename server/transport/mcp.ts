@@ -1,6 +1,7 @@
 import { McpServer, ResourceNotFoundError, ResourceTemplate } from '@modelcontextprotocol/server';
 import { CoslateError } from '../../shared/protocol/errors.js';
 import { LEDGER } from '../../shared/protocol/names.js';
+import type { Call } from '../../shared/protocol/operations/table.js';
 import { parametersOf, TOOL_NAMES, TOOLS, type Toolbox, type ToolName } from '../../shared/tools/toolbox.js';
 import { VERSION } from '../version.js';
 
@@ -18,7 +19,7 @@ function shownSchema(name: ToolName) {
   } as const;
 }
 
-function addTools(server: McpServer, toolbox: Toolbox): void {
+function addTools(server: McpServer, toolbox: Toolbox, through: Call): void {
   for (const name of TOOL_NAMES) {
     const { description, effect } = TOOLS[name];
     const annotations = {
@@ -27,7 +28,7 @@ function addTools(server: McpServer, toolbox: Toolbox): void {
       openWorldHint: false,
     };
     server.registerTool(name, { description, inputSchema: shownSchema(name), annotations }, async (input, context) => {
-      const { reply, failed } = await toolbox.run(name, input, context.mcpReq.signal);
+      const { reply, failed } = await toolbox.run(name, input, context.mcpReq.signal, through);
       return { content: [{ type: 'text', text: JSON.stringify(reply) }], structuredContent: reply, isError: failed };
     });
   }
@@ -79,11 +80,11 @@ function addResources(server: McpServer, { call }: Toolbox): void {
   );
 }
 
-/** One member's tools and resources, for any MCP transport. */
-export function createMcpServer(toolbox: Toolbox): McpServer {
+/** One member's tools and resources, for any MCP transport. `through` sends the operations of its tools. */
+export function createMcpServer(toolbox: Toolbox, through: Call = toolbox.call): McpServer {
   const capabilities = { tools: { listChanged: false }, resources: { listChanged: false } };
   const server = new McpServer({ name: 'coslate', version: VERSION }, { instructions: INSTRUCTIONS, capabilities });
-  addTools(server, toolbox);
+  addTools(server, toolbox, through);
   addResources(server, toolbox);
   return server;
 }

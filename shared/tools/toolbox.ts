@@ -93,6 +93,7 @@ const RECOVERY: Partial<Record<ErrorCode, string>> = {
   claim_lost: 'Nothing changed. Take the claim again with "claim", then read anew.',
   forbidden: 'Nothing changed, and trying again will not help. Ask another member with "message".',
   unauthorized: 'Trying again will not help. Tell the user that the token must be replaced.',
+  id_reused: 'Nothing changed. Tell the user that the application gave two calls one key.',
   too_large: 'Nothing changed. Split it into smaller writes.',
 };
 const UNSURE = 'A write may or may not have been made. Wait a moment, and check with "read" before you repeat it.';
@@ -121,12 +122,15 @@ export class Toolbox {
     this.#replyBytes = checkReplyBytes(replyBytes);
   }
 
-  /** A refusal is an outcome, for the model to read. It rejects only for an abort or a fault of the program. */
-  async run(name: ToolName, input: unknown, signal?: AbortSignal): Promise<Outcome> {
+  /**
+   * A refusal is an outcome, for the model to read. It rejects only for an abort or a fault of the program. `through`
+   * sends this one call's operations.
+   */
+  async run(name: ToolName, input: unknown, signal?: AbortSignal, through: Call = this.call): Promise<Outcome> {
     const replyBytes = this.#replyBytes;
     const call: Call = (operation, given, options) => {
       signal?.throwIfAborted();
-      return this.call(operation, given, { ...options, signal });
+      return through(operation, given, { ...options, signal });
     };
     const outcome = (reply: Reply, failed: boolean): Outcome => ({
       reply: JSON.parse(JSON.stringify(fitReply(reply, replyBytes))),

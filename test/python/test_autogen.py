@@ -3,10 +3,11 @@
 import asyncio
 import json
 
+import httpx
 import pytest
 from autogen_agentchat.agents import AssistantAgent
 from autogen_agentchat.teams import RoundRobinGroupChat, Swarm
-from autogen_core import FunctionCall, Image
+from autogen_core import CancellationToken, FunctionCall, Image
 from autogen_core.memory import ListMemory, MemoryContent, MemoryMimeType
 from autogen_core.model_context import UnboundedChatCompletionContext
 from autogen_core.models import (
@@ -18,7 +19,7 @@ from autogen_core.models import (
 )
 from PIL import Image as Picture
 
-from coslate import InvalidInputError
+from coslate import CoslateError, InvalidInputError
 from coslate.autogen import CoslateAgent, CoslateContext, CoslateMemory, coslate_tools
 from scripted_autogen import Model, call
 
@@ -193,6 +194,33 @@ async def test_the_servers_tools_run_in_order_and_explain_a_refusal(join):
     assert "Correct the arguments" in refused.content
     with pytest.raises(InvalidInputError, match="no tool 'sett'"):
         await coslate_tools(me, only=["sett"])
+
+
+async def test_a_tool_whose_answer_is_lost_is_retried_and_takes_effect_once(join):
+    answers = []
+
+    async def lose_the_first(response):
+        if b"tools/call" in response.request.content:
+            answers.append(await response.aread())
+            if len(answers) == 1:
+                raise httpx.ReadError("the answer was lost")
+
+    async with httpx.AsyncClient(event_hooks={"response": [lose_the_first]}) as http:
+        me = join("writer", http=http)
+        [add] = await coslate_tools(me, only=["add"])
+        await add.run_json({"kind": "counter", "name": "n"}, CancellationToken())
+        assert (len(answers), await me.shared.counter("n").get()) == (2, 1)
+
+
+async def test_a_tool_is_fenced_by_the_claim_of_its_block(join):
+    me = join("writer")
+    [add] = await coslate_tools(me, only=["add"])
+    async with me.claim("count") as claim:
+        await add.run_json({"kind": "counter", "name": "n"}, CancellationToken())
+        await me.call("claim.release", {"fence": claim.fence})
+        with pytest.raises(CoslateError, match="claim_lost"):
+            await add.run_json({"kind": "counter", "name": "n"}, CancellationToken())
+    assert await me.shared.counter("n").get() == 1
 
 
 async def test_a_job_goes_on_after_a_restart_in_the_middle_of_a_tool_call(server, join):

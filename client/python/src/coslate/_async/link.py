@@ -59,10 +59,9 @@ class AsyncTransport:
         key: str | None = None,
         headers: Mapping[str, str] | None = None,
         within: float | None = None,
-        repeatable: bool = True,
         timeout: float | None = None,
     ) -> Any:
-        """`within` bounds the attempts and their retries. What is not `repeatable` is retried only if it never left."""
+        """`within` bounds the attempts and their retries."""
         body = _wire.encode(input)
         headers = {
             **(headers or {}),
@@ -86,8 +85,7 @@ class AsyncTransport:
                 await self._renew()
             except CoslateError as error:
                 deadline = deadline or time.monotonic() + self.retry_for
-                unsent = isinstance(error.__cause__, httpx.ConnectError | httpx.ConnectTimeout)
-                if not (error.retryable and (repeatable or unsent)) or time.monotonic() >= deadline:
+                if not error.retryable or time.monotonic() >= deadline:
                     raise
                 await sleep(max(0, min(_wire.backoff(failures), deadline - time.monotonic())))
                 failures += 1
@@ -143,14 +141,17 @@ class AsyncLink:
         guarded: bool = True,
         within: float | None = None,
     ) -> Any:
-        headers = _guards.get({}).get(self) if guarded else None
+        headers = self.guards() if guarded else None
         path = f"v1/workspaces/{_wire.segment(await self.workspace())}/{path}"
         return await self.transport.send(path, input, key=key, headers=headers, within=within)
 
+    def guards(self) -> Mapping[str, str]:
+        """The headers of the `with` blocks that the caller is in."""
+        return _guards.get({}).get(self, {})
+
     @contextmanager
     def guard(self, header: str, value: str) -> Iterator[None]:
-        guards = _guards.get({})
-        before = _guards.set({**guards, self: {**guards.get(self, {}), header: value}})
+        before = _guards.set({**_guards.get({}), self: {**self.guards(), header: value}})
         try:
             yield
         finally:

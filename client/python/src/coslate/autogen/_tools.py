@@ -26,9 +26,9 @@ async def cancellable(work: Awaitable[T], token: CancellationToken | None) -> T:
     return await future
 
 
-async def _request(client: AsyncClient, method: str, params: Mapping[str, Any], *, repeatable: bool) -> Any:
+async def _request(client: AsyncClient, method: str, params: Mapping[str, Any]) -> Any:
     request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-    answer = await client._link.transport.send("mcp", request, repeatable=repeatable, timeout=TOOL_SECONDS)
+    answer = await client._link.transport.send("mcp", request, headers=client._link.guards(), timeout=TOOL_SECONDS)
     if "error" in answer:
         raise CoslateError(f"The server refused {method}: {answer['error']['message']}")
     return answer["result"]
@@ -60,8 +60,7 @@ class _ServerTool(BaseTool[_Fields, _Fields]):
         # AutoGen starts a turn's calls all at once. They take effect in the order in which the model made them.
         async with self._turn:
             try:
-                request = _request(self._client, "tools/call", call, repeatable=self._only_reads)
-                result = await cancellable(request, cancellation_token)
+                result = await cancellable(_request(self._client, "tools/call", call), cancellation_token)
             except UnavailableError as error:
                 unsure = "" if self._only_reads else ' The write may have been made: "read" before you repeat it.'
                 raise UnavailableError(f"{error}{unsure}") from error
@@ -74,7 +73,7 @@ class _ServerTool(BaseTool[_Fields, _Fields]):
 
 async def coslate_tools(client: AsyncClient, only: Sequence[str] | None = None) -> list[BaseTool[Any, Any]]:
     """The tools that act as the client's member, for an agent's `tools`. `only` picks some by name."""
-    definitions = (await _request(checked_client(client), "tools/list", {}, repeatable=True))["tools"]
+    definitions = (await _request(checked_client(client), "tools/list", {}))["tools"]
     names = [definition["name"] for definition in definitions]
     if unknown := [name for name in only or () if name not in names]:
         raise InvalidInputError(f"There is no tool {unknown[0]!r}. The tools are: {', '.join(names)}.")
