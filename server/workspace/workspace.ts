@@ -84,7 +84,7 @@ export class Workspace implements Place {
   readonly #options: WorkspaceOptions;
   readonly #peers = new Set<Peer>();
   readonly #neighbours: Neighbours | undefined;
-  /** What the queued work needs of the neighbours. Awareness needs nothing. */
+  /** What the queued work needs of the neighbours. */
   #need: 'news' | 'turn' | undefined;
   #end: () => void = () => {};
   #queue: (Push[] | Task)[] = [];
@@ -180,11 +180,14 @@ export class Workspace implements Place {
     });
   }
 
-  /** Runs `work`, which stores nothing, at the end of the next tick, so that it does not split a run of writes. */
+  /**
+   * Runs `work`, which stores nothing, at the end of the next tick, so that it does not split a run of writes. That tick
+   * catches up first, or awareness would pass to and from a connection whose access another node has ended.
+   */
   aside(work: () => void): void {
     if (!this.open) return;
     this.#asides.push(work);
-    this.#wake();
+    this.follow();
   }
 
   /** Makes the next tick catch up with other nodes. */
@@ -253,7 +256,7 @@ export class Workspace implements Place {
     this.#cancelIdle?.();
     this.environment.runtime.soon(async () => {
       await this.#tick();
-      const busy = this.#queue.length > 0 || this.#asides.length > 0 || this.#need !== undefined;
+      const busy = this.#queue.length > 0 || this.#need !== undefined;
       if (this.#state === 'stopping' && !busy) {
         await this.#storeStates(true);
         this.abort(shuttingDown());

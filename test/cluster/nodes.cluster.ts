@@ -4,7 +4,7 @@ import * as Y from 'yjs';
 import { createAdmin } from '../../client/index.js';
 import { scratchDatabase } from '../support/postgres.js';
 import { joinStock, until, updateOf } from '../support/stock.js';
-import { callAs, notesIn, post, rawReplica, revisionOf } from '../support/wire.js';
+import { callAs, crossed, notesIn, post, rawReplica, revisionOf, serverClock } from '../support/wire.js';
 import { ADMIN_KEY, settle, startWorld, WORKSPACE } from '../support/world.js';
 import { nodesWith, startProxy } from './nodes.js';
 import { sql } from './services.mjs';
@@ -145,6 +145,23 @@ test('a token revoked on one node is cut off on another, before anything more go
   expect(await refused).toMatchObject({ code: 'unauthorized' });
   expect(bob.replica.shared.text('notes').get()).not.toContain('secret');
   expect(await notesIn(b)).toBe('secret');
+});
+
+test.each(['to', 'from'])('no presence passes %s a revoked token whose node has not been told', async (way) => {
+  // The nodes have no Redis, and with their clock stopped they do not poll.
+  serverClock();
+  const { a, b } = await nodesWith(['ann', 'bob'], { redis: undefined });
+  const [ann, bob] = [await rawReplica(b, 'ann'), await rawReplica(b, 'bob')];
+  const [token] = await a.workspace.tokens.list('bob');
+  await a.workspace.tokens.revoke(token?.id ?? '');
+
+  const [speaker, listener] = way === 'to' ? [ann, bob] : [bob, ann];
+  speaker.say({ type: 'awareness', partition: 'shared', entries: [{ client: 7, clock: 1, state: '{"at":"secret"}' }] });
+  await until(() => bob.all('error').length > 0 || listener.heard().includes('secret'));
+  await crossed(ann);
+
+  expect(listener.heard()).not.toContain('secret');
+  expect((await bob.first('error')).error.code).toBe('unauthorized');
 });
 
 test("a push on a replica's old connection does not land after it has said hello on another node", async () => {
