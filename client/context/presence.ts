@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { type Activity, activitySchema, type Present, whoIsPresent } from '../../shared/context/presence.js';
-import { argument } from '../../shared/context/view.js';
 import { SHARED } from '../../shared/protocol/names.js';
 import { type Json, toJsonText } from '../../shared/state/json.js';
+import { argument } from '../../shared/state/schema.js';
 import type { Unsubscribe } from '../../shared/state/source.js';
 import type { Session } from '../replica/session.js';
 import type { MemberAwareness } from './rooms.js';

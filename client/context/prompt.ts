@@ -7,9 +7,10 @@ import {
   wantsRecall,
 } from '../../shared/context/prompt.js';
 import { type CountTokens, defaultTokenizer } from '../../shared/context/tokenizer.js';
-import { argument, type MemberView } from '../../shared/context/view.js';
+import type { MemberView } from '../../shared/context/view.js';
 import type { Hit } from '../../shared/protocol/operations/memory.js';
 import { abortError } from '../../shared/protocol/runtime.js';
+import { argument } from '../../shared/state/schema.js';
 import type { Session } from '../replica/session.js';
 import { whileConnected } from '../replica/while-connected.js';
 

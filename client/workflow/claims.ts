@@ -4,11 +4,11 @@ import { DEFAULT_TTL_MS, ttlSchema } from '../../shared/protocol/operations/clai
 import { abortable, abortError, randomId } from '../../shared/protocol/runtime.js';
 import type { ValueMap } from '../../shared/state/map.js';
 import { Partition } from '../../shared/state/partition.js';
+import { argument } from '../../shared/state/schema.js';
 import { type Holding, holdings } from '../../shared/workflow/claims.js';
 import type { Session } from '../replica/session.js';
 import { whileConnected } from '../replica/while-connected.js';
 import { type Claim, HeldClaim, Term } from './claim.js';
-import { checked } from './options.js';
 
 export interface ClaimOptions {
   /** How long the claim outlives its holder. By default 30 seconds. */
@@ -54,7 +54,7 @@ export class Claims {
 
   /** Gives a claim that is being renewed, or null if `ask` was not granted one. */
   async acquire(label: string, ask: Ask, { ttlMs = DEFAULT_TTL_MS, signal }: ClaimOptions): Promise<HeldClaim | null> {
-    checked(ttlSchema, ttlMs, 'ttlMs');
+    argument(ttlSchema, ttlMs, 'take a claim', 'ttlMs');
     if (signal?.aborted) throw abortError(signal, 'the claim');
     const asked = this.#ask(label, ask, ttlMs);
     try {

@@ -3,6 +3,7 @@ import { LEDGER, SHARED } from '../../shared/protocol/names.js';
 import type { CallOptions } from '../../shared/protocol/operations/table.js';
 import { assertJson, type Json } from '../../shared/state/json.js';
 import { Partition } from '../../shared/state/partition.js';
+import { argument } from '../../shared/state/schema.js';
 import type { Unsubscribe } from '../../shared/state/source.js';
 import type { Moved } from '../../shared/workflow/article/section.js';
 import { declaredMachine, definitionOf } from '../../shared/workflow/declared.js';
@@ -10,7 +11,6 @@ import { definitionSchema, type MachineDefinition, statesOf, wordSchema } from '
 import type { StoredMachine, Transition } from '../../shared/workflow/machine.js';
 import { printMermaid } from '../../shared/workflow/mermaid.js';
 import type { Session } from '../replica/session.js';
-import { checked } from './options.js';
 
 export interface DeclareOptions<S extends string = string> extends CallOptions {
   /** For each state of the stored version that is renamed or removed, the state that takes its place. */
@@ -31,11 +31,11 @@ export async function openMachine<S extends string, E extends string>(
   definition: MachineDefinition | undefined,
   { migrate, ...options }: DeclareOptions = {},
 ): Promise<Machine<S, E>> {
-  checked(wordSchema, name, "The machine's name");
+  argument(wordSchema, name, 'use a machine', 'name');
   if (definition === undefined) await session.call('workspace.head', {}, options);
   else {
     // On the wire, a guard written as a function would vanish, and leave the transition unguarded.
-    checked(definitionSchema, definition, 'definition');
+    argument(definitionSchema, definition, 'declare a machine', 'definition');
     assertJson(definition, 'definition', session.limits.valueDepth);
     await session.call('machine.declare', { name, definition, migrate }, options);
   }

@@ -4,6 +4,7 @@ import { INPUT_LIMITS } from '../../shared/protocol/limits.js';
 import { LEDGER, SHARED } from '../../shared/protocol/names.js';
 import { ttlSchema } from '../../shared/protocol/operations/claims.js';
 import { backoffMs, MAX_DELAY_MS, sleep } from '../../shared/protocol/runtime.js';
+import { argument } from '../../shared/state/schema.js';
 import type { Article } from '../../shared/workflow/article/article.js';
 import { TITLES_ROOT } from '../../shared/workflow/article/layout.js';
 import { SECTION_STATUSES, type SectionStatus } from '../../shared/workflow/article/machines.js';
@@ -12,7 +13,6 @@ import type { Session } from '../replica/session.js';
 import type { Claim } from './claim.js';
 import type { Claims } from './claims.js';
 import { fencedArticle } from './fenced.js';
-import { checked } from './options.js';
 
 export interface Job {
   readonly claim: Claim;
@@ -84,9 +84,9 @@ export class Worker {
     options: WorkOptions = {},
   ) {
     session.assertOpen();
-    this.#statuses = checked(statusesSchema, [statuses].flat(), 'status');
-    this.#settings = checked(settingsSchema, options, 'options');
-    checked(callback, handler, 'handler');
+    this.#statuses = argument(statusesSchema, [statuses].flat(), 'start a worker', 'status');
+    this.#settings = argument(settingsSchema, options, 'start a worker', 'options');
+    argument(callback, handler, 'start a worker', 'handler');
     if (session.member.role === 'viewer')
       throw new CoslateError('forbidden', 'A viewer cannot run a worker. Ask an owner for the editor role.');
     this.#session = session;

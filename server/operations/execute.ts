@@ -4,7 +4,7 @@ import { ADMIN } from '../../shared/protocol/names.js';
 import type { Operation } from '../../shared/protocol/operations/operation.js';
 import { OPERATIONS, REGISTRY_OPERATIONS } from '../../shared/protocol/operations/table.js';
 import { assertJson } from '../../shared/state/json.js';
-import { check } from '../../shared/state/schema.js';
+import { argument } from '../../shared/state/schema.js';
 import { reportable } from '../failure.js';
 import { assertUnchanged } from '../history/staleness.js';
 import type { Environment } from '../runtime.js';
@@ -35,12 +35,7 @@ function lookUp<Name extends string>(table: Record<Name, Operation>, name: strin
 /** The result is `never` so that it fits any handler: the handler and the schema were both found by one name. */
 function parse(operation: Operation, { name, input = {} }: Request, { limits }: Environment): never {
   assertJson(input, 'input', limits.valueDepth + ENVELOPE_DEPTH);
-  const checked = check(operation.input, input, '');
-  if (checked.ok) return checked.value as never;
-  const where = checked.path ? `${checked.path} is not valid: ` : '';
-  throw new CoslateError('invalid_input', `Cannot run ${name}: ${where}${checked.reason}.`, {
-    details: { path: checked.path },
-  });
+  return argument(operation.input, input, `run ${name}`) as never;
 }
 
 /** A request whose handler is working outside the loop. When `rest` resolves, run what it gives in the loop. */

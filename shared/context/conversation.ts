@@ -4,12 +4,13 @@ import { randomId } from '../protocol/runtime.js';
 import { assertJson, type Frozen, freeze, type Json } from '../state/json.js';
 import { type Element, List, scanList } from '../state/list.js';
 import { namesOf } from '../state/partition.js';
+import { argument } from '../state/schema.js';
 import type { Source, Unsubscribe } from '../state/source.js';
 import { type Message, messageSchema } from './mailbox.js';
 import { messageAsTurn } from './own-blocks.js';
 import { threadSchema } from './thread.js';
 import { Pairing, type Turn } from './turns.js';
-import { argument, CONTEXT_PREFIX, fitting } from './view.js';
+import { CONTEXT_PREFIX, fitting } from './view.js';
 
 const PREFIX = `${CONTEXT_PREFIX}conversation/`;
 

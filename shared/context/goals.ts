@@ -4,9 +4,10 @@ import { nameSchema } from '../protocol/names.js';
 import { randomId } from '../protocol/runtime.js';
 import { compareText, freeze } from '../state/json.js';
 import { ValueMap } from '../state/map.js';
+import { argument } from '../state/schema.js';
 import type { Source, Unsubscribe } from '../state/source.js';
 import { unsubscribeAll } from '../state/source.js';
-import { argument, CONTEXT_PREFIX, fitting } from './view.js';
+import { CONTEXT_PREFIX, fitting } from './view.js';
 
 const GOALS = `${CONTEXT_PREFIX}goals`;
 /** By the id of a goal or step. It is a map of its own, so that parallel calls can each finish a step. */

@@ -8,8 +8,9 @@ import { compareText, freeze } from '../state/json.js';
 import { scanList } from '../state/list.js';
 import { Partition } from '../state/partition.js';
 import { scanRegisters } from '../state/register.js';
+import { argument } from '../state/schema.js';
 import { threadSchema } from './thread.js';
-import { argument, CONTEXT_PREFIX, fitting, type MemberView, ownSource } from './view.js';
+import { CONTEXT_PREFIX, fitting, type MemberView, ownSource } from './view.js';
 
 // A message lies where exactly its audience can read it: in each recipient's private partition and the sender's, in
 // a team's partition, or in the ledger. Its sender is not stored. It is the author of the list item.

@@ -4,7 +4,7 @@ import { newNoteSchema, noteIdSchema, tagsSchema } from '../protocol/operations/
 import { fingerprint } from '../state/ids.js';
 import { compareText, freeze } from '../state/json.js';
 import { ValueMap } from '../state/map.js';
-import { check } from '../state/schema.js';
+import { argument } from '../state/schema.js';
 import type { Source } from '../state/source.js';
 
 /** The map that holds a partition's notes, by id. */
@@ -54,13 +54,7 @@ export function readNotes(source: Source): readonly Note[] {
 }
 
 export function remember(source: Source, text: string, options: NoteOptions = {}): string {
-  const checked = check(newNoteSchema, { ...options, text }, 'note');
-  if (!checked.ok) {
-    throw new CoslateError('invalid_input', `Cannot remember: ${checked.path} is not valid: ${checked.reason}.`, {
-      details: { path: checked.path },
-    });
-  }
-  const note = checked.value;
+  const note = argument(newNoteSchema, { ...options, text }, 'remember', 'note');
   const id = note.id ?? fingerprint(JSON.stringify([text, note.source]), 20);
   const earlier = note.id === undefined ? readNote(source, id) : undefined;
   const tags = [...new Set([...(earlier?.tags ?? []), ...(note.tags ?? [])])];

@@ -2,8 +2,9 @@ import { z } from 'zod';
 import { jsonSchema } from '../protocol/operations/operation.js';
 import { assertJson, type Json } from '../state/json.js';
 import { List } from '../state/list.js';
+import { argument } from '../state/schema.js';
 import type { Source, Unsubscribe } from '../state/source.js';
-import { argument, CONTEXT_PREFIX, fitting } from './view.js';
+import { CONTEXT_PREFIX, fitting } from './view.js';
 
 export const newObservationSchema = z.object({ content: jsonSchema, source: z.string().optional() });
 export const observationSchema = newObservationSchema.extend({ time: z.number() });

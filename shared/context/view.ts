@@ -1,4 +1,3 @@
-import { CoslateError } from '../protocol/errors.js';
 import { type Member, privatePartition } from '../protocol/names.js';
 import { check, type Schema } from '../state/schema.js';
 import type { Source } from '../state/source.js';
@@ -16,16 +15,6 @@ export interface MemberView {
 export const CONTEXT_PREFIX = 'context/';
 
 export const ownSource = (view: MemberView): Source => view.source(privatePartition(view.member().name));
-
-/** Checks an argument. `action` finishes "Cannot …". */
-export function argument<T>(schema: Schema<T>, value: unknown, action: string): T {
-  const checked = check(schema, value, '');
-  if (checked.ok) return checked.value;
-  const where = checked.path ? `${checked.path} is not valid: ` : '';
-  throw new CoslateError('invalid_input', `Cannot ${action}: ${where}${checked.reason}.`, {
-    details: { path: checked.path },
-  });
-}
 
 /**
  * Makes a test for stored items, which any Yjs client may have written. What a handle reads is frozen and parsed once,

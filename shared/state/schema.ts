@@ -32,6 +32,16 @@ export function check<T>(schema: Schema<T>, value: unknown, name: string): Check
   return { ok: false, path: formatPath(name, path), reason: issue?.message ?? 'invalid' };
 }
 
+/** Checks what a caller passed. `action` finishes "Cannot …", and `name` begins the path of the bad part. */
+export function argument<T>(schema: Schema<T>, value: unknown, action: string, name = ''): T {
+  const checked = check(schema, value, name);
+  if (checked.ok) return checked.value;
+  const where = checked.path ? `${checked.path} is not valid: ` : '';
+  throw new CoslateError('invalid_input', `Cannot ${action}: ${where}${checked.reason}.`, {
+    details: { path: checked.path },
+  });
+}
+
 /** Checks a value that is about to be written, and gives its JSON text. */
 export function encode<T>(value: unknown, name: string, schema: Schema<T> | undefined, limits: Limits): string {
   const text = toJsonText(value, name, limits);
