@@ -6,7 +6,7 @@ import {
 import { type AddressInfo, isIPv6 } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { type Logger, pino } from 'pino';
-import { CoslateError, messageOf } from '../shared/protocol/errors.js';
+import { CoslateError, codeOf, messageOf } from '../shared/protocol/errors.js';
 import { type Limits, limitsWith } from '../shared/protocol/limits.js';
 import { MAX_DELAY_MS } from '../shared/protocol/runtime.js';
 import { checkAdminKey, ensureAdminKey } from './admin-key.js';
@@ -180,7 +180,7 @@ async function listen(http: HttpServer, host: string, port: number): Promise<str
     if (!host) throw new Error('the host is empty');
     await new Promise<void>((resolve, reject) => http.once('error', reject).listen(port, host, resolve));
   } catch (cause) {
-    throw cause instanceof Error && 'code' in cause && cause.code === 'EADDRINUSE'
+    throw codeOf(cause) === 'EADDRINUSE'
       ? new CoslateError('in_use', `Port ${port} on ${host} is in use. Stop what is using it, or choose another port.`)
       : new CoslateError('invalid_input', `Cannot listen on port ${port} of "${host}": ${messageOf(cause)}.`, {
           cause,

@@ -4,6 +4,7 @@ import { CoslateError } from '../../shared/protocol/errors.js';
 import { DEFAULT_LIMITS, type Limits } from '../../shared/protocol/limits.js';
 import { exceedsBytes } from '../../shared/state/json.js';
 import { HEADROOM } from './capacity.js';
+import { assertShallow } from './nesting.js';
 
 /** What an update would do to a document. */
 export interface Effect {
@@ -124,7 +125,10 @@ function nestsDeeper(value: unknown, levels: number): boolean {
   return false;
 }
 
-function assertValueFits(value: unknown, { valueBytes, valueDepth }: Limits): void {
+function assertValueFits(value: unknown, limits: Limits): void {
+  const { valueBytes, valueDepth } = limits;
+  // Handles keep JSON text, which they parse and the server writes out again, in snapshots too.
+  if (typeof value === 'string' && /^\s*[[{]/.test(value)) assertShallow(value, 'A value', limits);
   // Yjs encodes values by recursion, so one that barely fits the stack now could overflow it at a load, or in a reader.
   if (typeof value === 'object' && nestsDeeper(value, valueDepth)) {
     throw new CoslateError('too_large', `A value nests more than ${valueDepth} levels deep (valueDepth). Flatten it.`);

@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
+import * as Y from 'yjs';
 import { encodeAwareness } from '../../server/workspace/awareness.js';
-import { rawStock, stockFrame } from '../support/stock.js';
-import { callAs, revisionOf } from '../support/wire.js';
+import { rawStock, stockFrame, updateOf } from '../support/stock.js';
+import { callAs, revisionOf, synced } from '../support/wire.js';
 import { startWorld, type WorldOptions } from '../support/world.js';
 
 // One member's small requests must not cost the others their room, or the server its memory.
@@ -97,6 +98,18 @@ describe('JSON that is nested too deeply to be written out again', () => {
     viewer.send(stockFrame.awareness(encodeAwareness([{ client: 7, clock: 1, state }])));
     expect(await viewer.closed()).toEqual({ code: 4413, reason: expect.stringContaining('(valueDepth)') });
     expect((await callAs(world, 'ann', 'presence.list')).status).toBe(200);
+  });
+
+  test("is refused as stored text, where a viewer's own partition could fail every snapshot", async () => {
+    const world = await crowd();
+    const [viewer, doc] = [await rawStock(world, 'viewer', 'private/viewer'), new Y.Doc()];
+    const push = (item: string) =>
+      viewer.send(stockFrame.update(updateOf(doc, () => doc.getArray('list:l').push([item]))));
+    for (const item of [nested(64), `Not JSON: ${nested(100)}`]) push(item);
+    await synced(viewer);
+    push(` ${nested(20_000)}`);
+    expect(await viewer.closed()).toEqual({ code: 4413, reason: expect.stringContaining('(valueDepth)') });
+    expect((await world.workspace.snapshot()).files.has('partitions/private/viewer.json')).toBe(true);
   });
 
   test('is refused as a body before it is parsed, and brackets in strings do not count', async () => {

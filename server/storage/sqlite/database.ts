@@ -1,7 +1,7 @@
 import { closeSync, existsSync, mkdirSync, openSync, rmSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import Sqlite from 'better-sqlite3';
-import { CoslateError, messageOf } from '../../../shared/protocol/errors.js';
+import { CoslateError, codeOf, messageOf } from '../../../shared/protocol/errors.js';
 import { assertKnownFormat } from '../../../shared/protocol/format.js';
 
 /** Kept in `PRAGMA user_version`. */
@@ -125,7 +125,7 @@ export class Database {
       createPrivately(file);
       this.#sqlite = new Sqlite(file, { timeout: 0 });
     } catch (error) {
-      const inTheWay = error instanceof Error && 'code' in error && ['EEXIST', 'ENOTDIR'].includes(`${error.code}`);
+      const inTheWay = codeOf(error) === 'EEXIST' || codeOf(error) === 'ENOTDIR';
       const reason = inTheWay ? 'a file is in the way. Name a folder' : messageOf(error);
       throw new CoslateError('storage_failed', `Cannot use ${folder} as the data folder: ${reason}.`, {
         cause: error,
@@ -294,6 +294,6 @@ function createPrivately(file: string): void {
   try {
     closeSync(openSync(file, 'wx', 0o600));
   } catch (error) {
-    if (!(error instanceof Error && 'code' in error && error.code === 'EEXIST')) throw error;
+    if (codeOf(error) !== 'EEXIST') throw error;
   }
 }
