@@ -1,16 +1,11 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import type { CoslateError, Replica, ReplicaStorage } from '../../client/index.js';
+import type { CoslateError, Replica } from '../../client/index.js';
+import { storageOf } from '../support/storage.js';
 import { settle, WORKSPACE, workspaceWith } from '../support/world.js';
 
 function memoryStorage() {
   const records = new Map<string, Uint8Array>();
-  const storage: ReplicaStorage = {
-    read: async () => new Map(records),
-    async write(changes) {
-      for (const [key, record] of changes) record ? records.set(key, record) : records.delete(key);
-    },
-    clear: async () => records.clear(),
-  };
+  const storage = storageOf(records);
   return { storage, records, writes: () => [...records.keys()].filter((key) => key.includes('write')) };
 }
 
