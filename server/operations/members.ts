@@ -30,9 +30,9 @@ function record(context: Context, { name, role, kind }: Member, since: number): 
 
 export function addMember(context: Context, { ttlMs, ...member }: Parsed<'member.add'>): Result<'member.add'> {
   const { contents, environment } = context.workspace;
-  const members = new Map(context.directory.members.entries());
-  assertFree(member.name, members.keys(), 'member');
-  assertCount(members.size + 1, environment.limits, 'members', 'members in a workspace', 'Remove some');
+  const { membersNamed } = context.directory;
+  assertFree(member.name, membersNamed.get(member.name.toLowerCase()).keys(), 'member');
+  assertCount(membersNamed.size + 1, environment.limits, 'members', 'members in a workspace', 'Remove some');
   if (member.kind === 'human' && context.caller.kind !== 'human' && humanApproval(context.ledger).get()) {
     throw new CoslateError(
       'forbidden',

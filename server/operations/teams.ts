@@ -8,11 +8,11 @@ import type { Context } from './context.js';
 import type { Handlers } from './handler.js';
 import { assertFree } from './members.js';
 
+const teamIn = (partition: string): string => partition.slice(teamPartition('').length);
+
 function teamsOf({ directory }: Context): { name: string; members: string[] }[] {
   return [...directory.partitions.entries()]
-    .flatMap(([partition, { roster }]) =>
-      roster ? { name: partition.slice(teamPartition('').length), members: [...roster] } : [],
-    )
+    .flatMap(([partition, { roster }]) => (roster ? { name: teamIn(partition), members: [...roster] } : []))
     .sort((a, b) => compareText(a.name, b.name));
 }
 
@@ -26,9 +26,15 @@ export function addToTeam(context: Context, team: string, members: readonly stri
   const partition = teamPartition(team);
   for (const member of members) context.member(member);
   if (!context.directory.partitions.get(partition)) {
-    const teams = teamsOf(context).map(({ name }) => name);
-    assertFree(team, teams, 'team');
-    assertCount(teams.length + 1, context.workspace.environment.limits, 'teams', 'teams in a workspace', 'Delete some');
+    const { teamsNamed } = context.directory;
+    assertFree(team, [...teamsNamed.get(partition.toLowerCase()).keys()].map(teamIn), 'team');
+    assertCount(
+      teamsNamed.size + 1,
+      context.workspace.environment.limits,
+      'teams',
+      'teams in a workspace',
+      'Delete some',
+    );
     context.workspace.contents.beginPartition(partition, []);
   }
   const { generation, roster = [] } = existingTeam(context, team);

@@ -18,7 +18,7 @@ import { endLoan, lend, loanOf } from '../workspace/client-ids.js';
 import type { Sealed } from '../workspace/contents.js';
 import { checkStateVector } from '../workspace/inspection.js';
 import { Connection } from './connection.js';
-import { ReplicaRooms } from './replica-rooms.js';
+import { lacking, ReplicaRooms } from './replica-rooms.js';
 
 type Hello = Extract<ClientMessage, { type: 'hello' }>;
 
@@ -214,10 +214,11 @@ export class ReplicaConnection extends Connection implements Sender {
   }
 
   #showAccess(sealed: Sealed, known: Access, access: Access): void {
-    const parts = access.partitions.flatMap(({ name, generation }): Change[] =>
-      known.partitions.some((had) => had.name === name && had.generation === generation)
-        ? sealed.changes.filter(({ partition }) => partition === name)
-        : [this.workspace.contents.catchUp(name)],
+    const gained = new Set(lacking(access.partitions, known.partitions));
+    const parts = access.partitions.flatMap((one): Change[] =>
+      gained.has(one)
+        ? [this.workspace.contents.catchUp(one.name)]
+        : sealed.changes.filter(({ partition }) => partition === one.name),
     );
     this.#access = access;
     this.#send({ type: 'commit', head: this.#head, access, parts });

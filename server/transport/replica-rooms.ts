@@ -17,6 +17,12 @@ function messageOf(partition: string, held: readonly HeldEntry[]): Uint8Array | 
   return entries.length === 0 ? undefined : encodeMessage({ type: 'awareness', partition, entries });
 }
 
+/** Those of some partitions that are not among the others, or not in the same generation. */
+export function lacking(some: Access['partitions'], others: Access['partitions']): Access['partitions'] {
+  const generations = new Map(others.map(({ name, generation }) => [name, generation]));
+  return some.filter(({ name, generation }) => generations.get(name) !== generation);
+}
+
 /** Keeps a replica's connection in the awareness room of each partition that it may read, and in no other. */
 export class ReplicaRooms implements Occupant {
   readonly #awareness: Awareness;
@@ -32,8 +38,6 @@ export class ReplicaRooms implements Occupant {
   follow(access: Access | undefined): void {
     const before = this.#entered;
     const after = access?.partitions ?? [];
-    const lacking = (some: Access['partitions'], others: Access['partitions']): Access['partitions'] =>
-      some.filter((one) => !others.some(({ name, generation }) => name === one.name && generation === one.generation));
     this.#entered = after;
     for (const { name } of lacking(before, after)) this.#awareness.leave(name, this);
     for (const { name } of lacking(after, before)) this.#awareness.enter(name, this);

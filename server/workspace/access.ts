@@ -9,6 +9,7 @@ import {
   readOnlyPartition,
   SHARED,
 } from '../../shared/protocol/names.js';
+import { compareText } from '../../shared/state/json.js';
 import type { Directory } from './directory.js';
 import { sha256 } from './tokens.js';
 
@@ -63,10 +64,16 @@ export function assertWritable(member: Member, partition: string): void {
   if (!canWrite(member, partition)) throw readOnlyPartition(partition);
 }
 
+/** Each connection asks whenever anyone's access changes, so it must not go over the partitions of others. */
 export function accessOf(directory: Directory, { name, role, kind }: Member): Access {
   const member = { name, role, kind };
-  const partitions = [...directory.partitions.entries()]
-    .filter(([partition]) => canRead(directory, member, partition))
-    .map(([partition, { generation }]) => ({ name: partition, generation, writable: canWrite(member, partition) }));
+  const readable =
+    name === ADMIN
+      ? [...directory.partitions.entries()].map(([partition]) => partition)
+      : [SHARED, LEDGER, privatePartition(name), ...[...directory.teamsOf.get(name).keys()].sort(compareText)];
+  const partitions = readable.flatMap((partition) => {
+    const record = directory.partitions.get(partition);
+    return record ? { name: partition, generation: record.generation, writable: canWrite(member, partition) } : [];
+  });
   return { member, partitions };
 }

@@ -26,8 +26,8 @@ export function loanOf(
   member: string,
   session: string,
 ): { client: number; seq: number } | undefined {
-  for (const [client, loan] of directory.loans.entries()) {
-    if (loan.session === session && loan.member === member) return { client: Number(client), seq: loan.seq };
+  for (const [client, loan] of directory.loansOf.get(member)) {
+    if (loan.session === session) return { client: Number(client), seq: loan.seq };
   }
   return undefined;
 }
@@ -37,9 +37,7 @@ export function loanOf(
  * been idle longest ends. Its id is not lent again, and its replica is refused if it returns.
  */
 function makeRoomForLoan({ contents: { directory }, peers, environment: { limits } }: Workspace, member: string): void {
-  const held = [...directory.loans.entries()].filter(
-    ([, loan]) => loan.member === member && loan.session !== SERVER_SESSION,
-  );
+  const held = [...directory.loansOf.get(member)].filter(([, loan]) => loan.session !== SERVER_SESSION);
   if (held.length < limits.loans) return;
   const connected = new Set([...peers].map(({ client }) => `${client}`));
   const ended = held
@@ -52,7 +50,7 @@ function makeRoomForLoan({ contents: { directory }, peers, environment: { limits
 
 export function lend(workspace: Workspace, member: string, session: string): { client: number; seq: number } {
   const { directory, nextRevision } = workspace.contents;
-  const free = [...directory.loans.entries()].find(([, loan]) => loan.session === null && loan.member === member);
+  const free = [...directory.loansOf.get(member)].find(([, loan]) => loan.session === null);
   if (!free) makeRoomForLoan(workspace, member);
   const client = free ? Number(free[0]) : unusedId(directory, workspace.environment.runtime);
   directory.loans.set(`${client}`, { member, session, seq: 0, active: nextRevision });
@@ -109,8 +107,7 @@ export function foreignId(client: number): CoslateError {
 /** What a removed member wrote keeps its name, but a later member of that name cannot write under its ids. */
 export function retireIds(directory: Directory, member: string): void {
   directory.scribes.delete(member);
-  for (const [client, loan] of [...directory.loans.entries()])
-    if (loan.member === member) directory.loans.delete(client);
+  for (const client of [...directory.loansOf.get(member).keys()]) directory.loans.delete(client);
   for (const partition of directory.authoredPartitions()) {
     const authors = directory.authors(partition);
     for (const [client, author] of [...authors.entries()])

@@ -1,5 +1,6 @@
 import type { MemberKind, Role } from '../../shared/protocol/names.js';
 import type { StoredStream } from '../storage/store.js';
+import { RowIndex } from './row-index.js';
 
 /** The stream that holds the directory. No partition can have this name. */
 export const DIRECTORY = '@directory';
@@ -62,6 +63,9 @@ export class Directory {
   /** For each table and key changed in the open commit, what it held before. */
   readonly #before = new Map<string, Map<string, unknown>>();
 
+  /** By table. */
+  readonly #indexes = new Map<string, RowIndex<unknown>[]>();
+
   /** By name. */
   readonly members = this.table<MemberRecord>('members');
   /** By the token's hash. */
@@ -72,6 +76,15 @@ export class Directory {
   readonly loans = this.table<LoanRecord>('loans');
   /** By author: the client id under which the server writes for it. */
   readonly scribes = this.table<number>('scribes');
+
+  /** Members, and teams' partitions, by their names in lower case. */
+  readonly membersNamed = this.#index<MemberRecord>('members', (name) => [name.toLowerCase()]);
+  readonly teamsNamed = this.#index<PartitionRecord>('partitions', (name, { roster }) =>
+    roster ? [name.toLowerCase()] : [],
+  );
+  /** Teams' partitions, and loans, by member. */
+  readonly teamsOf = this.#index<PartitionRecord>('partitions', (_, { roster = [] }) => roster);
+  readonly loansOf = this.#index<LoanRecord>('loans', (_, { member }) => [member]);
 
   constructor({ state, entries }: StoredStream) {
     for (const { bytes } of state ? [state, ...entries] : entries) this.replay(bytes);
@@ -134,6 +147,13 @@ export class Directory {
     return encodeRows(rowsOf(this.#tables));
   }
 
+  #index<T>(table: string, labelsOf: (key: string, row: T) => readonly string[]): Pick<RowIndex<T>, 'get' | 'size'> {
+    const index = new RowIndex(labelsOf);
+    // Each table holds rows of one type.
+    this.#indexes.set(table, [...(this.#indexes.get(table) ?? []), index as RowIndex<unknown>]);
+    return index;
+  }
+
   #change(row: Row): void {
     const [table, key] = row;
     const before = this.#before.get(table) ?? new Map<string, unknown>();
@@ -145,6 +165,7 @@ export class Directory {
   #put([table, key, value]: Row): void {
     const rows = this.#tables.get(table) ?? new Map<string, unknown>();
     this.#tables.set(table, rows);
+    for (const index of this.#indexes.get(table) ?? []) index.update(key, rows.get(key), value ?? undefined);
     if (value === null) rows.delete(key);
     else rows.set(key, value);
   }
