@@ -26,7 +26,7 @@ export interface SearchIndex {
   read(shelf: string, ids: readonly number[]): Promise<Map<number, Passage>>;
   /** How many passages this model has not seen. It may take time in proportion to the shelf. */
   countUnembedded(shelf: string, model: string): Promise<number>;
-  /** Some of those passages. Those that no model has seen come newest first. */
+  /** Some of those passages. Of those that this process added and no model has seen, the newest come first. */
   unembedded(shelf: string, model: string, limit: number): Promise<PassageText[]>;
   /** A passage keeps one vector. No vector means that the model refused it. Passages that are gone are skipped. */
   putVectors(shelf: string, model: string, vectors: readonly PassageVector[]): Promise<void>;

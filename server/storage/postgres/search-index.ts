@@ -23,6 +23,8 @@ const POOL_SIZE = 4;
 
 const UNEMBEDDED =
   'coslate.passages LEFT JOIN coslate.vectors USING (id) WHERE shelf = $1 AND model IS DISTINCT FROM $2';
+/** For passages that are found by id. With `=` and old statistics, Postgres would read the whole shelf by its index. */
+const ON_SHELF = 'shelf IS NOT DISTINCT FROM $1';
 const PASSES_FILTER = '($2::text[] IS NULL OR kind = ANY ($2)) AND tags @> $3';
 
 /** Postgres text cannot hold every string, but it can hold every string's JSON. */
@@ -64,17 +66,22 @@ const CHANGE = `
       array_to_tsvector(ARRAY(SELECT $4 || term FROM jsonb_object_keys(frequencies) term)), frequencies, body
     FROM json_to_recordset($3)
       AS (item_key text, item text, hash text, kind text, tags jsonb, length integer, frequencies jsonb, body text)
-    RETURNING length)
+    RETURNING id, length)
   UPDATE coslate.shelves SET mark = $5, updates = updates + 1,
     passages = passages + (SELECT count(*) FROM added) - (SELECT count(*) FROM removed),
     terms = terms + (SELECT coalesce(sum(length), 0) FROM added) - (SELECT coalesce(sum(length), 0) FROM removed)
-  WHERE name = $1 RETURNING birth, updates`;
+  WHERE name = $1 RETURNING birth, updates, (SELECT coalesce(json_agg(id ORDER BY id), '[]') FROM added) AS ids`;
 
 /** Terms in a `tsvector` with a GIN index, and vectors compared by pgvector. All nodes share it. */
 export class PostgresIndex implements SearchIndex {
   readonly #pool: Pool;
   /** The schema that pgvector is in. */
   readonly #pgvector: string | undefined;
+  /**
+   * For each shelf that is being embedded, the passages that were last seen to wait, oldest first. No index finds them,
+   * so one scan serves all their batches. It is only a hint: each batch is checked, and an empty list means a new scan.
+   */
+  readonly #waiting = new Map<string, { readonly model: string; readonly ids: number[] }>();
 
   private constructor(pool: Pool, pgvector: string | undefined) {
     this.#pool = pool;
@@ -100,6 +107,7 @@ export class PostgresIndex implements SearchIndex {
   }
 
   async drop(shelves: readonly string[]): Promise<void> {
+    for (const shelf of shelves) this.#waiting.delete(shelf);
     if (shelves.length > 0) await this.#pool.query('DELETE FROM coslate.shelves WHERE name = ANY ($1)', [shelves]);
   }
 
@@ -125,7 +133,7 @@ export class PostgresIndex implements SearchIndex {
     return rows.map(({ id, item, hash }) => ({ id, item: unescaped(item), hash: unescaped(hash) }));
   }
 
-  update(shelf: string, seen: Stamp | undefined, { add, remove, mark }: ShelfChange): Promise<Stamp | undefined> {
+  async update(shelf: string, seen: Stamp | undefined, { add, remove, mark }: ShelfChange): Promise<Stamp | undefined> {
     const take = (query: Query): Promise<unknown[]> =>
       seen
         ? query('SELECT FROM coslate.shelves WHERE name = $1 AND birth = $2 AND updates = $3 FOR UPDATE', [
@@ -135,9 +143,13 @@ export class PostgresIndex implements SearchIndex {
           ])
         : query('INSERT INTO coslate.shelves (name) VALUES ($1) ON CONFLICT DO NOTHING RETURNING name', [shelf]);
     const parameters = [shelf, remove, JSON.stringify(add.map(rowOf)), lexemePrefix(shelf), mark];
-    return this.#pool.transaction(async (query) =>
-      (await take(query)).length > 0 ? (await query<Stamp>(CHANGE, parameters))[0] : undefined,
+    const [changed] = await this.#pool.transaction(async (query) =>
+      (await take(query)).length > 0 ? query<Stamp & { ids: number[] }>(CHANGE, parameters) : [],
     );
+    if (!changed) return undefined;
+    const { ids, ...stamp } = changed;
+    for (const id of ids) this.#waiting.get(shelf)?.ids.push(id);
+    return stamp;
   }
 
   async postings(shelf: string, term: string, filter: Filter): Promise<Postings> {
@@ -165,11 +177,15 @@ export class PostgresIndex implements SearchIndex {
   }
 
   async unembedded(shelf: string, model: string, limit: number): Promise<PassageText[]> {
-    const rows = await this.#pool.query<{ id: number; hash: string; body: string }>(
-      `SELECT id, hash, body FROM ${UNEMBEDDED} ORDER BY id DESC LIMIT $3`,
-      [shelf, model, limit],
-    );
-    return rows.map(({ id, hash, body }) => ({ id, hash: unescaped(hash), text: JSON.parse(body).text }));
+    const known = this.#waiting.get(shelf);
+    const batch = known?.model === model ? await this.#newestOf(shelf, known.ids, model, limit) : [];
+    if (batch.length > 0) return batch;
+    this.#waiting.delete(shelf);
+    const query = `SELECT json_agg(id ORDER BY id) AS ids FROM ${UNEMBEDDED}`;
+    const [found] = await this.#pool.query<{ ids: number[] | null }>(query, [shelf, model]);
+    if (!found?.ids) return [];
+    this.#waiting.set(shelf, { model, ids: found.ids });
+    return this.#newestOf(shelf, found.ids, model, limit);
   }
 
   async putVectors(shelf: string, model: string, vectors: readonly PassageVector[]): Promise<void> {
@@ -180,7 +196,7 @@ export class PostgresIndex implements SearchIndex {
       await query(
         `INSERT INTO coslate.vectors SELECT id, $2, vector
          FROM json_to_recordset($3) AS made (id bigint, hash text, vector real[]) JOIN coslate.passages USING (id, hash)
-         WHERE shelf = $1 ON CONFLICT (id) DO UPDATE SET model = $2, vector = excluded.vector`,
+         WHERE ${ON_SHELF} ON CONFLICT (id) DO UPDATE SET model = $2, vector = excluded.vector`,
         [shelf, model, JSON.stringify(rows)],
       );
     });
@@ -200,5 +216,26 @@ export class PostgresIndex implements SearchIndex {
 
   close(): Promise<void> {
     return this.#pool.close();
+  }
+
+  /** The last of these passages that still wait. Those after them, which are embedded or gone, leave the list. */
+  async #newestOf(shelf: string, ids: number[], model: string, limit: number): Promise<PassageText[]> {
+    while (ids.length > 0) {
+      // Twice as many, since the last batch is still among them.
+      const last = ids.splice(-2 * limit);
+      const place = ids.length;
+      const rows = await this.#pool.query<{ id: number; hash: string; body: string }>(
+        `SELECT id, hash, body FROM coslate.passages WHERE id = ANY ($3) AND ${ON_SHELF}
+           AND (SELECT model FROM coslate.vectors WHERE id = passages.id) IS DISTINCT FROM $2 ORDER BY id`,
+        [shelf, model, last],
+      );
+      ids.splice(place, 0, ...rows.map(({ id }) => id));
+      if (rows.length < limit && place > 0) continue;
+      return rows
+        .slice(-limit)
+        .reverse()
+        .map(({ id, hash, body }) => ({ id, hash: unescaped(hash), text: JSON.parse(body).text }));
+    }
+    return [];
   }
 }

@@ -181,6 +181,27 @@ export function checkSearchIndex(storage: () => () => SearchIndex | Promise<Sear
     expect(await index.unembedded(SHELF, 'm', 7)).toEqual([]);
   });
 
+  test('batches follow what is added, removed and embedded between them', async () => {
+    const { index, add } = await start();
+    const ids = await add(SHELF, ...Array.from({ length: 40 }, (_, at) => passage(`n${at}`, `n${at}`)));
+    const next = async () => (await index.unembedded(SHELF, 'm', 3)).map(({ id }) => id);
+    const finish = async (...done: number[]) => {
+      const held = await index.held(SHELF, await index.items(SHELF, ''));
+      const made = held.flatMap(({ id, hash }) => (done.includes(id) ? { id, hash, vector: Float32Array.of(1) } : []));
+      await index.putVectors(SHELF, 'm', made);
+    };
+    expect(await next()).toEqual([ids[39], ids[38], ids[37]]);
+    // A batch that was not embedded comes again, behind what is newer.
+    const [late] = await add(SHELF, passage('late', 'late'));
+    expect(await next()).toEqual([late, ids[39], ids[38]]);
+    await finish(late, ...ids.slice(20, 39));
+    await index.update(SHELF, await index.summary(SHELF), { add: [], remove: ids.slice(2, 20), mark: 'so far' });
+    expect(await next()).toEqual([ids[39], ids[1], ids[0]]);
+    await finish(...ids);
+    expect(await next()).toEqual([]);
+    expect(await index.countUnembedded(SHELF, 'm')).toBe(0);
+  });
+
   test('the nearest few are the start of the whole ranking, among ties and passages that are filtered out', async () => {
     const { add, embed, nearest } = await start();
     const vector = fc.array(fc.integer({ min: 1, max: 6 }), { minLength: 3, maxLength: 3 });
