@@ -123,6 +123,73 @@ test('of a run that crosses a limit, every token that fits is stored, and the re
   expect(await notesIn(world)).toBe(tokens.slice(0, seq - 1).join(''));
 });
 
+test('numbers written with more bytes than they need are read as Yjs reads them', () => {
+  const [STRING_WITH_ORIGIN, first] = [0x84, pushOf(typist(7).type('a'))];
+  const padded = (number: number) => [0x80 | number, 0x80, 0];
+  const piece = (clock: number, letter: string) =>
+    pushOf(
+      Uint8Array.of(
+        1,
+        1,
+        ...[7, clock].flatMap(padded),
+        STRING_WITH_ORIGIN,
+        ...[7, clock - 1, 1].flatMap(padded),
+        letter.charCodeAt(0),
+        0,
+      ),
+    );
+  const pushes = [first, piece(1, 'b'), piece(2, 'c')];
+  expect(joinTyping(pushes)).toHaveLength(2);
+  expect(outcomeOf(joinTyping(pushes))).toEqual(outcomeOf(pushes));
+  expect(outcomeOf(pushes)).not.toBe('unreadable');
+});
+
+test('of a run that is sent again with more, only the rest is new to the text, the history and a revert', async () => {
+  const world = await startWorld();
+  await world.create(['ann', 'bob']);
+  const socket = await rawReplica(world, 'ann');
+  const { type } = typist(socket.welcome.client);
+  const pushes = ['A ', 'high ', 'tide ', 'comes ', 'in'].map((more, index) =>
+    socket.push(index + 1, { shared: type(more) }),
+  );
+  socket.say(...pushes.slice(0, 3));
+  await socket.first('saved');
+  // Another member edits inside what is about to come again.
+  const bob = await world.join('bob');
+  const notes = bob.shared.text('notes');
+  notes.splice(2, 5);
+  notes.splice(2, 0, 'low ');
+  const since = await bob.saved();
+
+  socket.say(...pushes.slice(1));
+  await bob.waitFor(() => notes.get().endsWith('in'));
+  expect(notes.get()).toBe('A low tide comes in');
+  expect(notes.blame().map(({ text, author }) => [text, author])).toEqual([
+    ['A ', 'ann'],
+    ['low ', 'bob'],
+    ['tide comes in', 'ann'],
+  ]);
+  const later = [];
+  for await (const entry of bob.history({ since })) later.push(entry);
+  expect(JSON.stringify(later)).toContain('"comes in"');
+  expect(JSON.stringify(later)).not.toMatch(/high|tide/);
+  await world.workspace.revert('ann', since);
+  expect(await notesIn(world)).toBe('A low tide ');
+});
+
+test("a run under another member's client id is refused from its first new token", async () => {
+  const world = await startWorld();
+  await world.create(['ann', 'bob']);
+  const [owner, other] = [await rawReplica(world, 'ann'), await rawReplica(world, 'bob')];
+  const { type } = typist(owner.welcome.client);
+  const updates = ['a', 'b', 'c', 'd'].map((more) => type(more));
+  owner.say(...updates.slice(0, 2).map((shared, index) => owner.push(index + 1, { shared })));
+  await owner.first('saved');
+  other.say(...updates.slice(1).map((shared, index) => other.push(index + 1, { shared })));
+  expect(await other.first('refused')).toMatchObject({ seq: 2, error: { code: 'forbidden' } });
+  expect(await notesIn(world)).toBe('ab');
+});
+
 test('a stock client whose run follows a lost update is asked to sync again, and nothing of the run lands', async () => {
   const world = await startWorld();
   await world.create(['ann']);

@@ -110,6 +110,17 @@ export const DEEDS: Record<string, Deed> = {
   push: (agent, _me, partition) => push(agent, partition),
   append: (agent, _me, partition) =>
     agent.merge('text', partition.name, ({ text }) => partition.text('notes').append(`${text} 🌊.\n`)),
+  // Each token carries on from the last, so the server joins those that reach it in one tick.
+  async type(agent, _me, partition) {
+    const { random } = agent.world;
+    const padding = random.pick([0, 0, 0, LIMITS.partitionBytes / 5]);
+    for (let left = 2 + random.below(6); left > 0; left--) {
+      agent.merge('text', partition.name, ({ text }) =>
+        partition.text('notes').append(`${text} 🌊${'~'.repeat(padding)}.\n`),
+      );
+      if (random.chance(0.2)) await agent.process.sleep(random.below(20));
+    }
+  },
   set(agent, _me, partition) {
     const topic = partition.value('topic');
     agent.merge('value', partition.name, (mark) => {

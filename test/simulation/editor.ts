@@ -43,6 +43,16 @@ export class Editor {
     return mark;
   }
 
+  /** Types a few tokens, each as an update of its own. */
+  type(): void {
+    const notes = this.doc.getText('text:notes');
+    for (let left = 2 + this.#world.random.below(4); left > 0; left--) {
+      const mark = this.#world.model.marks.make(this.member, 'text', this.partition);
+      this.#written.push(mark);
+      notes.insert(notes.length, `${mark.text} é.\n`);
+    }
+  }
+
   /** Writes under a client id of another member's, which the server must refuse, and then quits. */
   writeAs({ shared, member: { name }, revision }: Replica): void {
     this.doc.clientID = shared.doc.clientID;

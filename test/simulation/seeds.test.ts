@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { beforeEach, expect, test, vi } from 'vitest';
+import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
+import * as typing from '../../server/workspace/typing.js';
 import { explain, simulate } from './simulate.js';
 
 const FROM = Number(process.env.SIMULATION_FROM ?? 1);
@@ -15,10 +16,19 @@ beforeEach(() => {
 test(`${SEEDS} runs from seed ${FROM} keep every guarantee`, PATIENCE, async () => {
   expect(Number.isSafeInteger(FROM) && SEEDS > 0, 'SIMULATION_FROM and SIMULATION_SEEDS are whole numbers').toBe(true);
   const happened = new Set<string>();
+  const { joinTyping } = typing;
+  const joining = vi.spyOn(typing, 'joinTyping').mockImplementation((pushes) => {
+    const joined = joinTyping(pushes);
+    for (const { pieces, onGap } of joined)
+      if (pieces) happened.add(onGap ? 'joined from a stock client' : 'joined from a replica');
+    return joined;
+  });
+  onTestFinished(() => joining.mockRestore());
   for (let seed = FROM; seed < FROM + SEEDS; seed++) {
     const trace = await simulate(seed);
     if (trace.violation) expect.fail(explain(seed, trace));
     for (const event of trace.counts.keys()) happened.add(event);
+    joining.mockClear();
     await nextTurn();
   }
 
@@ -41,7 +51,13 @@ test(`${SEEDS} runs from seed ${FROM} keep every guarantee`, PATIENCE, async () 
     'context.reset',
   ];
   const outcomes = ['unsaved too_large', 'editor refused', 'replayed', 'stored member.remove'];
-  const expected = [...faults, ...stored.map((operation) => `stored ${operation}`), ...outcomes];
+  const expected = [
+    ...faults,
+    ...stored.map((operation) => `stored ${operation}`),
+    ...outcomes,
+    'joined from a stock client',
+    'joined from a replica',
+  ];
   if (SEEDS >= 200) expect(expected.filter((event) => !happened.has(event))).toEqual([]);
 });
 

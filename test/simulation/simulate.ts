@@ -107,6 +107,7 @@ class Run {
     },
     prune: () => this.#administer('history.prune', { before: Math.max(1, this.world.model.revision - 3) }),
     'stock write': () => this.#openEditor().write(),
+    'stock typing': () => this.#openEditor().type(),
     'stock write under a foreign id': () => {
       const editor = this.#openEditor();
       const other = this.#seats.find(({ name, device }) => name !== editor.member && !device)?.agent?.me;
