@@ -23,12 +23,13 @@ const USUAL = [
   'handles',
   'opening',
   'connections',
+  'members',
   'neighbour',
   'many',
   'start-up',
   'traces',
 ];
-/** These run only by name. Their figures are on the pages of what they measure. */
+/** These are measured only by name. Their figures are on the pages of what they measure. */
 const EXTRA = ['history', 'recall', 'context', 'sessions', 'typing'];
 /** A workload that takes longer is stuck. */
 const LIMIT_MS = 600_000;
@@ -36,11 +37,11 @@ const LIMIT_MS = 600_000;
 const fromUser = (path) => resolve(process.env.INIT_CWD ?? '.', path);
 
 const program = new Command('npm run bench --')
-  .description(`Runs the workloads named, or all but ${EXTRA.join(', ')}.`)
+  .description(`Runs the workloads named, or all but ${EXTRA.join(', ')}, which --brief includes.`)
   .addArgument(new Argument('[workloads...]').choices([...USUAL, ...EXTRA]))
   .option('--trace <files...>', 'editing traces to use instead of generated ones: one sequential, one concurrent')
   .addOption(new Option('--systems <names...>').choices(Object.keys(SYSTEMS)).default(Object.keys(SYSTEMS), 'all'))
-  .option('--brief', 'use tiny sizes, to check correctness only')
+  .addOption(new Option('--brief', 'use tiny sizes, to check correctness only').conflicts('out'))
   .option('--out <file>', 'write the results as JSON, for `npm run bench:docs`', fromUser)
   .option('--profile <folder>', "write the CPU profiles of Coslate's servers", fromUser)
   .parse();
@@ -88,7 +89,6 @@ function summarize(rows) {
 
 const traces = loadTraces();
 const results = {
-  brief: options.brief === true,
   machine: { cpu: cpus()[0].model.trim(), cores: cpus().length, memory: totalmem(), loadBefore: loadavg()[0] },
   versions: versions(),
   traces: paths.map((path) => basename(path)).join(', ') || 'generated',
@@ -96,7 +96,8 @@ const results = {
   workloads: program.args.length > 0 && out && existsSync(out) ? JSON.parse(readFileSync(out)).workloads : {},
 };
 
-for (const name of program.args.length > 0 ? program.args : USUAL) {
+const unnamed = options.brief ? [...USUAL, ...EXTRA] : USUAL;
+for (const name of program.args.length > 0 ? program.args : unnamed) {
   const bench = new Bench({ ...options, traces });
   const start = performance.now();
   let timer;

@@ -1,14 +1,17 @@
 // A graph whose one node adds an item to its state, again and again. Prints the milliseconds that the steps took.
 import { join } from 'node:path';
-import { Annotation, END, START, StateGraph } from '@langchain/langgraph';
+import { Annotation, DeltaChannel, END, START, StateGraph } from '@langchain/langgraph';
 import { SqliteSaver } from '@langchain/langgraph-checkpoint-sqlite';
 import { finding } from '../rig/prose.js';
 
-const [data, count] = process.argv.slice(2);
+const [data, count, channel] = process.argv.slice(2);
 const steps = Number(count);
 const checkpointer = SqliteSaver.fromConnString(join(data, 'checkpoints.db'));
 const state = Annotation.Root({
-  findings: Annotation({ reducer: (all, more) => all.concat(more), default: () => [] }),
+  findings:
+    channel === 'delta'
+      ? new DeltaChannel((all, writes) => all.concat(...writes), { initialValueFactory: () => [] })
+      : Annotation({ reducer: (all, more) => all.concat(more), default: () => [] }),
 });
 const items = Array.from({ length: steps }, (_, step) => finding(step));
 const graph = new StateGraph(state)

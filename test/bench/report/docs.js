@@ -50,7 +50,6 @@ function block(name, { machine, versions, traces, workloads }) {
 
 try {
   const results = JSON.parse(readFileSync(file, 'utf8'));
-  if (results.brief) throw new Error('it is from a brief run');
   const files = ['README.md', 'docs/performance.md'].map((page) => [
     page,
     readFileSync(inRoot(page), 'utf8').replace(

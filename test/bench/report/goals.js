@@ -25,12 +25,8 @@ const GOALS = [
       true,
     ),
   ),
-  ...besideHocuspocus(
-    'Memory, times less than Hocuspocus',
-    'memory',
-    'Heap and buffers, each',
-    { atLeast: [3, 8] },
-    true,
+  ...['Heap and buffers', 'Resident memory'].flatMap((row) =>
+    besideHocuspocus(`${row}, times less than Hocuspocus`, 'memory', `${row}, each`, { atLeast: [3, 8] }, true),
   ),
   ...Object.entries(PROTOCOLS).map(([column, protocol]) => ({
     name: `Percent of seen updates lost at \`kill -9\`, ${protocol}`,
@@ -48,11 +44,11 @@ const GOALS = [
       cells: ['1,000', '100'].map((count) => ['steps', `${row}, ${count} steps`, 'Coslate']),
       atMost: [12, 10],
     },
-    {
-      name: `1,000 agent steps, times less ${what} than LangGraph`,
-      cells: ['LangGraph', 'Coslate'].map((column) => ['steps', `${row}, 1,000 steps`, column]),
+    ...['LangGraph', 'LangGraph, DeltaChannel'].map((peer) => ({
+      name: `1,000 agent steps, times less ${what} than ${peer}`,
+      cells: [peer, 'Coslate'].map((column) => ['steps', `${row}, 1,000 steps`, column]),
       atLeast: [undefined, 10],
-    },
+    })),
   ]),
   ...Object.entries({ 'One word in 50 changed': 'light', 'Wholly changed': 'whole' }).map(([row, kind]) => ({
     name: `A ${kind} \`rewrite\` of ten times the text, times the time`,

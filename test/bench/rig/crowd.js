@@ -101,6 +101,8 @@ export class Crowd {
       return !sending && waiting.size === 0;
     };
     const delivered = this.#deliver(settle);
+    // It is awaited last, and a failure before then must not end the process with its servers' folders left.
+    delivered.catch(() => {});
     const began = performance.now();
     for (let index = 0; more(index); index++) {
       await sleep(Math.max(0, began + (index * 1000) / perSecond - performance.now()));

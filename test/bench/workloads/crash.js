@@ -9,8 +9,10 @@ export default async function crash(bench) {
     const count = server.pace * seconds;
     const crowd = await Crowd.gather(server, 'job', { writers: 8, listeners: 32 });
     const flood = crowd.prepareFlood(count * 1.2 + 4096, 64);
+    const start = performance.now();
     const cutOff = flood().catch(() => {});
     await until(() => crowd.countIn(crowd.doc) >= count);
+    const lasted = (performance.now() - start) / 1000;
     await server.stop('SIGKILL');
     await Promise.all([cutOff, crowd.witness.closed]);
 
@@ -22,6 +24,7 @@ export default async function crash(bench) {
     applyAll(crowd.doc, [Y.encodeStateAsUpdate(kept)]);
     const lost = crowd.countIn(crowd.doc) - crowd.countIn(kept);
     if (server.isCoslate) assert.equal(lost, 0, `${server.label} lost updates that a listener saw.`);
+    bench.record('The load had lasted', 's', server.label, lasted);
     bench.record('Seen by a listener', 'updates', server.label, seen);
     bench.record('Of those, lost', '%', server.label, (lost / seen) * 100);
     await server.dispose();

@@ -24,11 +24,11 @@ async function coslate(bench, steps) {
   return { ms, bytes: bytesIn(server.data) };
 }
 
-function langGraph(steps) {
+function langGraph(steps, channel) {
   const data = scratchFolder();
   try {
     // With no environment, no setting of the user's can make LangChain send traces anywhere.
-    const output = execFileSync(process.execPath, [inBench('peers/langgraph.js'), data, steps], { env: {} });
+    const output = execFileSync(process.execPath, [inBench('peers/langgraph.js'), data, steps, channel], { env: {} });
     const { ms, stored } = JSON.parse(output);
     assert.equal(stored, steps);
     return { ms, bytes: bytesIn(data) };
@@ -43,7 +43,10 @@ export default async function steps(bench) {
     bench.record(`On disk, ${count.toLocaleString('en')} steps`, 'MB', column, bytes / 1e6);
   };
   for (const count of bench.size([100, 1000], [10])) {
-    for (let round = 0; round < bench.size(3, 1); round++) record(count, 'Coslate', await coslate(bench, count));
-    record(count, 'LangGraph', langGraph(count));
+    for (let round = 0; round < bench.size(3, 1); round++) {
+      record(count, 'Coslate', await coslate(bench, count));
+      record(count, 'LangGraph, DeltaChannel', langGraph(count, 'delta'));
+    }
+    record(count, 'LangGraph', langGraph(count, 'reducer'));
   }
 }
