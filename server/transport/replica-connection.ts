@@ -194,10 +194,12 @@ export class ReplicaConnection extends Connection implements Sender {
   async #assertSameHistory({ epoch, head }: NonNullable<Hello['known']>): Promise<void> {
     if (epoch !== this.workspace.epoch) throw stale('The workspace was deleted and created again.');
     const latest = this.#head;
-    const [stored] =
+    const { log, unstored } = this.workspace;
+    const stored =
       head.revision < latest.revision
-        ? await this.workspace.log.commits(head.revision - 1, head.revision, [])
-        : [latest];
+        ? (unstored.find(({ revision }) => revision === head.revision) ??
+          (await log.commits(head.revision - 1, head.revision, []))[0])
+        : latest;
     if (stored && (stored.revision !== head.revision || stored.id !== head.id)) {
       throw stale('This replica has seen commits that the server does not have, as after a restore from a backup.');
     }
