@@ -1,3 +1,5 @@
+import { expect } from 'vitest';
+
 const WIDTH = 100;
 
 const indent = (text: string) => text.replaceAll(/^/gm, '  ');
@@ -20,3 +22,9 @@ export function union(options: string[]) {
 export const section = (heading: string, lines: string[]) => [heading, ...lines.map(indent)].join('\n');
 
 export const report = (sections: string[]) => `${sections.join('\n\n').replaceAll(/ +$/gm, '')}\n`;
+
+const ADVICE = `The public surface differs from its report. What is released must keep working, so undo a rename, a \
+removal or a narrower type. Accept an addition with "npx vitest run test/surface --update", and commit the report`;
+
+export const expectReport = (name: string, text: string) =>
+  expect(text).toMatchFileSnapshot(`reports/${name}.txt`, ADVICE);

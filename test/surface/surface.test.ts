@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { expect, test } from 'vitest';
+import { test } from 'vitest';
 import { serveCli } from '../support/cli.js';
 import { mcpAs } from '../support/mcp.js';
 import { ADMIN_KEY } from '../support/world.js';
 import { commandsReport } from './commands.js';
-import { report, section } from './layout.js';
+import { expectReport, report, section } from './layout.js';
 import { type Schema, shape } from './schemas.js';
 import { typesReport } from './types.js';
 
@@ -13,10 +13,6 @@ import { typesReport } from './types.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
-const ADVICE = `The public surface differs from its report. What is released must keep working, so undo a rename, a \
-removal or a narrower type. Accept an addition with "npx vitest run test/surface --update", and commit the report`;
-
-const expectReport = (name: string, text: string) => expect(text).toMatchFileSnapshot(`reports/${name}.txt`, ADVICE);
 const built = (path: string) => import(join(ROOT, 'dist', path));
 const serve = () => serveCli([], { env: { COSLATE_ADMIN_KEY: ADMIN_KEY } });
 
