@@ -37,8 +37,6 @@ const NAMESPACES = 'store-namespaces';
 const SEQUENCE = 'store-sequence';
 /** How many results a query asks `recall` for at first. */
 const FIRST_DEPTH = 100;
-/** How many tags a note may have. */
-const MAX_TAGS = 64;
 
 const factsSchema = z.object({
   order: z.number(),
@@ -211,7 +209,11 @@ export class CoslateStore extends BaseStore {
     signal: AbortSignal,
   ): Promise<Map<string, number>> {
     const notes = items.map(({ namespace, key }) => noteOf(namespace, key));
-    const options = { partitions: [this.#partition.name], tags: [tagOf(prefix.slice(0, MAX_TAGS - 1))], signal };
+    const options = {
+      partitions: [this.#partition.name],
+      tags: [tagOf(prefix.slice(0, INPUT_LIMITS.tags - 1))],
+      signal,
+    };
     for (let limit = FIRST_DEPTH; ; limit = Math.min(10 * limit, INPUT_LIMITS.recallResults)) {
       const hits = await this.#replica.recall(query.toWellFormed(), { ...options, limit });
       // A long value has several passages, and its best one counts.
@@ -249,7 +251,7 @@ export class CoslateStore extends BaseStore {
     const indexed = text.trim() === '' ? undefined : fingerprint(text, 16);
     if (indexed !== facts.indexed) {
       const id = noteOf(namespace, key);
-      const depths = Array.from({ length: Math.min(namespace.length + 1, MAX_TAGS) }, (_, depth) => depth);
+      const depths = Array.from({ length: Math.min(namespace.length + 1, INPUT_LIMITS.tags) }, (_, depth) => depth);
       const tags = depths.map((depth) => tagOf(namespace.slice(0, depth)));
       if (indexed) this.#partition.remember(text, { id, tags, source: `${VALUES}${pathOf(namespace)}/${key}` });
       else this.#partition.forget(id);

@@ -1,5 +1,6 @@
 import { CoslateError } from '../../shared/protocol/errors.js';
 import { conditionOf } from '../../shared/protocol/given-condition.js';
+import { INPUT_LIMITS } from '../../shared/protocol/limits.js';
 import type { Request } from '../../shared/protocol/messages.js';
 import type { CallOptions } from '../../shared/protocol/operations/table.js';
 import { type Runtime, randomId } from '../../shared/protocol/runtime.js';
@@ -16,8 +17,12 @@ export function requestOf(
   input: unknown = {},
   { claim, ifUnchanged, id = randomId(runtime) }: CallOptions = {},
 ): Request & { readonly id: string } {
-  if (typeof id !== 'string' || id.length < 1 || id.length > 255 || !id.isWellFormed()) {
-    throw new CoslateError('invalid_input', "An operation's id must be a string of 1 to 255 characters.");
+  const { requestIdLength } = INPUT_LIMITS;
+  if (typeof id !== 'string' || id.length < 1 || id.length > requestIdLength || !id.isWellFormed()) {
+    throw new CoslateError(
+      'invalid_input',
+      `An operation's id must be a string of 1 to ${requestIdLength} characters.`,
+    );
   }
   assertJson(input, 'input', MAX_DEPTH);
   return { id, name, input, claim: fenceOf(claim), ifUnchanged: conditionOf(ifUnchanged) };

@@ -1,16 +1,21 @@
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
+import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import * as Y from 'yjs';
+import { readSources } from '../../server/cli/sources.js';
 import { encodeAwareness } from '../../server/workspace/awareness.js';
 import { INPUT_LIMITS, type Limits } from '../../shared/protocol/limits.js';
 import { decodeClientFrame, encodeMessage, joinMessages, requestSchema } from '../../shared/protocol/messages.js';
 import { OPERATIONS } from '../../shared/protocol/operations/table.js';
+import { Toolbox } from '../../shared/tools/toolbox.js';
+import { sourcesFolder } from '../support/demo.js';
 import { joinStock, rawStock, stockFrame, until, updateOf } from '../support/stock.js';
 import { callAs, notesIn, post, rawReplica, serverClock, synced } from '../support/wire.js';
 import { startWorld, WORKSPACE, type World } from '../support/world.js';
 
-// Each limit takes exactly its number and refuses one more. `backlogBytes` is in admission.test.ts.
+// Each limit takes exactly its number and refuses one more. A reader that stalls is in admission.test.ts.
 
 async function pair(limits: Partial<Limits>) {
   const world = await startWorld({ limits });
@@ -77,6 +82,21 @@ describe('sizes', () => {
     ann.send(typed(limit === 'partitionBytes' ? 'y'.repeat(50) : 'y', doc));
     expect(await ann.closed()).toEqual(closedBy(limit));
     expect(await notesIn(world)).toBe(full);
+  });
+
+  test('backlogBytes, of answers beside the largest', async () => {
+    const world = await startWorld({ limits: { backlogBytes: 50_000 } });
+    // An answer is a little longer than its text.
+    await world.create(['ann'], { state: { texts: { notes: text(49_800) } } });
+    const ann = await rawReplica(world, 'ann');
+    const request = { name: 'state.read', input: {} };
+    const ask = (...seqs: number[]) => ann.say(...seqs.map((seq) => ({ type: 'request' as const, seq, request })));
+    ask(1, 2, 3);
+    await until(() => ann.all('reply').length === 3);
+    await world.workspace.call('text.append', { name: 'notes', text: text(200) });
+    ask(4, 5, 6);
+    expect(await ann.closed()).toEqual(closedBy('backlogBytes', 1013));
+    expect(ann.all('reply')).toHaveLength(5);
   });
 
   test.each([
@@ -271,4 +291,46 @@ test.each(Object.entries(INPUTS))('the fixed limit %s', (limit, [operation, inpu
   const schema = operation === 'request' ? requestSchema : OPERATIONS[operation].input;
   expect(schema.safeParse(inputOf(INPUT_LIMITS[limit])).error).toBeUndefined();
   expect(schema.safeParse(inputOf(INPUT_LIMITS[limit] + 1)).success).toBe(false);
+});
+
+describe('the limits without a name', () => {
+  test('wakings of one listener by one change', async () => {
+    const ann = await (await pair({})).join('ann');
+    const codes: string[] = [];
+    ann.on('error', ({ code }) => codes.push(code));
+    function wake(times: number) {
+      const counter = ann.temp.counter(`${times}`);
+      counter.subscribe((total) => void (total < times && counter.add(1)));
+      counter.add(1);
+      return [...codes];
+    }
+    expect([wake(1000), wake(1001)]).toEqual([[], ['listener_failed']]);
+  });
+
+  test("the characters and terms of a recall's query", async () => {
+    const ann = await (await pair({})).join('ann');
+    ann.private.remember('tides');
+    const found = async (before: string) => (await ann.recall(`${before} tides`)).length;
+    const terms = (length: number) => Array.from({ length }, (_, n) => `w${n}`).join(' ');
+    expect([await found(text(1994)), await found(text(1997))]).toEqual([1, 0]);
+    expect([await found(terms(127)), await found(terms(128))]).toEqual([1, 0]);
+  });
+
+  test("the least budget of a tool's reply", () => {
+    const withBudget = (bytes: number) => () => new Toolbox(() => expect.unreachable(), bytes);
+    expect(withBudget(4000)).not.toThrow();
+    expect(withBudget(3999)).toThrow('at least 4000 bytes');
+  });
+
+  test("the demo's sources", async () => {
+    const source = (path: string, bytes: number) => ({ path, text: text(bytes) });
+    const full = Array.from({ length: 16 }, (_, n) => source(`${n}.md`, 2 * 2 ** 20));
+    const folder = sourcesFolder([...full, source('long.md', 2 * 2 ** 20 + 1)]);
+    const warnings: string[] = [];
+    const read = () => readSources(folder, { warn: (line) => warnings.push(line) });
+    expect((await read()).length).toBe(16);
+    expect(warnings).toEqual([expect.stringMatching(/long\.md.*larger than 2 MiB/)]);
+    writeFileSync(join(folder, 'more.md'), 'x');
+    await expect(read()).rejects.toMatchObject({ code: 'too_large' });
+  });
 });
