@@ -32,6 +32,23 @@ test('the tutorial, followed from its server on, prints what it says', { timeout
   expect(install).toContain(`coslate-${manifest.version}.tgz`);
 });
 
+test('the first commands of the pages on the command line, snapshots and the browser work', {
+  timeout: 180_000,
+}, async () => {
+  const { cwd } = await serveCli();
+  writeFileSync(join(cwd, 'README.md'), '# Guide\n\nWords.\n');
+  const [cli = '', snapshots = '', browser] = ['cli.md', 'snapshots.md', 'browser.md'].map(
+    (name) => blocks(page(name), 'sh')[0],
+  );
+  const coslate = `coslate() { node "${join(ROOT, manifest.bin.coslate)}" "$@"; }`;
+  const script = [coslate, cli.replace('coslate serve &', ''), 'rm -r backups', snapshots, browser].join('\n');
+
+  const { stdout } = await promisify(execFile)('sh', ['-ec', script], { cwd, env: { PATH: process.env.PATH } });
+
+  expect(readFileSync(join(cwd, 'guide.md'), 'utf8')).toBe('# Guide\n\nWords.\n');
+  expect(stdout).toMatch(/guide-2.*https:\/\/coslate\.example\.com\/#workspace=tides/s);
+});
+
 test.each([
   ['security.md', '## Credentials'],
   ['troubleshooting.md', '## My state is not updating'],

@@ -21,16 +21,24 @@ test("the README's example runs against the built package, and prints what it sa
   expect({ stdout, stderr }).toEqual({ stdout: 'Tides rise twice. Boats leave.\n', stderr: '' });
 });
 
-test('the README lists every page, and every link between pages leads to a file', () => {
+test('the README lists every page, and every link between pages leads to a file and its heading', () => {
   const pages = readdirSync(join(root, 'docs'))
     .filter((name) => name.endsWith('.md'))
     .map((name) => `docs/${name}`);
   expect(pages.filter((page) => !read('README.md').includes(`](${page})`))).toEqual([]);
 
-  const broken = ['README.md', ...pages].flatMap((page) =>
-    [...read(page).matchAll(/\]\(([\w./-]+\.(?:md|png|svg))[)#]/g)]
-      .map(([, target]) => join(dirname(page), target))
-      .filter((target) => !existsSync(join(root, target))),
+  const anchorsOf = (file) =>
+    [...read(file).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replaceAll(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
+  const broken = ['README.md', 'CONTRIBUTING.md', ...pages].flatMap((page) =>
+    [...read(page).matchAll(/\]\(([\w./-]*)(?:#([^)]*))?\)/g)].flatMap(([link, path, anchor]) => {
+      const target = path ? join(dirname(page), path) : page;
+      return existsSync(join(root, target)) && (!anchor || anchorsOf(target).includes(anchor)) ? [] : page + link;
+    }),
   );
   expect(broken).toEqual([]);
 });
