@@ -55,6 +55,8 @@ export class Session implements Host, MirrorOwner {
   #client: number | undefined;
   /** Set between a `hello` and its `welcome`, which makes up for everything that comes in between. */
   #hello: { whole: boolean } | undefined;
+  /** Set while writes are known to be stored only from a welcome that was not applied, so `head` may be before them. */
+  #behindSaved = false;
   #sendQueued = false;
   /** Why the link was last lost. */
   #trouble: CoslateError | undefined;
@@ -165,7 +167,8 @@ export class Session implements Host, MirrorOwner {
   async saved(signal: AbortSignal | undefined): Promise<number> {
     this.#refusals.assertNone();
     const seq = this.#outbox.lastSeq;
-    await this.waiters.until(signal, 'the writes to be saved', () => this.#outbox.savedUpTo(seq), seq);
+    const done = (): boolean => this.#outbox.savedUpTo(seq) && !this.#behindSaved;
+    await this.waiters.until(signal, 'the writes to be saved', done, seq);
     return this.head.revision;
   }
 
@@ -279,7 +282,8 @@ export class Session implements Host, MirrorOwner {
     this.#refuseStranded(access);
     const first = this.#client === undefined;
     if (first) this.#stash?.refuseForeign(epoch, access);
-    if (this.#outbox.hasRefusal && !whole) {
+    this.#behindSaved = this.#outbox.hasRefusal && !whole;
+    if (this.#behindSaved) {
       this.#sayHello();
       return;
     }

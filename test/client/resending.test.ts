@@ -42,3 +42,25 @@ test('a request that meets a token just expired is sent again with a fresh one',
 
   expect(await ann.call('counter.add', { name: 'sent' })).toMatchObject({ total: 1 });
 });
+
+test("saved() gives a revision that holds the write, when its acknowledgement is lost and the next write's team is gone", async () => {
+  const world = await startWorld();
+  await world.create(['ann', 'bob']);
+  await world.workspace.call('team.add', { team: 'crew', members: ['ann'] });
+  const { replica: ann, relay, offline, online } = await world.joinThroughRelay('ann');
+  const bob = await world.join('bob');
+  const refusals: CoslateError[] = [];
+  ann.on('error', (error) => refusals.push(error));
+
+  relay.deafen();
+  ann.shared.value('topic').set('tides');
+  const saved = ann.saved();
+  await bob.waitFor(() => bob.shared.value('topic').get() === 'tides');
+  await offline();
+  ann.team('crew').value('plan').set('sail');
+  await world.workspace.call('team.delete', { team: 'crew' });
+  await online();
+
+  expect((await bob.at(await saved)).shared.value('topic').get()).toBe('tides');
+  expect(refusals).toMatchObject([{ code: 'not_found', unsaved: [{ name: 'plan' }] }]);
+});
