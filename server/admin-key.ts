@@ -9,7 +9,13 @@ const adminKeyFile = (folder: string): string => join(folder, 'admin.key');
 
 export function readAdminKey(folder: string): string | undefined {
   const file = adminKeyFile(folder);
-  return existsSync(file) ? decodeTextFile(readFileSync(file), file).trim() : undefined;
+  if (!existsSync(file)) return undefined;
+  const bytes = readFileSync(file);
+  if (bytes.toString().trim() !== '') return decodeTextFile(bytes, file).trim();
+  throw new CoslateError(
+    'invalid_input',
+    `${file} is empty. Put the admin key in it, or delete it and start the server to get a new one.`,
+  );
 }
 
 /** Gives the data folder's key, and makes one the first time. Call it while holding the folder. */

@@ -30,3 +30,9 @@ test.each(['utf8', 'utf16le'] as const)(
     expect([findAddress(folder), readAdminKey(folder)]).toEqual(['http://127.0.0.1:4455', 'secret']);
   },
 );
+
+test.each(['', '\r\n'])('an admin key file that holds only %j says how to get a key', (text) => {
+  const folder = scratchFolder();
+  writeFileSync(join(folder, 'admin.key'), text);
+  expect(() => readAdminKey(folder)).toThrow(/admin\.key is empty.*delete it/);
+});
