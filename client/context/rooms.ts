@@ -1,9 +1,9 @@
-import * as encoding from 'lib0/encoding';
 import { Awareness, applyAwarenessUpdate, removeAwarenessStates } from 'y-protocols/awareness';
 import * as Y from 'yjs';
 import { CoslateError } from '../../shared/protocol/errors.js';
 import type { Access, ClientMessage, StampedAwareness } from '../../shared/protocol/messages.js';
 import { type Member, SHARED } from '../../shared/protocol/names.js';
+import { pack } from '../../shared/protocol/pack.js';
 import { randomUint32 } from '../../shared/protocol/runtime.js';
 import { exceedsBytes, freeze } from '../../shared/state/json.js';
 import type { Host } from '../../shared/state/source.js';
@@ -76,18 +76,15 @@ class Room extends Awareness implements MemberAwareness {
 
   receive(all: readonly StampedAwareness[]): void {
     const entries = all.filter(({ client }) => client !== this.clientID);
-    const update = encoding.encode((encoder) => {
-      encoding.writeVarUint(encoder, entries.length);
-      for (const { client, clock, state, member } of entries) {
-        this.#stamp(client, freeze(member));
-        // The server has ordered the states, so each one counts, whatever clock was seen before.
-        this.meta.set(client, { clock: clock - 1, lastUpdated: 0 });
-        if (!this.states.has(client) && clock > 0) this.meta.delete(client);
-        encoding.writeVarUint(encoder, client);
-        encoding.writeVarUint(encoder, clock);
-        encoding.writeVarString(encoder, withTrueName(state, member));
-      }
-    });
+    const fields: (number | string)[] = [entries.length];
+    for (const { client, clock, state, member } of entries) {
+      this.#stamp(client, freeze(member));
+      // The server has ordered the states, so each one counts, whatever clock was seen before.
+      this.meta.set(client, { clock: clock - 1, lastUpdated: 0 });
+      if (!this.states.has(client) && clock > 0) this.meta.delete(client);
+      fields.push(client, clock, withTrueName(state, member));
+    }
+    const update = pack(fields);
     this.#owner.notifier.guard(() => applyAwarenessUpdate(this, update, REMOTE));
     this.#prune();
   }

@@ -1,9 +1,9 @@
 import * as decoding from 'lib0/decoding';
-import * as encoding from 'lib0/encoding';
 import { CoslateError } from '../../shared/protocol/errors.js';
 import type { Limits } from '../../shared/protocol/limits.js';
 import { assertFewMessages, decodeWhole } from '../../shared/protocol/messages.js';
 import type { Member } from '../../shared/protocol/names.js';
+import { pack } from '../../shared/protocol/pack.js';
 import { exceedsBytes } from '../../shared/state/json.js';
 import { assertShallow } from './nesting.js';
 
@@ -56,14 +56,7 @@ export function decodeAwareness(update: Uint8Array): AwarenessEntry[] {
 }
 
 export function encodeAwareness(entries: readonly AwarenessEntry[]): Uint8Array {
-  return encoding.encode((encoder) => {
-    encoding.writeVarUint(encoder, entries.length);
-    for (const { client, clock, state } of entries) {
-      encoding.writeVarUint(encoder, client);
-      encoding.writeVarUint(encoder, clock);
-      encoding.writeVarString(encoder, state);
-    }
-  });
+  return pack([entries.length, ...entries.flatMap(({ client, clock, state }) => [client, clock, state])]);
 }
 
 function depart({ entries, departed }: Room, { client, clock, member }: HeldEntry): void {

@@ -1,6 +1,6 @@
-import * as encoding from 'lib0/encoding';
 import * as Y from 'yjs';
 import { SERVER } from '../../shared/protocol/names.js';
+import { pack } from '../../shared/protocol/pack.js';
 import type { Directory } from './directory.js';
 
 // A replica keeps its client id when a partition starts anew, so the same ids then name other content. A stock client
@@ -10,9 +10,7 @@ import type { Directory } from './directory.js';
 /** A Yjs update that holds the mark. */
 export function generationMark(generation: number): Uint8Array {
   // One client with one struct, from clock 0; the struct is collected content of length 1; no deletions.
-  return encoding.encode((encoder) => {
-    for (const field of [1, 1, generation, 0, 0, 1, 0]) encoding.writeVarUint(encoder, field);
-  });
+  return pack([1, 1, generation, 0, 0, 1, 0]);
 }
 
 /** Whether a state vector shows content that came from the server, but not from the partition's present generation. */

@@ -1,4 +1,5 @@
 import { CoslateError } from '../../shared/protocol/errors.js';
+import { pause } from '../../shared/protocol/runtime.js';
 import { reportable } from '../failure.js';
 import type { Memory } from '../memory/memory.js';
 import type { Environment } from '../runtime.js';
@@ -293,7 +294,7 @@ export class Workspace implements Place {
         if (Array.isArray(next)) this.#take(next);
         else outcomes.push(await next.perform());
         // Other workspaces get their turns in the middle of a flood.
-        if (Array.isArray(next) && next.length === LONGEST_RUN) await new Promise<void>((go) => runtime.soon(go));
+        if (Array.isArray(next) && next.length === LONGEST_RUN) await pause(runtime);
       }
       for (const aside of asides) aside();
       const batch = { commits: this.#commits.splice(0), receipts: this.#receipts.splice(0), states: [] };

@@ -5,8 +5,7 @@ import { randomId } from '../protocol/runtime.js';
 import { compareText, freeze } from '../state/json.js';
 import { ValueMap } from '../state/map.js';
 import { argument } from '../state/schema.js';
-import type { Source, Unsubscribe } from '../state/source.js';
-import { unsubscribeAll } from '../state/source.js';
+import { type Source, type Unsubscribe, unsubscribeAll } from '../state/source.js';
 import { CONTEXT_PREFIX, fitting } from './view.js';
 
 const GOALS = `${CONTEXT_PREFIX}goals`;

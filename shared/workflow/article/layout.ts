@@ -6,8 +6,7 @@ import { compareText, type Frozen, formatPath, type Json } from '../../state/jso
 import { Partition } from '../../state/partition.js';
 import { scanRegisters } from '../../state/register.js';
 import { check, type Schema } from '../../state/schema.js';
-import type { Problem, Root, Source, Unsubscribe } from '../../state/source.js';
-import { unsubscribeAll } from '../../state/source.js';
+import { type Problem, type Root, type Source, type Unsubscribe, unsubscribeAll } from '../../state/source.js';
 import { layoutSchema } from '../markdown.js';
 
 /** What the article is a view of, and who is looking. */
