@@ -114,6 +114,7 @@ describe('loading', () => {
     for (const { provider, text } of clients) provider.once('sync', () => atSync.push(text().toString()));
     (await rawStock(world, 'bob')).ws.terminate();
     await until(() => clients.every(({ provider }) => provider.wsconnected));
+    await stalled.reached;
     stalled.release();
     await until(() => atSync.length === 2);
     expect([atSync, store.opened]).toEqual([['Tides', 'Tides'], ['job']]);

@@ -61,22 +61,25 @@ export function watchedStore() {
       return () => void delete hooks[step];
     },
 
-    /** Stalls the next call of a step until it is released, or failed. */
+    /** Stalls the next call of a step until it is released, or failed. A release that comes before the call counts. */
     stall(step: Step) {
       let release: (error?: Error) => void = () => {};
+      const released = new Promise<Error | undefined>((resolve) => {
+        release = resolve;
+      });
       const reached = new Promise<void>((arrive) => {
-        hooks[step] = () =>
-          new Promise<void>((resolve, reject) => {
-            delete hooks[step];
-            release = (error) => (error ? reject(error) : resolve());
-            arrive();
-          });
+        hooks[step] = async () => {
+          delete hooks[step];
+          arrive();
+          const error = await released;
+          if (error) throw error;
+        };
       });
       onTestFinished(() => {
         delete hooks[step];
         release();
       });
-      return { reached, release: (error?: Error) => release(error) };
+      return { reached, release };
     },
   };
 }
