@@ -1,3 +1,3 @@
-export type { Limits } from '../shared/protocol/limits.js';
-export type { Embedder, EmbeddingOptions } from './memory/embedders/embedder.js';
+export type { Limits } from '../shared/base/limits.js';
+export type { Embedder, EmbeddingOptions } from './search/embedders/embedder.js';
 export { createServer, type Server, type ServerOptions } from './server.js';

@@ -6,19 +6,26 @@ import {
 import { type AddressInfo, isIPv6 } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { type Logger, pino } from 'pino';
-import { CoslateError, codeOf, messageOf } from '../shared/protocol/errors.js';
-import { type Limits, limitsWith } from '../shared/protocol/limits.js';
-import { MAX_DELAY_MS } from '../shared/protocol/runtime.js';
-import { checkAdminKey, ensureAdminKey } from './admin-key.js';
+import { CoslateError, codeOf, messageOf } from '../shared/base/errors.js';
+import { type Limits, limitsWith } from '../shared/base/limits.js';
+import { assertSpelling } from '../shared/base/options.js';
+import { MAX_DELAY_MS } from '../shared/base/runtime.js';
+import { OwnedRoots } from '../shared/protocol/owned-roots.js';
+import { checkAdminKey, ensureAdminKey } from './base/admin-key.js';
+import { Metrics } from './base/metrics.js';
+import { Rates } from './base/rates.js';
+import { type Environment, nodeRuntime } from './base/runtime.js';
 import type { Cluster } from './cluster/cluster.js';
 import type { NodeOptions } from './cluster/open.js';
-import type { EmbeddingOptions } from './memory/embedders/embedder.js';
-import { type MemorySetup, openMemory } from './memory/open.js';
-import { Metrics } from './metrics.js';
-import { followOutline } from './operations/article.js';
-import { followClaims } from './operations/claims.js';
-import { RECEIPT_TTL_MS } from './operations/receipts.js';
-import { type Environment, nodeRuntime } from './runtime.js';
+import { followClaims } from './dispatch/claims.js';
+import { ANSWER_TTL_MS } from './dispatch/idempotency.js';
+import { Registry } from './engine/registry.js';
+import { SERVER_FEATURES } from './features/index.js';
+import type { ServerFeature } from './operations/feature.js';
+import { createDispatcher } from './operations/handlers.js';
+import { checkRetention, schedulePruning } from './operations/retention.js';
+import type { EmbeddingOptions } from './search/embedders/embedder.js';
+import { Search, type SearchSetup } from './search/search.js';
 import { prepareSchedule, type SnapshotSchedule, scheduleSnapshots } from './snapshots/schedule.js';
 import type { PostgresOptions } from './storage/postgres/pool.js';
 import { SqliteStore } from './storage/sqlite/store.js';
@@ -27,12 +34,11 @@ import { createHttpApp } from './transport/http.js';
 import { type OriginOptions, OriginPolicy } from './transport/origins.js';
 import { createWebApp } from './transport/web.js';
 import { serveWebSockets } from './transport/websocket.js';
-import { Registry } from './workspace/registry.js';
 
 export interface ServerOptions extends OriginOptions {
-  /** By default `127.0.0.1`. */
+  /** The address to listen on. By default `127.0.0.1`. */
   readonly host?: string | undefined;
-  /** By default 4455. With 0, a free one is picked. */
+  /** The port to listen on. By default 4455. With 0, a free one is picked. */
   readonly port?: number | undefined;
   /** The data folder, by default `.coslate`. One server at a time may use it. */
   readonly data?: string | undefined;
@@ -40,13 +46,19 @@ export interface ServerOptions extends OriginOptions {
   readonly database?: string | PostgresOptions | undefined;
   /** The URL of a Redis that carries wake-ups and presence between those servers. Needs `ioredis`. */
   readonly redis?: string | undefined;
-  /** By default the key in the data folder, which is made on first use. With `database` it must be given. */
+  /** The operator's key. By default the one in the data folder, made on first use. With `database` it must be given. */
   readonly adminKey?: string | undefined;
+  /** Changes some of the limits on sizes, counts and rates. The others keep their defaults. */
   readonly limits?: Partial<Limits> | undefined;
   /** How long a workspace that nobody uses stays in memory. By default a minute. @internal */
   readonly idleMs?: number | undefined;
   /** Snapshots changed workspaces at intervals, and once more when the server closes. */
   readonly snapshots?: SnapshotSchedule | undefined;
+  /**
+   * Prunes each workspace's history once it is older than this many milliseconds. Checkpoints stay. By default, all
+   * history is kept.
+   */
+  readonly keepHistoryMs?: number | undefined;
   /** Makes `recall` search by meaning too. With `true`, by a local `Xenova/all-MiniLM-L6-v2`. */
   readonly embeddings?: boolean | EmbeddingOptions | undefined;
   /** A pino logger. By default, warnings and errors go to stderr. */
@@ -56,10 +68,14 @@ export interface ServerOptions extends OriginOptions {
 export interface Server {
   /** The `http://` address, for `connect` and `createAdmin`. */
   readonly url: string;
+  /** The operator's key, for `createAdmin`. */
   readonly adminKey: string;
   /** Stores what has been received, closes the connections and frees the data folder. */
   close(): Promise<void>;
 }
+
+/** A slip in one of these would leave the server more open, or its data elsewhere, than was meant. */
+const GUARDED_OPTIONS = ['adminKey', 'limits', 'allowOrigins', 'allowHosts', 'database', 'snapshots', 'keepHistoryMs'];
 
 const SWEEP_EVERY_MS = 3600 * 1000;
 /** How long requests in progress get to finish at shutdown. */
@@ -69,8 +85,15 @@ const REQUEST_MS = 300_000;
 
 const defaultLogger = (): Logger => pino({ level: 'warn' }, process.stderr);
 
-/** Starts a server, and resolves once it is listening. */
+/**
+ * Starts a server in this process, and resolves once it is listening.
+ * @example
+ * const server = await createServer({ port: 0, data: './data' });
+ * const admin = createAdmin({ url: server.url, adminKey: server.adminKey });
+ * await server.close();
+ */
 export async function createServer(options: ServerOptions = {}): Promise<Server> {
+  assertSpelling('createServer', options, GUARDED_OPTIONS);
   const { data = '.coslate' } = options;
   if (options.database !== undefined) return createNode({ ...options, data, database: options.database });
   if (options.redis !== undefined) throw new CoslateError('invalid_input', 'Redis is of use only with a database.');
@@ -105,53 +128,59 @@ async function createNode(options: ServerOptions & Pick<NodeOptions, 'database'>
 /** Serves any store, and closes it when the server closes. @internal */
 export async function serveStore(
   store: Store,
-  options: ServerOptions & MemorySetup & { adminKey: string; cluster?: Cluster },
+  options: ServerOptions & SearchSetup & { adminKey: string; cluster?: Cluster; features?: readonly ServerFeature[] },
   runtime = options.cluster?.runtime ?? nodeRuntime,
 ): Promise<Server> {
-  const { host = '127.0.0.1', port = 4455, idleMs = 60_000 } = options;
+  const { host = '127.0.0.1', port = 4455, idleMs = 60_000, features = SERVER_FEATURES } = options;
   const adminKey = checkAdminKey(options.adminKey);
   const logger = options.logger ?? defaultLogger();
+  const limits = limitsWith(options.limits);
   const environment = {
     runtime,
-    limits: limitsWith(options.limits),
+    limits,
+    roots: new OwnedRoots(features),
+    claimHooks: features,
+    startedAt: runtime.now(),
+    rates: new Rates(runtime, limits),
     logger,
     metrics: new Metrics(() => options.cluster?.redisUp),
   };
   const policy = new OriginPolicy(host, options);
+  if (options.keepHistoryMs !== undefined) checkRetention(options.keepHistoryMs);
   if (options.snapshots) await prepareSchedule(options.snapshots);
-  const memory = openMemory(options, environment);
+  const search = new Search(options, environment, features);
   const registry = new Registry(store, environment, {
-    react(workspace) {
-      followOutline(workspace);
-      followClaims(workspace);
-    },
-    memory,
+    hooks: [...features, { beforeCommit: followClaims }],
+    observer: search,
     idleMs,
     join: options.cluster?.join,
   });
+  const dispatcher = createDispatcher({ features, search });
+  const app = createHttpApp(registry, dispatcher, adminKey, policy, features).route('/', createWebApp(runtime));
 
   // An embedded server must leave its host's Request and Response alone.
-  const http = createHttpServer(
-    handshakeTimeouts(environment.limits),
-    getRequestListener(createHttpApp(registry, adminKey, policy).route('/', createWebApp(runtime)).fetch, {
-      overrideGlobalObjects: false,
-    }),
-  );
-  http.maxConnections = environment.limits.sockets;
+  const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+  const http = createHttpServer(handshakeTimeouts(limits), listener);
+  http.maxConnections = limits.sockets;
   const url = await listen(http, host, port);
-  const closeSockets = serveWebSockets(http, registry, policy);
-  await memory.start(store);
-  const stopSweeping = sweepReceipts(store, environment);
-  const finishSnapshots = options.snapshots && scheduleSnapshots(registry, options.snapshots);
+  const closeSockets = serveWebSockets(http, registry, dispatcher, policy);
+  await search.start(store);
+  const stopSweeping = sweepAnswers(store, environment);
+  const finishSnapshots = options.snapshots && scheduleSnapshots(registry, options.snapshots, features);
+
+  const stopPruning =
+    options.keepHistoryMs === undefined ? undefined : schedulePruning(registry, dispatcher, options.keepHistoryMs);
 
   environment.metrics.prepare();
 
   const shutDown = async (): Promise<void> => {
     stopSweeping();
+    const pruned = stopPruning?.();
     const drained = new Promise((resolve) => http.close(resolve));
     await finishSnapshots?.();
     await registry.close();
-    await memory.close();
+    await pruned;
+    await search.close();
     await closeSockets();
     const cancel = runtime.after(DRAIN_MS, () => http.closeAllConnections());
     http.closeIdleConnections();
@@ -192,12 +221,12 @@ async function listen(http: HttpServer, host: string, port: number): Promise<str
   return `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${bound}`;
 }
 
-function sweepReceipts(store: Store, { runtime, logger }: Environment): () => void {
+function sweepAnswers(store: Store, { runtime, logger }: Environment): () => void {
   let cancel: () => void;
   const sweep = (): void => {
     store
-      .expireReceipts(runtime.now() - RECEIPT_TTL_MS)
-      .catch((err) => logger.warn({ err }, 'could not drop old receipts'));
+      .expireAnswers(runtime.now() - ANSWER_TTL_MS)
+      .catch((err) => logger.warn({ err }, 'could not drop old stored answers'));
     cancel = runtime.after(SWEEP_EVERY_MS, sweep);
   };
   sweep();

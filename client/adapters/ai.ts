@@ -1,14 +1,17 @@
 import { type JSONSchema7, jsonSchema, type ModelMessage, type TextStreamPart, type Tool, type ToolSet } from 'ai';
-import { CoslateError, messageOf, quote } from '../../shared/protocol/errors.js';
-import { SHARED } from '../../shared/protocol/names.js';
+import { CoslateError, messageOf, quote } from '../../shared/base/errors.js';
+import { type PartitionRef, partitionName } from '../../shared/base/name-rule.js';
+import { SHARED } from '../../shared/base/names.js';
+import { assertSpelling } from '../../shared/base/options.js';
+import { abortError } from '../../shared/base/runtime.js';
 import type { Call, Input } from '../../shared/protocol/operations/table.js';
-import { abortError } from '../../shared/protocol/runtime.js';
-import { isHighSurrogate } from '../../shared/state/characters.js';
 import type { Reply } from '../../shared/tools/tool.js';
 import { parametersOf, TOOL_NAMES, TOOLS, Toolbox, type ToolName } from '../../shared/tools/toolbox.js';
-import { type HttpMember, httpCall } from '../replica/http.js';
-import type { Replica } from '../replica/replica.js';
+import { isHighSurrogate } from '../../shared/yjs/characters.js';
+import { type HttpMember, httpCall } from '../http.js';
+import type { Replica } from '../replica.js';
 
+export { toModelPrompt } from './ai-messages.js';
 export type { ToolName };
 
 /** A connected replica, or an address and a token, which needs no connection and suits a short-lived function. */
@@ -17,31 +20,35 @@ export type Membership = Replica | HttpMember;
 const callOf = (me: Membership): Call => ('call' in me ? me.call : httpCall(me));
 
 export interface ToolOptions<Name extends ToolName> {
-  /** By default, all. */
+  /** The tools to give. By default, all. */
   readonly only?: readonly Name[] | undefined;
   /** The most that a reply may take, as JSON in UTF-8. By default 16,000. */
   readonly replyBytes?: number | undefined;
 }
 
-/** The tools that MCP serves, for `generateText`, `streamText` and agents. A refusal is a result with `error`. */
+/**
+ * Gives the tools that MCP serves, for `generateText`, `streamText` and agents. A refusal is a result with `error`.
+ * @example
+ * await generateText({ model, prompt, tools: coslateTools(me), prepareStep: freshContext(me) });
+ */
 export function coslateTools<Name extends ToolName = ToolName>(
   me: Membership,
-  { only, replyBytes }: ToolOptions<Name> = {},
+  options: ToolOptions<Name> = {},
 ): Record<Name, Tool<Record<string, unknown>, Reply>> {
+  assertSpelling('coslateTools', options, ['only']);
+  const { only, replyBytes } = options;
   const toolbox = new Toolbox(callOf(me), replyBytes);
-  const tools = (only ?? TOOL_NAMES).map((name): [ToolName, Tool<Record<string, unknown>, Reply>] => {
+  const tools = (only ?? TOOL_NAMES).map((name) => {
     if (!TOOL_NAMES.includes(name))
       throw new CoslateError('invalid_input', `There is no tool ${quote(name)}. There are: ${TOOL_NAMES.join(', ')}.`);
     // Providers may edit the schema that they are given.
     const schema: JSONSchema7 = JSON.parse(JSON.stringify(parametersOf(name)));
-    return [
-      name,
-      {
-        description: TOOLS[name].description,
-        inputSchema: jsonSchema(schema),
-        execute: async (input, { abortSignal }) => (await toolbox.run(name, input, abortSignal)).reply,
-      },
-    ];
+    const tool: Tool<Record<string, unknown>, Reply> = {
+      description: TOOLS[name].description,
+      inputSchema: jsonSchema(schema),
+      execute: async (input, { abortSignal }) => (await toolbox.run(name, input, abortSignal)).reply,
+    };
+    return [name, tool];
   });
   // There is an entry for each name that was asked for.
   return Object.fromEntries(tools) as Record<Name, Tool<Record<string, unknown>, Reply>>;
@@ -51,26 +58,59 @@ export type FreshContextOptions = Omit<Input<'context.build'>, 'member' | 'at'> 
   readonly signal?: AbortSignal | undefined;
 };
 
-/** A `prepareStep` that shows the model its context as it is before each step, once, after your own `system`. */
+/** Marks the copy of the context in a step's messages. Providers read only the options under their own names. */
+const CONTEXT_MARK = { providerOptions: { coslate: { context: true } } };
+const isContext = ({ providerOptions }: Pick<ModelMessage, 'providerOptions'>): boolean =>
+  providerOptions?.coslate?.context === true;
+
+/** From `ai` 7 on, a step begins with the messages that the step before it was given. */
+function withoutContext(message: ModelMessage): ModelMessage[] {
+  if (isContext(message)) return [];
+  if (message.role !== 'user' || typeof message.content === 'string') return [message];
+  return [{ ...message, content: message.content.filter((part) => !isContext(part)) }];
+}
+
+/**
+ * A `prepareStep` that shows the model its context as it is before each step, once, at the start of the last user message.
+ * @example
+ * await generateText({ model, prompt, prepareStep: freshContext(me, { maxTokens: 4000 }) });
+ */
 export function freshContext(
   me: Membership,
   { signal, ...options }: FreshContextOptions = {},
 ): (step: { messages: ModelMessage[] }) => Promise<{ messages: ModelMessage[] }> {
   const call = callOf(me);
-  return async ({ messages }) => {
-    const { text, at } = await call('context.build', options, { signal });
-    const context: ModelMessage = { role: 'system', content: `${text}\n\nThis is revision ${at}.` };
-    const first = messages.findIndex(({ role }) => role !== 'system');
-    return { messages: messages.toSpliced(first < 0 ? messages.length : first, 0, context) };
+  return async (step) => {
+    const { text, at, version } = await call('context.build', options, { signal });
+    const shown = version ? ` To rewrite or approve a text as it is shown here, pass the version "${version}".` : '';
+    const context = `${text}\n\nThis is revision ${at}.${shown}\n\n`;
+    const messages = step.messages.flatMap(withoutContext);
+    const last = messages.findLastIndex(({ role }) => role === 'user');
+    const asked = messages[last];
+    if (asked?.role !== 'user') {
+      const first = messages.findLastIndex(({ role }) => role === 'system') + 1;
+      return { messages: messages.toSpliced(first, 0, { role: 'user', content: context, ...CONTEXT_MARK }) };
+    }
+    const own = typeof asked.content === 'string' ? [{ type: 'text', text: asked.content } as const] : asked.content;
+    const content = [{ type: 'text', text: context, ...CONTEXT_MARK } as const, ...own];
+    return { messages: messages.with(last, { ...asked, content }) };
   };
 }
 
 /** A section's draft, or a text by its name. */
-export type TextTarget = { readonly section: string } | { readonly name: string; readonly partition?: string };
+export type TextTarget = { readonly section: string } | { readonly name: string; readonly partition?: PartitionRef };
 
 interface Streaming {
+  /** As in the result of `streamText`. */
   readonly fullStream: AsyncIterable<TextStreamPart<ToolSet>>;
 }
+
+/** Why a reply may end before it is whole, by the SDK's finish reason. */
+const CUT_SHORT: Readonly<Record<string, string>> = {
+  length: 'it reached its limit of tokens. Raise maxOutputTokens, or ask the model to go on',
+  'content-filter': "the provider's content filter stopped it",
+  error: 'the model failed',
+};
 
 /** The SDK's `textStream` ends quietly when the model fails, which would pass a broken draft for a whole one. */
 async function* tokensOf({ fullStream }: Streaming): AsyncGenerator<string> {
@@ -79,6 +119,11 @@ async function* tokensOf({ fullStream }: Streaming): AsyncGenerator<string> {
   for await (const part of fullStream) {
     if (part.type === 'error') throw part.error instanceof Error ? part.error : new Error(messageOf(part.error));
     if (part.type === 'abort') throw new CoslateError('aborted', 'The reply was aborted. What was written stays.');
+    if (part.type === 'finish' && CUT_SHORT[part.finishReason]) {
+      const { finishReason } = part;
+      const why = `The reply was cut short (${finishReason}): ${CUT_SHORT[finishReason]}. What was written stays.`;
+      throw new CoslateError('aborted', why, { details: { finishReason } });
+    }
     if (part.type === 'start-step' && written) gap = '\n\n';
     if (part.type !== 'text-delta' || !part.text) continue;
     yield gap + part.text;
@@ -88,6 +133,7 @@ async function* tokensOf({ fullStream }: Streaming): AsyncGenerator<string> {
 
 /** One request is in flight at a time, and carries all that came while the one before it was. */
 async function streamOverHttp(call: Call, target: TextTarget, tokens: AsyncIterable<string>, signal?: AbortSignal) {
+  const address = 'section' in target ? target : { ...target, partition: partitionName(target.partition ?? SHARED) };
   let written = '';
   let waiting = '';
   let anchor: string | undefined;
@@ -97,7 +143,7 @@ async function streamOverHttp(call: Call, target: TextTarget, tokens: AsyncItera
     const half = !last && isHighSurrogate(waiting.charCodeAt(waiting.length - 1));
     const text = (half ? waiting.slice(0, -1) : waiting).toWellFormed();
     waiting = waiting.slice(text.length);
-    if (text) ({ anchor } = await call('text.stream', { ...target, text, anchor }, { signal }));
+    if (text) ({ anchor } = await call('text.stream', { ...address, text, anchor }, { signal }));
     written += text;
   };
   try {
@@ -119,7 +165,10 @@ async function streamOverHttp(call: Call, target: TextTarget, tokens: AsyncItera
 
 /**
  * Appends the reply of `streamText` to a text as it comes, in one piece whatever others type meanwhile. Resolves with
- * all of it once it is stored. If the model fails, it rejects, and what was written stays.
+ * all of it once it is stored. If the model fails, it rejects, and what was written stays. A reply that was cut short
+ * rejects with `aborted`, and `details.finishReason` is `length`, `content-filter` or `error`.
+ * @example
+ * await streamInto(me, { section: 'intro' }, streamText({ model, prompt }));
  */
 export async function streamInto(
   me: Membership,
@@ -127,6 +176,7 @@ export async function streamInto(
   reply: Streaming,
   { signal }: { readonly signal?: AbortSignal } = {},
 ): Promise<string> {
+  assertSpelling('streamInto', target, ['partition']);
   if (!('call' in me)) return streamOverHttp(httpCall(me), target, tokensOf(reply), signal);
   const text =
     'section' in target

@@ -1,8 +1,6 @@
 import type { MatchCondition } from '@langchain/langgraph-checkpoint';
-import { canonicalJson } from '../../shared/state/json.js';
+import { canonicalJson, isObject } from '../../shared/base/json.js';
 
-export const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 const equal = (a: unknown, b: unknown): boolean => canonicalJson(a) === canonicalJson(b);
 const among = (value: unknown, list: unknown): boolean => Array.isArray(list) && list.some((one) => equal(one, value));
 

@@ -10,20 +10,22 @@ import {
   validateNamespace,
 } from '@langchain/langgraph-checkpoint';
 import { z } from 'zod';
-import { CoslateError, quote } from '../../shared/protocol/errors.js';
-import { INPUT_LIMITS } from '../../shared/protocol/limits.js';
-import { checkKey, privatePartition } from '../../shared/protocol/names.js';
-import { fingerprint } from '../../shared/state/ids.js';
-import { assertJson, compareText, type Json } from '../../shared/state/json.js';
+import { CoslateError, quote } from '../../shared/base/errors.js';
+import { fingerprint } from '../../shared/base/ids.js';
+import { assertJson, compareText, isObject, type Json } from '../../shared/base/json.js';
+import { INPUT_LIMITS } from '../../shared/base/limits.js';
+import { checkKey, mayEdit, privatePartition } from '../../shared/base/names.js';
+import { assertSpelling } from '../../shared/base/options.js';
+import type { Partition } from '../../shared/features/partition.js';
 import type { ValueMap } from '../../shared/state/map.js';
-import { namesOf, type Partition } from '../../shared/state/partition.js';
-import type { Replica } from '../replica/replica.js';
+import { namesOf } from '../../shared/yjs/roots.js';
 import { MAX_DEPTH } from '../replica/request.js';
-import { isObject, namespaceFits, passes, textsUnder } from './langgraph-queries.js';
+import type { Replica } from '../replica.js';
+import { namespaceFits, passes, textsUnder } from './langgraph-queries.js';
 
 export interface StoreOptions {
   /** Where the items live, and so who may read them. By default `shared`. */
-  readonly partition?: Partition | undefined;
+  readonly partition?: Partition | string | undefined;
   /** The paths that a query searches, such as `text` or `tags[*]`. By default the whole value; with false, nothing. */
   readonly index?: false | readonly string[] | undefined;
   /** How long a batch waits for the server. By default 30 seconds. */
@@ -58,17 +60,23 @@ const noteOf = (namespace: readonly string[], key: string): string =>
 /** Tags are searched as words, so a namespace's tag is one that no query holds. */
 const tagOf = (prefix: readonly string[]): string => `ns${fingerprint(pathOf(prefix), 20)}`;
 
-/** LangGraph's long-term memory, in a partition of a replica. */
+/**
+ * LangGraph's long-term memory, in a partition of a replica.
+ * @example
+ * const graph = builder.compile({ store: new CoslateStore(me) });
+ */
 export class CoslateStore extends BaseStore {
   readonly #replica: Replica;
   readonly #partition: Partition;
   readonly #index: false | readonly string[];
   readonly #timeoutMs: number;
 
-  constructor(replica: Replica, { partition = replica.shared, index = ['$'], timeoutMs = 30_000 }: StoreOptions = {}) {
+  constructor(replica: Replica, options: StoreOptions = {}) {
     super();
+    assertSpelling('CoslateStore', options, ['partition', 'index']);
+    const { partition = replica.shared, index = ['$'], timeoutMs = 30_000 } = options;
     this.#replica = replica;
-    this.#partition = partition;
+    this.#partition = typeof partition === 'string' ? replica.partition(partition) : partition;
     this.#index = index;
     this.#timeoutMs = timeoutMs;
   }
@@ -86,7 +94,10 @@ export class CoslateStore extends BaseStore {
     const results = await Promise.all(operations.map((operation) => this.#read(operation, signal)));
     if (puts.size > 0) {
       // A transaction has no rollback, so whatever a write would refuse must be found before the first.
-      this.#understudy().#write(puts.values());
+      // So they are first made on a scratch partition, where they go nowhere and are no smaller.
+      const scratch = this.#replica.scratch();
+      scratch.counter(SEQUENCE).add(this.#partition.counter(SEQUENCE).get());
+      new CoslateStore(this.#replica, { partition: scratch, index: this.#index }).#write(puts.values());
       this.#write(puts.values());
       await this.#replica.saved({ signal });
     }
@@ -97,13 +108,6 @@ export class CoslateStore extends BaseStore {
   /** LangGraph serialises its configuration for traces, and a replica holds a token. */
   toJSON(): string {
     return '[CoslateStore]';
-  }
-
-  /** A store whose writes go nowhere, and are no smaller than this one's. */
-  #understudy(): CoslateStore {
-    const partition = this.#replica.scratch();
-    partition.counter(SEQUENCE).add(this.#partition.counter(SEQUENCE).get());
-    return new CoslateStore(this.#replica, { partition, index: this.#index });
   }
 
   #write(puts: Iterable<PutOperation>): void {
@@ -178,8 +182,8 @@ export class CoslateStore extends BaseStore {
 
   /** A value that was edited or deleted straight in its map has a note that is out of date. */
   #updateNotes(namespaces: string[][], items: Item[]): void {
-    const { name, role } = this.#replica.member;
-    if (role === 'viewer' && this.#partition.name !== privatePartition(name)) return;
+    const { member } = this.#replica;
+    if (!mayEdit(member) && this.#partition.name !== privatePartition(member.name)) return;
     this.#replica.transact(() => {
       for (const item of items) this.#updateNote(item);
       for (const namespace of namespaces) {
@@ -209,13 +213,10 @@ export class CoslateStore extends BaseStore {
     signal: AbortSignal,
   ): Promise<Map<string, number>> {
     const notes = items.map(({ namespace, key }) => noteOf(namespace, key));
-    const options = {
-      partitions: [this.#partition.name],
-      tags: [tagOf(prefix.slice(0, INPUT_LIMITS.tags - 1))],
-      signal,
-    };
+    const tags = [tagOf(prefix.slice(0, INPUT_LIMITS.tags - 1))];
+    const partitions = [this.#partition.name];
     for (let limit = FIRST_DEPTH; ; limit = Math.min(10 * limit, INPUT_LIMITS.recallResults)) {
-      const hits = await this.#replica.recall(query.toWellFormed(), { ...options, limit });
+      const hits = await this.#replica.recall(query.toWellFormed(), { partitions, tags, limit, signal });
       // A long value has several passages, and its best one counts.
       const scores = new Map(hits.toReversed().map(({ id, score }) => [id, score]));
       const enough = notes.filter((id) => scores.has(id)).length >= Math.min(wanted, notes.length);

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import type { Claim, Frozen, Replica, Section, SectionStatus } from '../index.js';
 import { Lessons } from './lessons.js';
-import type { CallOptions, Skills, Usage } from './skills/index.js';
+import type { CallOptions, DraftTask, Skills, Usage } from './skills/index.js';
 
 /** One line of progress. `text` may hold words from the sources, a model or a person. */
 export type Progress = { agent: string; section?: string | undefined; text: string };
@@ -162,4 +162,9 @@ export function stepKey(step: string, section: Section, ...inputs: string[]): st
 
 export function count(number: number, noun: string): string {
   return `${number} ${noun}${number === 1 ? '' : 's'}`;
+}
+
+/** What the writing and reviewing skills need to know of a section. */
+export function taskOf({ topic }: Agent, { title, description, snippets }: Section): DraftTask {
+  return { topic, title, description, snippets: snippets.map(({ source, content }) => ({ source, content })) };
 }

@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import type { Replica, Section, ValueMap } from '../index.js';
-import type { Turn } from './agent.js';
-import type { Fault } from './skills/index.js';
+import type { CallOptions, Fault } from './skills/index.js';
 
 /** What the writers have learnt outlives each article, so it is a workspace of its own. */
 export const MEMORY = 'demo-memory';
@@ -23,7 +22,7 @@ export class Lessons {
     this.#details = memory.shared.map('lessons');
   }
 
-  async learn(section: Section, faults: readonly Fault[], { signal }: Turn): Promise<void> {
+  async learn(section: Section, faults: readonly Fault[], { signal }: CallOptions): Promise<void> {
     const memory = this.#memory;
     const places = placesOf(section);
     memory.transact(() => {
@@ -36,7 +35,7 @@ export class Lessons {
   }
 
   /** The lessons from sections that rested on some of the same places in the sources, oldest first. */
-  async recall(section: Section, { signal }: Turn): Promise<Fault[]> {
+  async recall(section: Section, { signal }: CallOptions): Promise<Fault[]> {
     const places = placesOf(section);
     const query = [section.title, ...places].join(' ');
     const hits = await this.#memory.recall(query, { tags: TAGS, limit: MAX_RECALLED, signal });

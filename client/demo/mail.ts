@@ -64,8 +64,10 @@ async function answer(agent: Agent, { from, to, thread, content }: Message, turn
       return 'I have added that to my goals for the rest of this article.';
     }
     const complete = article.sections.filter(({ status }) => status === 'complete').length;
+    const changed = article.sections.filter(({ approval }) => approval?.changed).length;
+    const since = changed > 0 ? `, ${changed} of them changed since approval` : '';
     return (
-      `${complete} of ${count(article.sections.length, 'section')} are complete. To change one, comment on it. ` +
+      `${complete} of ${count(article.sections.length, 'section')} are complete${since}. To change one, comment on it. ` +
       `To ask about the sources, write to ${RESEARCHERS[0]}.`
     );
   }

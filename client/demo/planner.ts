@@ -26,9 +26,7 @@ export async function plan(agent: Agent, turn: Turn): Promise<void> {
   me.transact(() => {
     for (const { title, description, queries } of outline) article.add(title, { description, plan: queries });
   });
-  agent.report(
-    undefined,
-    `planned ${count(outline.length, 'section')}: ${outline.map(({ title }) => title).join('; ')}`,
-  );
+  const titles = outline.map(({ title }) => title);
+  agent.report(undefined, `planned ${count(titles.length, 'section')}: ${titles.join('; ')}`);
   await article.send('write', turn);
 }

@@ -32,9 +32,7 @@ export const research: Job = {
       await briefWriters(agent, section, warning, turn);
     }
     await section.send('draft', turn);
-    agent.report(
-      section,
-      files.length > 0 ? `found ${count(snippets.length, 'passage')} in ${files.join(', ')}` : 'found nothing',
-    );
+    const found = files.length > 0 ? `${count(snippets.length, 'passage')} in ${files.join(', ')}` : 'nothing';
+    agent.report(section, `found ${found}`);
   },
 };

@@ -1,10 +1,8 @@
 import { CoslateError, type Section, type SectionStatus } from '../index.js';
-import { type Agent, count, type Job, stepKey, type Turn } from './agent.js';
-import { REVIEWER } from './roster.js';
+import { type Agent, count, type Job, stepKey, type Turn, taskOf } from './agent.js';
+import { REVIEWER, unanswered } from './roster.js';
 import type { Fault } from './skills/index.js';
 import { occursOnce } from './skills/review.js';
-import { taskOf } from './task.js';
-import { unanswered } from './threads.js';
 
 /** A model can find fault for ever, so after this many rounds the reviewer asks for nothing more. */
 const MAX_ROUNDS = 3;
@@ -70,7 +68,7 @@ function findFaults(agent: Agent, section: Section, draft: string, turn: Turn): 
     const others = sections.flatMap((other, i) =>
       i === own ? [] : { title: other.title, draft: other.draft.get(), earlier: i < own },
     );
-    const isFirst = section.versions.length === 1;
+    const isFirst = section.versions.at(-1)?.number === 1;
     return agent.skills.review({ ...taskOf(agent, section), draft, others, isFirst }, options);
   });
 }

@@ -2,9 +2,8 @@ import { type Admin, connect, type Replica } from '../index.js';
 import type { AgentOptions } from './agent.js';
 import { MEMORY } from './lessons.js';
 import { runAgent } from './roles.js';
-import { AGENTS, PLANNER, WRITERS } from './roster.js';
+import { AGENTS, PLANNER, unanswered, WRITERS } from './roster.js';
 import type { Usage } from './skills/index.js';
-import { unanswered } from './threads.js';
 
 type TeamOptions = Omit<AgentOptions, 'memory'> & {
   url: string;
@@ -32,7 +31,10 @@ export async function startTeam({ url, admin, workspace, ...options }: TeamOptio
     const { tokens } = admin.workspace(workspace);
     for (const { id } of await tokens.list(member)) await tokens.revoke(id);
     const me = await connect({ url, workspace, token: (await tokens.create(member)).token, timeoutMs: 30_000 });
-    me.on('error', (error) => stopping.abort(error));
+    me.on('error', (error) => {
+      // Words that an agent drafted in a section which a person removed are not missed.
+      if (!('deleted' in Object(error.details))) stopping.abort(error);
+    });
     replicas.push(me);
     return me;
   }

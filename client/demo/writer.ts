@@ -1,13 +1,11 @@
 import type { Section } from '../index.js';
-import { type Agent, count, type Job, stepKey, type Turn } from './agent.js';
+import { type Agent, count, type Job, stepKey, type Turn, taskOf } from './agent.js';
 import { askResearcher } from './mail.js';
-import { WRITERS } from './roster.js';
+import { unanswered, WRITERS } from './roster.js';
 import type { CallOptions, Fault, Reply } from './skills/index.js';
 import { VERDICTS } from './skills/review.js';
 import { subjectAskedAbout } from './skills/revise.js';
 import { words } from './skills/words.js';
-import { taskOf } from './task.js';
-import { unanswered } from './threads.js';
 
 /** `seen` is how many comments the thread had when it was answered. */
 type Answer = Reply & Fault & { thread: string; seen: number };
@@ -112,9 +110,7 @@ async function post({ me }: Agent, section: Section, thread: string, reply: Repl
 
 /** What is repeated or off topic depends on this article, so it teaches nothing for the next. */
 function isLesson({ addressed, quote, comment }: Answer): boolean {
-  return (
-    addressed && quote !== '' && ![VERDICTS.repeated, VERDICTS.astray].some((verdict) => comment.startsWith(verdict))
-  );
+  return addressed && quote !== '' && !comment.startsWith(VERDICTS.repeated) && !comment.startsWith(VERDICTS.astray);
 }
 
 async function propose(agent: Agent, section: Section, base: string, options: CallOptions & Turn): Promise<Revised> {

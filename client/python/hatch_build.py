@@ -13,7 +13,8 @@ RULES = [
     (r"\bAsync(?=[A-Z])", ""),
     (r"\b__a(enter|exit)__\b", r"__\1__"),
     (r"\basynccontextmanager\b", "contextmanager"),
-    (r"\b_tasks\b", "_threads"),
+    (r"\.a(read|close|iter_bytes)\(", r".\1("),
+    (r"(?<=\.\.)_tasks\b", "_threads"),
 ]
 
 

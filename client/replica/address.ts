@@ -1,4 +1,5 @@
-import { CoslateError, quote } from '../../shared/protocol/errors.js';
+import { CoslateError, quote } from '../../shared/base/errors.js';
+import { checkName } from '../../shared/base/name-rule.js';
 
 /** A server's address with no slash at the end. It takes `http`, `https`, `ws` and `wss` addresses alike. */
 export function serverAddress(url: string, scheme: 'http' | 'ws'): string {
@@ -11,4 +12,10 @@ export function serverAddress(url: string, scheme: 'http' | 'ws'): string {
     );
   }
   return `${scheme}${secure}://${parsed.host}${parsed.pathname.replace(/\/+$/, '')}`;
+}
+
+/** A link that opens a workspace in the browser. The token is in the fragment, which browsers send to no server. */
+export function inviteLink(url: string, workspace: string, token: string): string {
+  const fragment = new URLSearchParams({ workspace: checkName(workspace, 'workspace'), token });
+  return `${serverAddress(url, 'http')}/#${fragment}`;
 }

@@ -1,6 +1,6 @@
-import { CoslateError } from '../../shared/protocol/errors.js';
-import type { Runtime } from '../../shared/protocol/runtime.js';
-import { type Link, tokenOverdue } from './link.js';
+import { CoslateError } from '../../shared/base/errors.js';
+import type { Runtime } from '../../shared/base/runtime.js';
+import { type ReconnectingSocket, tokenOverdue } from './reconnecting-socket.js';
 
 /** By default, how long attempts that fail are repeated. */
 const RETRY_MS = 3000;
@@ -9,8 +9,9 @@ const ANSWER_MS = 10_000;
 
 /** Decides when `connect` gives up. A server that has answered may take any time to load the workspace. */
 export class ConnectDeadline {
+  /** The time for retries is over, so a replica that has a stored state should start offline. */
+  passed = false;
   readonly #answerMs: number;
-  #retriesOver = false;
   #answerOverdue = false;
   #cancel: () => void;
 
@@ -18,7 +19,7 @@ export class ConnectDeadline {
   constructor(runtime: Runtime, timeoutMs: number | undefined, changed: () => void) {
     this.#answerMs = timeoutMs ?? ANSWER_MS;
     this.#cancel = runtime.after(timeoutMs ?? RETRY_MS, () => {
-      this.#retriesOver = true;
+      this.passed = true;
       this.#answerOverdue = timeoutMs !== undefined;
       // It starts only now, or after a stall of this process both timers would run before the answer was read.
       if (!this.#answerOverdue) {
@@ -31,17 +32,12 @@ export class ConnectDeadline {
     });
   }
 
-  /** Whether a replica that has a stored state should start offline. */
-  get passed(): boolean {
-    return this.#retriesOver;
-  }
-
-  /** Throws once it is time to give up. `trouble` is why the last attempt failed, if one has. */
-  assertInTime(link: Link, trouble: CoslateError | undefined): void {
-    if (link.open) return;
-    if (trouble && this.#retriesOver) throw trouble;
+  /** Throws once it is time to give up. `lastError` is why the last attempt failed, if one has. */
+  assertInTime(socket: ReconnectingSocket, lastError: CoslateError | undefined): void {
+    if (socket.open) return;
+    if (lastError && this.passed) throw lastError;
     if (!this.#answerOverdue) return;
-    if (link.fetching) throw tokenOverdue(this.#answerMs);
+    if (socket.fetching) throw tokenOverdue(this.#answerMs);
     throw new CoslateError(
       'unavailable',
       `The server did not answer within ${this.#answerMs} ms. Check the address, or raise timeoutMs.`,

@@ -1,17 +1,17 @@
-export interface WireEvents {
+export interface SocketEvents {
   opened(): void;
   received(frame: Uint8Array): void;
   closed(code: number, reason: string): void;
 }
 
-export interface Wire {
+export interface ClientSocket {
   send(frame: Uint8Array): void;
   /** Cuts the connection without waiting for the other side. */
   close(): void;
 }
 
 /** Opens a WebSocket. It is passed in, so that a simulation can supply its own network. */
-export type Dial = (url: string, protocols: string[], events: WireEvents) => Wire;
+export type Dial = (url: string, protocols: string[], events: SocketEvents) => ClientSocket;
 
 /** Uses `ws` in Node, which has no WebSocket of its own before version 22, and the browser's elsewhere. */
 export async function systemDial(): Promise<Dial> {

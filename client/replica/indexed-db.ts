@@ -1,4 +1,4 @@
-import type { ReplicaStorage } from './stash.js';
+import type { ReplicaStorage } from './persistence.js';
 
 const STORE = 'records';
 
@@ -40,6 +40,9 @@ export function indexedDbStorage(name: string): ReplicaStorage {
   const read = () => transact('readonly', (store) => ({ keys: store.getAllKeys(), values: store.getAll() }));
   const clear = () => transact('readwrite', (store) => void store.clear());
 
+  /** A channel does not hear itself, so writes are told through the one that listens. */
+  const channels = new Set<BroadcastChannel>();
+
   // A closed database may have lost its records. So a write gets no second try: its failure has the replica store all again.
   return {
     async read() {
@@ -49,7 +52,19 @@ export function indexedDbStorage(name: string): ReplicaStorage {
     write: (changes) =>
       transact('readwrite', (store) => {
         for (const [key, value] of changes) value === undefined ? store.delete(key) : store.put(value, key);
+        // Told now, since the page may be closing. Whoever then reads is queued behind this transaction.
+        const [channel] = channels;
+        channel?.postMessage(new Map([...changes].map(([key, value]) => [key, value !== undefined])));
       }),
+    subscribe(listener) {
+      const channel = new BroadcastChannel(`coslate/storage/${name}`);
+      channel.onmessage = ({ data }) => listener(data);
+      channels.add(channel);
+      return () => {
+        channels.delete(channel);
+        channel.close();
+      };
+    },
     clear: () => clear().catch(clear),
   };
 }

@@ -1,7 +1,8 @@
 import * as Y from 'yjs';
-import type { Access, Change, PushPart } from '../../shared/protocol/messages.js';
-import { noSuchPartition } from '../../shared/protocol/names.js';
-import { type LocalUpdate, Mirror, type MirrorOwner } from './mirror.js';
+import { noSuchPartition } from '../../shared/base/names.js';
+import { type Access, type Change, continues, type PushPart } from '../../shared/protocol/messages.js';
+import { Mirror, type MirrorOwner } from './mirror.js';
+import type { Rebaser } from './rebaser.js';
 
 /** The partitions that a replica holds. */
 export class Mirrors {
@@ -44,26 +45,27 @@ export class Mirrors {
 
   /**
    * Comes to hold exactly what `access` lists, and gives the partitions that got a new Y.Doc in place of an old one.
-   * `changes` must have the whole of each partition that is new or is among those to `redo`.
+   * `changes` must have the whole of each partition that is new, is in another generation, or is among those to `redo`.
    */
-  follow(
-    access: Access,
-    changes: readonly Change[],
-    client: number,
-    redo?: { partitions: Set<string>; unsent: readonly LocalUpdate[] },
-  ): string[] {
+  follow(access: Access, changes: readonly Change[], client: number, rebaser: Rebaser, redo?: Set<string>): string[] {
     for (const mirror of this.held()) if (!access.partitions.some(({ name }) => name === mirror.name)) mirror.drop();
     const reset: string[] = [];
-    for (const { name, generation, writable } of access.partitions) {
+    const verifying = rebaser.finishVerifying();
+    for (const partition of access.partitions) {
+      const { name, generation, began, writable } = partition;
       const mirror = this.#all.get(name) ?? new Mirror(name, this.#owner);
-      const continues = mirror.held && mirror.generation === generation && !redo?.partitions.has(name);
-      const change = changes.find(({ partition }) => partition === name);
-      if (!continues && this.#all.has(name)) reset.push(name);
-      this.#all.set(name, Object.assign(mirror, { generation, writable }));
-      if (!change) continue;
-      const unsent = redo?.unsent.filter(({ partition }) => partition === name).map(({ bytes }) => bytes);
-      if (continues) mirror.apply(change);
-      else mirror.rebuild(client, change, unsent);
+      const known = this.#all.has(name);
+      const change = changes.find((one) => one.partition === name);
+      let stays = mirror.held && continues(partition, mirror.generation) && !redo?.has(name);
+      this.#all.set(name, Object.assign(mirror, { writable }));
+      if (change && redo?.has(name)) rebaser.carry(mirror, partition, change);
+      if (change && stays) {
+        if (mirror.generation === generation && !verifying.has(name)) mirror.apply(change);
+        else stays = rebaser.carryInPlace(mirror, partition, change);
+      }
+      Object.assign(mirror, { generation, began });
+      if (change && !stays) mirror.rebuild(client, change, rebaser.in(partition));
+      if (known && !stays) reset.push(name);
     }
     this.#owner.notifier.changed();
     return reset;

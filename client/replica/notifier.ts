@@ -1,4 +1,4 @@
-import { CoslateError, messageOf } from '../../shared/protocol/errors.js';
+import { CoslateError, messageOf } from '../../shared/base/errors.js';
 import type { Unsubscribe } from '../../shared/state/source.js';
 import { runListener } from './events.js';
 
@@ -66,12 +66,9 @@ export class Notifier {
 
   /** Runs a user's listener, so that its failure reaches neither the other listeners nor the sync. */
   guard(listener: () => unknown): void {
-    const report = (cause: unknown): void =>
-      this.#onError(
-        cause instanceof CoslateError
-          ? cause
-          : new CoslateError('listener_failed', `A listener threw: ${messageOf(cause)}`, { cause }),
-      );
-    runListener(listener, report);
+    runListener(listener, (cause) => {
+      if (cause instanceof CoslateError) this.#onError(cause);
+      else this.#onError(new CoslateError('listener_failed', `A listener threw: ${messageOf(cause)}`, { cause }));
+    });
   }
 }

@@ -1,4 +1,4 @@
-import { CoslateError, type UnsavedWrite } from '../../shared/protocol/errors.js';
+import { CoslateError } from '../../shared/base/errors.js';
 import {
   type Answer,
   encodeMessage,
@@ -7,7 +7,7 @@ import {
   type Request,
 } from '../../shared/protocol/messages.js';
 import type { OperationName } from '../../shared/protocol/operations/table.js';
-import { mergeUpdates } from '../../shared/protocol/updates.js';
+import { mergeUpdates } from '../../shared/yjs/updates.js';
 import { describe, type LocalUpdate } from './mirror.js';
 
 interface PushEntry {
@@ -15,12 +15,16 @@ interface PushEntry {
   readonly updates: LocalUpdate[];
   /** Why it will never be stored. It and all behind it are reported after the next welcome. */
   refusal?: CoslateError;
+  /** It is refused only because its partition has ended, which is no reason to give up the writes to others. */
+  stranded?: boolean;
 }
 
 interface RequestEntry {
   readonly seq: number;
   readonly name: string;
   readonly message: Uint8Array;
+  /** The one partition that it names, if it does. */
+  readonly partition: unknown;
   /** It was sent ahead of its turn, since the last welcome. */
   early?: boolean;
   /** Its caller has stopped waiting, but the server may still be working on it. */
@@ -77,6 +81,10 @@ export class Outbox {
     return this.#lastSeq;
   }
 
+  get hasPush(): boolean {
+    return this.#entries.some(isPush);
+  }
+
   get hasRefusal(): boolean {
     return this.#entries.some((entry) => isPush(entry) && entry.refusal);
   }
@@ -89,10 +97,6 @@ export class Outbox {
   /** The updates that wait, oldest first. */
   updates(): LocalUpdate[] {
     return this.#entries.filter(isPush).flatMap(({ updates }) => updates);
-  }
-
-  unsaved(): UnsavedWrite[] {
-    return this.updates().flatMap(describe);
   }
 
   /** Makes one push of all the updates that `action` adds. */
@@ -120,6 +124,7 @@ export class Outbox {
       seq,
       name: request.name,
       message: encodeMessage({ type: 'request', seq, request }),
+      partition: Object(request.input).partition,
       settle,
     };
     if (entry.message.length > frameBytes) throw tooLarge(`request ${request.name}`, frameBytes);
@@ -170,12 +175,13 @@ export class Outbox {
     for (const entry of this.#entries) if (!isPush(entry)) entry.early = false;
   }
 
-  /** The pushes up to this one are on disk. */
-  saved(seq: number): void {
+  /** The pushes up to this one are on disk. Gives their updates. */
+  saved(seq: number): LocalUpdate[] {
     const beyond = this.#entries.findIndex((entry) => entry.seq > seq);
     const reached = this.#entries.splice(0, beyond < 0 ? this.#entries.length : beyond);
     const unanswered = reached.filter((entry) => !isPush(entry));
     if (unanswered.length > 0) this.#entries = [...unanswered, ...this.#entries];
+    return reached.filter(isPush).flatMap(({ updates }) => updates);
   }
 
   /** Gives whether the answer lets entries go that were held back. */
@@ -187,22 +193,45 @@ export class Outbox {
     return isBarrier(entry);
   }
 
-  /** Marks the first push that passes a test as refused, and gives whether there was one. */
-  refuse(test: (seq: number, updates: readonly LocalUpdate[]) => boolean, refusal: CoslateError): boolean {
-    const push = this.#entries.filter(isPush).find(({ seq, updates }) => test(seq, updates));
+  refuse(seq: number, refusal: CoslateError): void {
+    const push = this.#entries.filter(isPush).find((entry) => entry.seq === seq);
     if (push) push.refusal ??= refusal;
-    return push !== undefined;
   }
 
-  /** Removes the first refused push and all behind it, which may build on it. */
+  /** Marks every push with an update for which `reason` gives an error, and gives whether there was one. */
+  strand(reason: (update: LocalUpdate) => CoslateError | undefined): boolean {
+    let found = false;
+    for (const push of this.#entries.filter(isPush)) {
+      const refusal = push.updates.map(reason).find((error) => error);
+      if (refusal) Object.assign(push, { refusal: push.refusal ?? refusal, stranded: true });
+      found ||= refusal !== undefined;
+    }
+    return found;
+  }
+
+  /**
+   * Removes the first refused push and all behind it, which may build on it. Behind a stranded one, what concerns only
+   * partitions that have lost no write stays.
+   */
   cutAtRefusal(): { seq: number; error: CoslateError; partitions: Set<string> } | undefined {
     const first = this.#entries.filter(isPush).find(({ refusal }) => refusal);
-    return first?.refusal && { seq: first.seq, ...this.#cut(this.#entries.indexOf(first), first.refusal) };
+    if (!first?.refusal) return undefined;
+    const partitions = new Set<string>();
+    let all = false;
+    const error = this.#cut(first.refusal, (entry) => {
+      if (entry.seq < first.seq) return false;
+      if (!isPush(entry)) return all || typeof entry.partition !== 'string' || partitions.has(entry.partition);
+      all ||= entry.refusal !== undefined && !entry.stranded;
+      if (!all && !entry.refusal && !entry.updates.some(({ partition }) => partitions.has(partition))) return false;
+      for (const { partition } of entry.updates) partitions.add(partition);
+      return true;
+    });
+    return { seq: first.seq, error, partitions };
   }
 
   /** Removes everything, and gives the error with the writes that were not saved. */
   cutAll(reason: CoslateError): CoslateError {
-    return this.#cut(0, reason).error;
+    return this.#cut(reason, () => true);
   }
 
   #remove(entry: Entry): void {
@@ -210,11 +239,12 @@ export class Outbox {
     if (index >= 0) this.#entries.splice(index, 1);
   }
 
-  #cut(index: number, reason: CoslateError): { error: CoslateError; partitions: Set<string> } {
-    const dropped = this.#entries.splice(index);
-    const updates = dropped.filter(isPush).flatMap((push) => push.updates);
+  #cut(reason: CoslateError, drops: (entry: Entry) => boolean): CoslateError {
+    const dropped = new Set(this.#entries.filter(drops));
+    this.#entries = this.#entries.filter((entry) => !dropped.has(entry));
+    const updates = [...dropped].filter(isPush).flatMap((push) => push.updates);
     const error = CoslateError.from(reason, updates.flatMap(describe));
     for (const entry of dropped) if (!isPush(entry)) entry.settle(error);
-    return { error, partitions: new Set(updates.map(({ partition }) => partition)) };
+    return error;
   }
 }

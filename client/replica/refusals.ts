@@ -1,5 +1,17 @@
-import { CoslateError } from '../../shared/protocol/errors.js';
+import { CoslateError } from '../../shared/base/errors.js';
+import { noSuchPartition, startedAnew } from '../../shared/base/names.js';
+import { type Access, continues, type PushPart } from '../../shared/protocol/messages.js';
 import type { Events } from './events.js';
+
+/** Gives the refusal of a write to a partition that is gone or has started anew. */
+export function strandedBy(access: Access): (update: PushPart) => CoslateError | undefined {
+  const partitions = new Map(access.partitions.map((one) => [one.name, one]));
+  return ({ partition, generation }) => {
+    const kept = partitions.get(partition);
+    if (!kept) return noSuchPartition(partition);
+    return continues(kept, generation) ? undefined : startedAnew(partition);
+  };
+}
 
 /** Sees to it that every refused write reaches the program: through `saved`, `close` or an `error` listener. */
 export class Refusals {

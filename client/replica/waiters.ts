@@ -1,5 +1,5 @@
-import type { CoslateError } from '../../shared/protocol/errors.js';
-import { abortable } from '../../shared/protocol/runtime.js';
+import type { CoslateError } from '../../shared/base/errors.js';
+import { abortable } from '../../shared/base/runtime.js';
 
 interface Waiter {
   readonly done: () => boolean;

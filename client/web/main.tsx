@@ -8,12 +8,16 @@ import './styles/shell.css';
 import './styles/article.css';
 import './styles/panel.css';
 import './styles/views.css';
+import './styles/board.css';
+import './styles/happenings.css';
+import './styles/team.css';
 import { render } from 'preact';
 import { Gate } from './entry/gate.js';
-import { useRoute } from './entry/route.js';
-import { lazy } from './ui/lazy.js';
+import { ignoreRepeatedPresses } from './ui/actions.js';
+import { lazy } from './ui/fallbacks.js';
 import { Notices } from './ui/notices.js';
-import { applyTheme } from './ui/theme.js';
+import { applyTheme } from './ui/preferences.js';
+import { useRoute } from './ui/route.js';
 
 const Home = lazy(async () => (await import('./entry/home.js')).Home);
 
@@ -28,6 +32,7 @@ function App() {
 }
 
 applyTheme();
+ignoreRepeatedPresses();
 render(<App />, document.getElementById('app') ?? document.body);
 // Browsers allow a service worker only on HTTPS and localhost. Without one, the page needs its server to open.
 navigator.serviceWorker?.register('./service-worker.js').catch(() => {});

@@ -1,6 +1,8 @@
 // Keeps the page's own files, so that it opens while the server is down. It never sees workspace data.
 
 declare const PAGE_FILES: string[];
+/** There are over a hundred, so each is kept only once it has been used. */
+declare const LANGUAGE_FILES: string[];
 
 interface WorkerEvent {
   readonly request: Request;
@@ -18,6 +20,7 @@ const CACHE = 'coslate-page';
 const PAGE_TIMEOUT_MS = 3000;
 const home = new URL('./', location.href).href;
 const files = [home, ...PAGE_FILES.map((file) => home + file)];
+const languages = LANGUAGE_FILES.map((file) => home + file);
 const kept = (url: string): Promise<Response | undefined> => caches.match(url, { cacheName: CACHE, ignoreVary: true });
 
 /** The server's page comes first. A proxy whose server is down answers too, but not with a success. */
@@ -30,22 +33,28 @@ async function page(): Promise<Response> {
   return response.status >= 500 ? fallback : response;
 }
 
-async function dropOldFiles(): Promise<void> {
-  const cache = await caches.open(CACHE);
-  for (const request of await cache.keys()) if (!files.includes(request.url)) await cache.delete(request);
+async function fetchAndKeep(url: string): Promise<Response> {
+  const response = await fetch(url);
+  if (response.ok) await (await caches.open(CACHE)).put(url, response.clone());
+  return response;
 }
 
-scope.addEventListener('install', (event) =>
-  event.waitUntil(
-    caches
-      .open(CACHE)
-      .then((cache) => cache.addAll(files))
-      .then(() => scope.skipWaiting()),
-  ),
-);
+async function keepFiles(): Promise<void> {
+  await (await caches.open(CACHE)).addAll(files);
+  await scope.skipWaiting();
+}
+
+async function dropOldFiles(): Promise<void> {
+  const cache = await caches.open(CACHE);
+  for (const request of await cache.keys())
+    if (![...files, ...languages].includes(request.url)) await cache.delete(request);
+}
+
+scope.addEventListener('install', (event) => event.waitUntil(keepFiles()));
 scope.addEventListener('activate', (event) => event.waitUntil(dropOldFiles()));
 scope.addEventListener('fetch', (event) => {
   const [url = ''] = event.request.url.split(/[?#]/);
   if (url === home) event.respondWith(page());
   else if (files.includes(url)) event.respondWith(kept(url).then((response) => response ?? fetch(event.request)));
+  else if (languages.includes(url)) event.respondWith(kept(url).then((response) => response ?? fetchAndKeep(url)));
 });

@@ -1,14 +1,15 @@
-import { Argument, type Command, Option } from 'commander';
-import type { NewToken } from '../../client/replica/management.js';
-import { CoslateError } from '../../shared/protocol/errors.js';
-import { checkName } from '../../shared/protocol/name-rule.js';
-import type { MemberKind, Role } from '../../shared/protocol/names.js';
+import { Argument, Option } from 'commander';
+import type { NewToken } from '../../client/management.js';
+import { CoslateError } from '../../shared/base/errors.js';
+import { checkName } from '../../shared/base/name-rule.js';
+import type { MemberKind, Role } from '../../shared/base/names.js';
 import { parseDuration } from './arguments.js';
-import { type ClientFlags, clientCommand, findServer, openAdmin, openWorkspace } from './client.js';
+import { type CliCommand, type ClientFlags, clientCommand, findServer, jsonCommand, openAdmin } from './client.js';
 import { formatTime, print, printJson, printRows } from './output.js';
 
-const ROLES: Role[] = ['owner', 'editor', 'viewer'];
+const ROLES: Role[] = ['owner', 'editor', 'commenter', 'viewer'];
 const KINDS: MemberKind[] = ['agent', 'human'];
+const UNTIL_REVOKED = 'until it is revoked unless given';
 
 interface TokenFlags extends ClientFlags {
   readonly role?: Role;
@@ -40,16 +41,12 @@ async function mintToken(name: string, member: string, flags: TokenFlags, usualK
   }
 }
 
-function addTokenCommands(program: Command): void {
+export function addAccessCommands(program: CliCommand): void {
   const mint = 'Print a new token. Creates the workspace and the member if they are missing.';
-  clientCommand(program, 'token <workspace> <member>', mint, { json: true })
+  jsonCommand(program, 'token <workspace> <member>', mint)
     .addOption(new Option('--role <role>', "a new member's role; editor unless given").choices(ROLES))
     .addOption(new Option('--kind <kind>', "a new member's kind; agent unless given").choices(KINDS))
-    .option(
-      '--ttl <duration>',
-      'how long the token lasts, such as 12h; until it is revoked unless given',
-      parseDuration,
-    )
+    .option('--ttl <duration>', `how long the token lasts, such as 12h; ${UNTIL_REVOKED}`, parseDuration)
     .action(async (name: string, member: string, flags: TokenFlags) => {
       const token = await mintToken(name, member, flags);
       if (flags.json) printJson(token);
@@ -61,10 +58,10 @@ function addTokenCommands(program: Command): void {
   clientCommand(program, 'invite <workspace> <member>', invite)
     .addOption(new Option('--role <role>', "a new member's role; editor unless given").choices(ROLES))
     .addOption(new Option('--kind <kind>', "a new member's kind; human unless given").choices(KINDS))
-    .option('--ttl <duration>', 'how long the link lasts, such as 7d; until it is revoked unless given', parseDuration)
+    .option('--ttl <duration>', `how long the link lasts, such as 7d; ${UNTIL_REVOKED}`, parseDuration)
     .option('--url <address>', "the server's address as the member reaches it, if that differs")
     .action(async (name: string, member: string, flags: TokenFlags & { url?: string }) => {
-      const { inviteLink } = await import('../../client/replica/invite.js');
+      const { inviteLink } = await import('../../client/replica/address.js');
       const url = flags.url ?? findServer(flags).url;
       // A bad address must fail before a token is made.
       inviteLink(url, name, '');
@@ -72,68 +69,51 @@ function addTokenCommands(program: Command): void {
     });
 
   const tokens = program.command('tokens').description('List and revoke tokens.');
-  clientCommand(tokens, 'list <workspace> [member]', 'List tokens by id.', { json: true }).action(
-    async (name: string, member: string | undefined, flags: ClientFlags) =>
-      printRows(await (await openWorkspace(name, flags)).tokens.list(member), flags, {
+  jsonCommand(tokens, 'list <workspace> [member]', 'List tokens by id.').inWorkspace(
+    async (workspace, member: string | undefined, flags: ClientFlags) =>
+      printRows(await workspace.tokens.list(member), flags, {
         ID: ({ id }) => id,
         MEMBER: (token) => token.member,
         CREATED: ({ createdAt }) => formatTime(createdAt),
         EXPIRES: ({ expiresAt }) => (expiresAt === null ? 'never' : formatTime(expiresAt)),
       }),
   );
-  clientCommand(tokens, 'revoke <workspace> <id>', 'Revoke a token, and close its connections.').action(
-    async (name: string, id: string, flags: ClientFlags) => (await openWorkspace(name, flags)).tokens.revoke(id),
+  clientCommand(tokens, 'revoke <workspace> <id>', 'Revoke a token, and close its connections.').inWorkspace(
+    (workspace, id: string) => workspace.tokens.revoke(id),
   );
-}
 
-function addMemberCommands(program: Command): void {
   const members = program.command('members').description('List and remove members, and change their roles.');
-  clientCommand(members, 'list <workspace>', 'List the members.', { json: true }).action(
-    async (name: string, flags: ClientFlags) =>
-      printRows(await (await openWorkspace(name, flags)).members.list(), flags, {
-        NAME: (member) => member.name,
-        ROLE: ({ role }) => role,
-        KIND: ({ kind }) => kind,
-      }),
+  jsonCommand(members, 'list <workspace>', 'List the members.').inWorkspace(async (workspace, flags: ClientFlags) =>
+    printRows(await workspace.members.list(), flags, {
+      NAME: (member) => member.name,
+      ROLE: ({ role }) => role,
+      KIND: ({ kind }) => kind,
+    }),
   );
   clientCommand(members, 'role <workspace> <member>', "Change a member's role, on its live connections too.")
     .addArgument(new Argument('<role>', 'the new role').choices(ROLES))
-    .action(async (name: string, member: string, role: Role, flags: ClientFlags) =>
-      (await openWorkspace(name, flags)).members.setRole(member, role),
-    );
-  clientCommand(
-    members,
-    'remove <workspace> <member>',
-    'Remove a member with its tokens and private partition.',
-  ).action(async (name: string, member: string, flags: ClientFlags) =>
-    (await openWorkspace(name, flags)).members.remove(member),
+    .inWorkspace((workspace, member: string, role: Role) => workspace.members.setRole(member, role));
+  const remove = 'Remove a member with its tokens and private partition.';
+  clientCommand(members, 'remove <workspace> <member>', remove).inWorkspace((workspace, member: string) =>
+    workspace.members.remove(member),
   );
-}
 
-function addTeamCommands(program: Command): void {
   const teams = program.command('teams').description('List, fill and delete teams.');
-  clientCommand(teams, 'list <workspace>', 'List the teams with their members.', { json: true }).action(
-    async (name: string, flags: ClientFlags) =>
-      printRows(await (await openWorkspace(name, flags)).teams.list(), flags, {
+  jsonCommand(teams, 'list <workspace>', 'List the teams with their members.').inWorkspace(
+    async (workspace, flags: ClientFlags) =>
+      printRows(await workspace.teams.list(), flags, {
         NAME: (team) => team.name,
         MEMBERS: ({ members }) => members.join(', '),
       }),
   );
-  clientCommand(teams, 'add <workspace> <team> <members...>', 'Add members to a team, made if it is missing.').action(
-    async (name: string, team: string, members: string[], flags: ClientFlags) =>
-      (await openWorkspace(name, flags)).teams.add(team, members),
+  const add = 'Add members to a team, made if it is missing.';
+  clientCommand(teams, 'add <workspace> <team> <members...>', add).inWorkspace(
+    (workspace, team: string, members: string[]) => workspace.teams.add(team, members),
   );
-  clientCommand(teams, 'remove <workspace> <team> <members...>', 'Take members out of a team.').action(
-    async (name: string, team: string, members: string[], flags: ClientFlags) =>
-      (await openWorkspace(name, flags)).teams.remove(team, members),
+  clientCommand(teams, 'remove <workspace> <team> <members...>', 'Take members out of a team.').inWorkspace(
+    (workspace, team: string, members: string[]) => workspace.teams.remove(team, members),
   );
-  clientCommand(teams, 'delete <workspace> <team>', 'Delete a team and its partition.').action(
-    async (name: string, team: string, flags: ClientFlags) => (await openWorkspace(name, flags)).teams.delete(team),
+  clientCommand(teams, 'delete <workspace> <team>', 'Delete a team and its partition.').inWorkspace(
+    (workspace, team: string) => workspace.teams.delete(team),
   );
-}
-
-export function addAccessCommands(program: Command): void {
-  addTokenCommands(program);
-  addMemberCommands(program);
-  addTeamCommands(program);
 }

@@ -1,10 +1,8 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { CoslateError, codeOf, messageOf, quote } from '../../shared/protocol/errors.js';
-import { assertKnownFormat } from '../../shared/protocol/format.js';
-import { decodeTextFile } from '../../shared/text-file.js';
-import { replaceFile } from '../storage/replace-file.js';
+import { assertKnownFormat, CoslateError, codeOf, messageOf, quote } from '../../shared/base/errors.js';
+import { replaceFile } from '../base/replace-file.js';
 
 const VERSION = 1;
 
@@ -65,7 +63,7 @@ export function findAddress(folder: string): string {
   const where = `the data folder ${quote(folder, 300)}`;
   let record: AddressRecord;
   try {
-    record = JSON.parse(decodeTextFile(readFileSync(addressFile(folder)), 'server.json'));
+    record = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(addressFile(folder))));
     if (typeof record?.version === 'number') assertKnownFormat('server.json', record.version, VERSION);
     if (typeof record?.url !== 'string' || !(record.pid > 0)) throw new Error('server.json holds no address');
   } catch (error) {

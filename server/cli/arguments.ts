@@ -1,4 +1,7 @@
-import { InvalidArgumentError } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
+import { messageOf } from '../../shared/base/errors.js';
+import type { Json } from '../../shared/base/json.js';
+import type { Point } from '../../shared/protocol/operations/history.js';
 
 export const DEFAULT_DATA = '.coslate';
 
@@ -21,11 +24,47 @@ export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER): (text: 
   };
 }
 
+export function parseNumber(text: string): number {
+  if (/^[-+]?\d{1,15}(\.\d+)?$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Give a number, such as 5 or -1.');
+}
+
+/** The value is wrapped, since commander would turn a null into an empty string. */
+export function parseJson(text: string): { readonly json: Json } {
+  try {
+    return { json: JSON.parse(text) };
+  } catch (error) {
+    throw new InvalidArgumentError(`Give JSON, with text in double quotes (${messageOf(error)}).`);
+  }
+}
+
 /** An empty path, which is what an unset shell variable gives, would otherwise mean the current folder. */
 export function parsePath(text: string): string {
   if (text) return text;
   throw new InvalidArgumentError('The path is empty.');
 }
 
+/** It has no parser, since commander quotes a value that a parser refuses, and this one holds a password. */
+export const databaseOption = (description: string): Option =>
+  new Option('--database <url>', description).env('COSLATE_DATABASE');
+
 /** For a flag that may be repeated. */
-export const collect = (text: string, earlier: readonly string[] = []): string[] => [...earlier, text];
+export const collect = (text: string, earlier?: readonly string[] | false): string[] => [...(earlier || []), text];
+
+const CHECKPOINT = 'checkpoint:';
+
+export const POINT_HELP = `
+A point is a revision (42), a checkpoint's name, a time (2030-01-31T09:00Z) or an age (2h).
+For a checkpoint whose name reads as one of the others, write ${CHECKPOINT}<name>.`;
+
+export function parsePoint(text: string): Point {
+  if (text.startsWith(CHECKPOINT)) return text.slice(CHECKPOINT.length);
+  if (/^-?\d*$/.test(text)) return wholeNumber(0)(text);
+  if (/^[\d.]+(ms|s|m|h|d|w)$/.test(text)) return { time: Date.now() - parseDuration(text) };
+  const [, day] = /^(\d{4}-\d\d-\d\d)([T ]\d.*)?$/.exec(text) ?? [];
+  if (day === undefined) return text;
+  // Date.parse takes the 30th of February for a day in March.
+  const real = new Date(day).toJSON()?.startsWith(day);
+  if (!real || Number.isNaN(Date.parse(text))) throw new InvalidArgumentError('That is not a real date and time.');
+  return { time: Date.parse(text) };
+}

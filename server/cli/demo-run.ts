@@ -15,13 +15,22 @@ import {
   startTeam,
 } from '../../client/demo/index.js';
 import { type Admin, createAdmin, inviteLink } from '../../client/index.js';
-import { CoslateError } from '../../shared/protocol/errors.js';
-import { isDataFolder } from './data-folder.js';
-import type { DemoFlags } from './demo.js';
+import { CoslateError } from '../../shared/base/errors.js';
 import { counted, note, print } from './output.js';
-import { type RunningServer, startServer } from './serve.js';
+import { type RunningServer, type ServeFlags, startServer } from './serve.js';
 import { writeSnapshot } from './snapshot.js';
 import { readSources } from './sources.js';
+import { isDataFolder } from './stored-data.js';
+
+export interface DemoFlags extends ServeFlags {
+  readonly topic?: string | undefined;
+  readonly sources?: string | undefined;
+  readonly encoding?: string | undefined;
+  readonly model?: string | undefined;
+  readonly baseUrl?: string | undefined;
+  readonly once?: boolean | undefined;
+  readonly pace?: number | undefined;
+}
 
 /** This file runs from dist/server/cli, in a clone and in an installed package alike. */
 const OWN_DOCS = fileURLToPath(new URL('../../../docs', import.meta.url));
@@ -29,7 +38,7 @@ const OWN_README = fileURLToPath(new URL('../../../README.md', import.meta.url))
 const OWN_TOPIC = 'Merging writes and guarantees in Coslate';
 const OPENAI_URL = 'https://api.openai.com/v1';
 const PACE_MS = 60;
-const VISITOR = 'guest';
+const GUEST = 'guest';
 
 const articlesFolder = ({ data }: DemoFlags): string => resolve(data, 'articles');
 const articleFile = (flags: DemoFlags, workspace: string): string =>
@@ -53,7 +62,9 @@ async function writeArticle(server: RunningServer, flags: DemoFlags, planned?: P
   const { skills } = plan;
   const workspace = await begin(admin, flags, plan);
   print(url);
-  const link = flags.once ? undefined : inviteLink(url, workspace, await visitorToken(admin, workspace));
+  const link = flags.once
+    ? undefined
+    : `${inviteLink(url, workspace, await guestToken(admin, workspace))}&view=article`;
   if (link) note(`\nWatch and join in:\n\n  ${link}\n`);
 
   const paceMs = flags.pace ?? (flags.once ? 0 : PACE_MS);
@@ -82,11 +93,11 @@ async function writeArticle(server: RunningServer, flags: DemoFlags, planned?: P
   }
 }
 
-/** The visitor is an owner, so that it can try restoring, reverting and inviting. A resumed article has its visitor already. */
-async function visitorToken(admin: Admin, name: string): Promise<string> {
+/** The guest is an owner, so that it can try restoring, reverting and inviting. A resumed article has its guest already. */
+async function guestToken(admin: Admin, name: string): Promise<string> {
   const { members, tokens } = admin.workspace(name);
-  const known = (await members.list()).some((member) => member.name === VISITOR);
-  return (await (known ? tokens.create(VISITOR) : members.add(VISITOR, { role: 'owner', kind: 'human' }))).token;
+  const known = (await members.list()).some((member) => member.name === GUEST);
+  return (await (known ? tokens.create(GUEST) : members.add(GUEST, { role: 'owner', kind: 'human' }))).token;
 }
 
 interface Plan {
@@ -103,17 +114,14 @@ async function makePlan(flags: DemoFlags, unfinished?: Assignment): Promise<Plan
   const folder = unfinished?.sources ?? (flags.sources === undefined ? null : resolve(flags.sources));
   const sources = await (folder === null
     ? ownDocs()
-    : readSources(folder, { warn: note, except: resolve(flags.data) }));
+    : readSources(folder, { warn: note, except: resolve(flags.data), encoding: flags.encoding }));
   const topic = unfinished?.topic ?? chooseTopic(sources, flags.topic ?? (folder === null ? OWN_TOPIC : undefined));
   return { folder, sources, topic, skills: await openSkills(sources, flags), unfinished };
 }
 
 /** Gives the name of the plan's workspace, which it makes unless the plan resumes one. */
-async function begin(
-  admin: Admin,
-  flags: DemoFlags,
-  { folder, sources, topic, skills, unfinished }: Plan,
-): Promise<string> {
+async function begin(admin: Admin, flags: DemoFlags, plan: Plan): Promise<string> {
+  const { folder, sources, topic, skills, unfinished } = plan;
   // The folder of a deleted workspace keeps its article.
   const taken = await readdir(articlesFolder(flags)).catch(() => []);
   const { workspace } = unfinished ?? (await assign(admin, { topic, sources: folder }, taken));

@@ -1,15 +1,8 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { parseDuration, parsePath } from './arguments.js';
-import { addServeFlags, type ServeFlags } from './serve.js';
-
-export interface DemoFlags extends ServeFlags {
-  readonly topic?: string | undefined;
-  readonly sources?: string | undefined;
-  readonly model?: string | undefined;
-  readonly baseUrl?: string | undefined;
-  readonly once?: boolean | undefined;
-  readonly pace?: number | undefined;
-}
+import type { DemoFlags } from './demo-run.js';
+import { encodingOption } from './encoding.js';
+import { addServeFlags } from './serve.js';
 
 function parseWords(text: string): string {
   const line = text.trim().replace(/\s+/g, ' ');
@@ -29,6 +22,7 @@ export function addDemoCommand(program: Command): void {
     .description('Run the server and a team of agents that writes an article. Resumes an unfinished one.')
     .option('--topic <words>', 'what to write about (default: what the sources are about)', parseWords)
     .option('--sources <folder>', "Markdown and text files to write from (default: Coslate's docs)", parsePath)
+    .addOption(encodingOption('all the files in --sources'))
     .option('--model <name>', 'the model to use; without it the agents are rule-based', parseWords)
     .option('--base-url <url>', "the model's OpenAI-compatible endpoint (default: OPENAI_BASE_URL)")
     .option('--once', 'exit when the article is finished')

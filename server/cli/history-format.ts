@@ -1,4 +1,5 @@
-import { joinRun } from '../../shared/history/runs.js';
+import { documentSentence } from '../../shared/features/documents/wording.js';
+import { joinRun } from '../../shared/history/entries.js';
 import type { Difference, HistoryEntry } from '../../shared/protocol/operations/history.js';
 import { formatTime } from './output.js';
 
@@ -25,9 +26,14 @@ const replaced = (before: { length: number }, after: { length: number }, shape: 
     .flat()
     .join(' ');
 
-/** A difference on one line, or for several edits on one line each. Users' text is quoted, so it cannot forge a line. */
+/**
+ * A difference on one line, for several edits on one line each, and for bookkeeping on none. Users' text is quoted, so
+ * it cannot forge a line.
+ */
 export function formatDifference(difference: Difference, shape: Shape, oldText?: string): string {
-  const { partition, kind, name } = difference;
+  const { partition, kind, path: name = difference.name } = difference;
+  const sentence = documentSentence(difference, (value) => shown(value, shape));
+  if (sentence !== undefined) return sentence && `${partition} ${sentence}`;
   if (kind === 'purge') return `${partition} was purged`;
   const key = difference.kind === 'map' ? `[${JSON.stringify(difference.key)}]` : '';
   const subject = `${partition} ${kind} ${/^[\w./~-]+$/.test(name) ? name : JSON.stringify(name)}${key}`;
@@ -82,9 +88,8 @@ export class LogWriter {
     for (const { entry, first } of runs) {
       const revisions = first === entry.revision ? `${first}` : `${first}-${entry.revision}`;
       const how = entry.operation ? ` (${entry.operation})` : '';
-      this.#print(
-        `${revisions.padEnd(6)} ${formatTime(entry.time)}  ${entry.author}${how}  ${formatDifference(entry, this.#shape)}`,
-      );
+      const what = formatDifference(entry, this.#shape);
+      if (what) this.#print(`${revisions.padEnd(6)} ${formatTime(entry.time)}  ${entry.author}${how}  ${what}`);
     }
   }
 }

@@ -1,25 +1,26 @@
 #!/usr/bin/env node
-import { Command } from 'commander';
-import { VERSION } from '../version.js';
+import { VERSION } from '../base/version.js';
 import { addAccessCommands } from './access.js';
 import { addArticleCommands } from './article.js';
-import { addCheckCommand } from './check.js';
-import { addContextCommand } from './context.js';
+import { CliCommand } from './client.js';
 import { addDemoCommand } from './demo.js';
+import { addDocumentCommands } from './documents.js';
 import { addHistoryCommands } from './history.js';
+import { addInspectCommands } from './inspect.js';
 import { addMcpCommand } from './mcp.js';
-import { addMigrateCommand } from './migrate.js';
+import { addNoteCommands } from './notes.js';
 import { fail, oneLine } from './output.js';
-import { addRecallCommand } from './recall.js';
 import { addRewindCommands } from './rewind.js';
 import { addServeCommand } from './serve.js';
 import { addSnapshotCommands } from './snapshot.js';
-import { addStatusCommand } from './status.js';
+import { addStoredDataCommands } from './stored-data.js';
+import { addSyncCommand } from './sync.js';
+import { addTaskCommands } from './tasks.js';
 import { addWorkspaceCommands } from './workspaces.js';
 
 // Command files load the server, Yjs and zod only inside their actions, so that each command pays for what it uses.
 
-const program = new Command('coslate')
+const program = new CliCommand('coslate')
   .description('Shared memory for teams of LLM agents and people.')
   .version(VERSION)
   .configureOutput({ outputError: (message, write) => write(`${oneLine(message)}\n`) })
@@ -29,7 +30,8 @@ const program = new Command('coslate')
 Environment:
   COSLATE_URL        the server's address (default: the one recorded in the data folder)
   COSLATE_ADMIN_KEY  the admin key (default: the one in the data folder)
-  COSLATE_TOKEN      for "mcp": a member's token
+  COSLATE_TOKEN      for "mcp" and "sync": a member's token;
+                     with it, "documents", "tasks" and "search" act as that member
 
 Example:
   coslate serve &
@@ -40,12 +42,13 @@ Example:
 addDemoCommand(program);
 addServeCommand(program);
 addMcpCommand(program);
-addMigrateCommand(program);
-addCheckCommand(program);
+addSyncCommand(program);
+addStoredDataCommands(program);
 addArticleCommands(program);
-addRecallCommand(program);
-addContextCommand(program);
-addStatusCommand(program);
+addDocumentCommands(program);
+addTaskCommands(program);
+addNoteCommands(program);
+addInspectCommands(program);
 addHistoryCommands(program);
 addRewindCommands(program);
 addSnapshotCommands(program);

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
-import { CoslateError } from '../../shared/protocol/errors.js';
+import { CoslateError } from '../../shared/base/errors.js';
 import { findAddress } from './address.js';
 import { DEFAULT_DATA, parsePath, wholeNumber } from './arguments.js';
+import { memberToken } from './member-token.js';
 import { note } from './output.js';
 
 interface McpFlags {
@@ -10,20 +11,12 @@ interface McpFlags {
 }
 
 async function serveMcp({ data, replyBytes }: McpFlags): Promise<void> {
-  const { workspaceOfToken } = await import('../workspace/tokens.js');
-  const token = process.env.COSLATE_TOKEN?.trim() ?? '';
-  const workspace = workspaceOfToken(token);
-  if (!workspace) {
-    throw new CoslateError(
-      'unauthorized',
-      `COSLATE_TOKEN is ${token ? "not a member's token" : 'not set'}. Make one with "coslate token <workspace> <member>".`,
-    );
-  }
+  const { token, workspace } = await memberToken();
   const [{ serveStdio }, { createMcpServer }, { Toolbox }, { httpCall }] = await Promise.all([
     import('@modelcontextprotocol/server/stdio'),
     import('../transport/mcp.js'),
     import('../../shared/tools/toolbox.js'),
-    import('../../client/replica/http.js'),
+    import('../../client/http.js'),
   ]);
   // The address is looked up for each call, since a host keeps this process while the server comes and goes.
   const toolbox = new Toolbox(

@@ -1,4 +1,5 @@
-import { messageOf } from '../../shared/protocol/errors.js';
+import { createInterface } from 'node:readline/promises';
+import { CoslateError, messageOf } from '../../shared/base/errors.js';
 
 const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
@@ -48,13 +49,8 @@ export function printRows<Row>(
   const widths = Object.keys(columns).map((_, at) =>
     cells.reduce((width, line) => Math.max(width, line[at]?.length ?? 0), 0),
   );
-  for (const line of cells)
-    print(
-      line
-        .map((cell, at) => cell.padEnd(widths[at] ?? 0))
-        .join('  ')
-        .trimEnd(),
-    );
+  const padded = (cell: string, at: number): string => cell.padEnd(widths[at] ?? 0);
+  for (const line of cells) print(line.map(padded).join('  ').trimEnd());
 }
 
 export const formatTime = (time: number): string => new Date(time).toISOString().replace(/\.\d+Z$/, 'Z');
@@ -66,4 +62,14 @@ export function fail(error: unknown): void {
   note(`error: ${messageOf(error)}`);
   if (process.env.COSLATE_DEBUG) console.error(error);
   process.exitCode = 1;
+}
+
+export const YES = ['-y, --yes', 'do not ask first, as is done at a terminal'] as const;
+
+/** Asks only a person at a terminal. A script has said what it wants by running the command. */
+export async function confirm(question: string, { yes }: { readonly yes?: boolean }): Promise<void> {
+  if (yes || !process.stdin.isTTY || !process.stderr.isTTY) return;
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await terminal.question(`${question} [y/N] `).finally(() => terminal.close());
+  if (!/^y(es)?$/i.test(answer.trim())) throw new CoslateError('aborted', 'Nothing was deleted.');
 }

@@ -1,24 +1,26 @@
-import type { Command } from 'commander';
-import type { AdminWorkspace } from '../../client/replica/admin.js';
-import { quote } from '../../shared/protocol/errors.js';
+import type { AdminWorkspace } from '../../client/admin.js';
+import { quote } from '../../shared/base/errors.js';
+import { addressOf, rootName } from '../../shared/base/roots.js';
 import type { Point } from '../../shared/protocol/operations/history.js';
 import type { Output } from '../../shared/protocol/operations/table.js';
-import { type ClientFlags, clientCommand, openAdmin, openWorkspace } from './client.js';
-import { confirm, YES } from './confirm.js';
-import { counted, formatTime, note, print, printJson, printRows } from './output.js';
-import { POINT_HELP, parsePoint } from './point.js';
+import { POINT_HELP, parsePoint } from './arguments.js';
+import { type CliCommand, type ClientFlags, clientCommand, jsonCommand, openAdmin } from './client.js';
+import { confirm, counted, formatTime, note, print, printJson, printRows, YES } from './output.js';
 
-type PartitionFlags = ClientFlags & { readonly partition: string };
+type PartitionFlags = ClientFlags & { readonly partition: string; readonly tasks?: boolean };
+
 type Asking = { readonly yes?: boolean };
 
+const TASKS = ['--tasks', 'take tasks back too, so that finished work may run again'] as const;
+
 function report(result: Output<'history.restore'>, { json }: ClientFlags): void {
-  const { changed, machines, revision } = result;
+  const { changed, machines, approvals = [], versions = [], tasks, revision } = result;
+  const records = new Set([...approvals, ...versions]).size;
+  const what = `${counted(changed.length, 'name')} and ${counted(machines.length, 'machine')}`;
+  const also = records > 0 ? ` The approvals or versions of ${counted(records, 'text')} changed.` : '';
   if (json) printJson(result);
-  else if (changed.length + machines.length === 0) print('Nothing differed.');
-  else
-    print(
-      `Changed ${counted(changed.length, 'name')} and ${counted(machines.length, 'machine')} at revision ${revision}.`,
-    );
+  else if (changed.length + machines.length + records === 0 && !tasks) print('Nothing differed.');
+  else print(`Changed ${tasks ? 'the board of tasks, ' : ''}${what} at revision ${revision}.${also}`);
 }
 
 /** A revert leaves another member's approval standing, even over a draft that it has emptied. */
@@ -26,63 +28,54 @@ async function warnOfApproved(
   workspace: AdminWorkspace,
   { changed, revision }: Output<'history.revert'>,
 ): Promise<void> {
-  if (!changed.some((root) => root.startsWith('text:'))) return;
+  if (!changed.some((root) => addressOf(root).kind === 'text')) return;
   const { article } = await workspace.at(revision, { partitions: ['shared', 'ledger'] });
   const ids = article.sections
-    .filter(({ status, draft }) => status === 'complete' && changed.includes(`text:${draft.name}`))
+    .filter(({ approval, draft }) => approval?.changed && changed.includes(rootName('text', draft.name)))
     .map(({ id }) => id);
   if (ids.length > 0)
-    note(`These sections are still complete, but their drafts changed. Reopen them: ${ids.join(', ')}.`);
+    note(`These sections are still complete, but have changed since their approval. Reopen them: ${ids.join(', ')}.`);
 }
 
-function addCheckpointCommands(program: Command): void {
-  clientCommand(program, 'checkpoint <workspace> <name>', 'Name the present revision, and print it.').action(
-    async (workspace: string, name: string, flags: ClientFlags) =>
-      print(`${(await (await openWorkspace(workspace, flags)).checkpoint(name)).revision}`),
+export function addRewindCommands(program: CliCommand): void {
+  clientCommand(program, 'checkpoint <workspace> <name>', 'Name the present revision, and print it.').inWorkspace(
+    async (workspace, name: string) => print(`${(await workspace.checkpoint(name)).revision}`),
   );
   const checkpoints = program.command('checkpoints').description('List and delete checkpoints.');
-  clientCommand(checkpoints, 'list <workspace>', 'List the checkpoints.', { json: true }).action(
-    async (workspace: string, flags: ClientFlags) =>
-      printRows(await (await openWorkspace(workspace, flags)).checkpoints(), flags, {
+  jsonCommand(checkpoints, 'list <workspace>', 'List the checkpoints.').inWorkspace(
+    async (workspace, flags: ClientFlags) =>
+      printRows(await workspace.checkpoints(), flags, {
         NAME: ({ name }) => name,
         REVISION: ({ revision }) => revision,
         MADE: ({ time }) => formatTime(time),
         BY: ({ author }) => author,
       }),
   );
-  clientCommand(checkpoints, 'delete <workspace> <name>', 'Delete a checkpoint.').action(
-    async (workspace: string, name: string, flags: ClientFlags) =>
-      (await openWorkspace(workspace, flags)).deleteCheckpoint(name),
+  clientCommand(checkpoints, 'delete <workspace> <name>', 'Delete a checkpoint.').inWorkspace(
+    (workspace, name: string) => workspace.deleteCheckpoint(name),
   );
-}
 
-export function addRewindCommands(program: Command): void {
-  addCheckpointCommands(program);
-
-  clientCommand(program, 'restore <workspace>', 'Bring content back to a point, as a new commit.', { json: true })
+  jsonCommand(program, 'restore <workspace>', 'Bring content back to a point, as a new commit.')
     .argument('<point>', 'where to go back to', parsePoint)
     .option('--partition <name>', 'the partition to restore', 'shared')
+    .option(...TASKS)
     .addHelpText('after', POINT_HELP)
-    .action(async (name: string, to: Point, flags: PartitionFlags) =>
-      report(await (await openWorkspace(name, flags)).restore(to, { partition: flags.partition }), flags),
+    .inWorkspace(async (workspace, to: Point, flags: PartitionFlags) =>
+      report(await workspace.restore(to, { partition: flags.partition, tasks: flags.tasks }), flags),
     );
 
-  clientCommand(program, 'revert <workspace> <member>', "Undo one member's changes, and keep everyone else's.", {
-    json: true,
-  })
+  jsonCommand(program, 'revert <workspace> <member>', "Undo one member's changes, and keep everyone else's.")
     .requiredOption('--since <point>', 'undo its changes after this', parsePoint)
     .option('--partition <name>', 'where to undo them', 'shared')
+    .option(...TASKS)
     .addHelpText('after', POINT_HELP)
-    .action(async (name: string, member: string, flags: PartitionFlags & { since: Point }) => {
-      const workspace = await openWorkspace(name, flags);
-      const result = await workspace.revert(member, flags.since, { partition: flags.partition });
+    .inWorkspace(async (workspace, member: string, flags: PartitionFlags & { since: Point }) => {
+      const result = await workspace.revert(member, flags.since, { partition: flags.partition, tasks: flags.tasks });
       report(result, flags);
       if (flags.partition === 'shared') await warnOfApproved(workspace, result);
     });
 
-  clientCommand(program, 'fork <workspace> <new-workspace>', "Copy a workspace, and print its members' new tokens.", {
-    json: true,
-  })
+  jsonCommand(program, 'fork <workspace> <new-workspace>', "Copy a workspace, and print its members' new tokens.")
     .option('--at <point>', 'as it was then (default: now)', parsePoint)
     .option('--no-private', 'start private and team partitions empty')
     .addHelpText('after', POINT_HELP)
@@ -97,23 +90,19 @@ export function addRewindCommands(program: Command): void {
     .requiredOption('--before <point>', 'the first point to keep, such as 30d', parsePoint)
     .option(...YES)
     .addHelpText('after', POINT_HELP)
-    .action(async (name: string, flags: ClientFlags & Asking & { before: Point }) => {
-      const workspace = await openWorkspace(name, flags);
-      if (!flags.yes) await confirm(`Drop the earlier history of ${quote(name, 128)} for good?`);
+    .inWorkspace(async (workspace, flags: ClientFlags & Asking & { before: Point }) => {
+      await confirm(`Drop the earlier history of ${quote(workspace.name, 128)} for good?`, flags);
       const earliest = await workspace.prune(flags.before);
       print(earliest === 0 ? 'No history is that old.' : `History now begins at revision ${earliest}.`);
     });
 
-  clientCommand(
-    program,
-    'purge <workspace> <partition>',
-    "Erase a partition's history and all that was deleted from it.",
-  )
+  const purge = "Erase a partition's history and all that was deleted from it.";
+  clientCommand(program, 'purge <workspace> <partition>', purge)
+    .option('--old-paths', 'also erase the first paths of renamed documents, which get new ids')
     .option(...YES)
-    .action(async (name: string, partition: string, flags: ClientFlags & Asking) => {
-      const workspace = await openWorkspace(name, flags);
-      if (!flags.yes) await confirm(`Erase the history of ${quote(partition, 140)} for good, in checkpoints too?`);
-      const { purged, revision } = await workspace.purge(partition);
+    .inWorkspace(async (workspace, partition: string, flags: ClientFlags & Asking & { oldPaths?: boolean }) => {
+      await confirm(`Erase the history of ${quote(partition, 140)} for good, in checkpoints too?`, flags);
+      const { purged, revision } = await workspace.purge(partition, { oldPaths: flags.oldPaths });
       print(`Purged ${purged.join(' and ')} at revision ${revision}.`);
     });
 }

@@ -1,14 +1,13 @@
+import { once } from 'node:events';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { CoslateError, messageOf } from '../../shared/protocol/errors.js';
-import { DEFAULT_LIMITS, type Limits, limitsWith } from '../../shared/protocol/limits.js';
+import { CoslateError, messageOf } from '../../shared/base/errors.js';
+import { DEFAULT_LIMITS, type Limits, limitsWith } from '../../shared/base/limits.js';
 import type { Server, ServerOptions } from '../server.js';
 import { recordAddress } from './address.js';
-import { collect, DEFAULT_DATA, parseDuration, parsePath, wholeNumber } from './arguments.js';
-import { addDatabaseFlags, type DatabaseFlags, databaseFrom } from './database.js';
-import { addEmbeddingFlags, type EmbeddingFlags, embeddingsFrom } from './embeddings.js';
+import { collect, DEFAULT_DATA, databaseOption, parseDuration, parsePath, wholeNumber } from './arguments.js';
 import { print } from './output.js';
 
-export interface ServeFlags extends EmbeddingFlags, DatabaseFlags {
+export interface ServeFlags {
   readonly host: string;
   readonly port: number;
   readonly data: string;
@@ -19,16 +18,22 @@ export interface ServeFlags extends EmbeddingFlags, DatabaseFlags {
   readonly snapshotDir?: string | undefined;
   readonly snapshotEvery?: number | undefined;
   readonly snapshotKeep?: number | undefined;
+  readonly keepHistory?: number | undefined;
+  readonly database?: string | undefined;
+  readonly redis?: string | undefined;
+  readonly poolSize?: number | undefined;
+  readonly lockTimeout?: number | undefined;
+  readonly embeddings?: string | true | undefined;
+  readonly embeddingsUrl?: string | undefined;
+  readonly embeddingsTimeout?: number | undefined;
 }
 
 export interface RunningServer extends Server {
   /** Aborts at the first SIGINT or SIGTERM. The caller then ends its own work and calls `close`. */
   readonly signal: AbortSignal;
-  /** Resolves when `signal` aborts. */
-  readonly interrupted: Promise<void>;
 }
 
-const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
+export const STOP_SIGNALS = ['SIGINT', 'SIGTERM'] as const;
 /** `npm start` passes on a Ctrl-C that the terminal has sent already, and that copy must not count as a second. */
 const REPEAT_AFTER_MS = 1000;
 const UNIT_BYTES: Record<string, number> = { KiB: 2 ** 10, MiB: 2 ** 20, GiB: 2 ** 30 };
@@ -47,7 +52,22 @@ function addLimit(text: string, limits: Partial<Limits> = {}): Partial<Limits> {
 
 /** Gives a command the flags that `startServer` takes. */
 export function addServeFlags(command: Command, { logLevel = 'info' } = {}): Command {
-  return addDatabaseFlags(addEmbeddingFlags(command))
+  return command
+    .option('--embeddings [model]', 'recall by meaning too; Xenova/all-MiniLM-L6-v2 unless given a hub name or folder')
+    .option('--embeddings-url <url>', 'ask this OpenAI-compatible endpoint instead (key: COSLATE_EMBEDDINGS_KEY)')
+    .option('--embeddings-timeout <duration>', 'how long a recall waits for the model; 3s unless given', parseDuration)
+    .addOption(databaseOption('keep workspaces in this Postgres database, which other nodes may share'))
+    .addOption(new Option('--redis <url>', 'pass wake-ups and presence between nodes').env('COSLATE_REDIS'))
+    .addOption(
+      new Option('--pool-size <count>', 'the most Postgres connections for commits and reads (default: 10)')
+        .argParser(wholeNumber(1))
+        .env('COSLATE_POOL_SIZE'),
+    )
+    .addOption(
+      new Option('--lock-timeout <duration>', 'how long a stalled node keeps a workspace from others (default: 10s)')
+        .argParser(parseDuration)
+        .env('COSLATE_LOCK_TIMEOUT'),
+    )
     .option('--host <host>', 'the address to listen on', '127.0.0.1')
     .option('--port <port>', 'the port to listen on; 0 picks a free one', wholeNumber(0, 65535), 4455)
     .option('--data <folder>', 'the data folder, made if it is missing', parsePath, DEFAULT_DATA)
@@ -56,6 +76,7 @@ export function addServeFlags(command: Command, { logLevel = 'info' } = {}): Com
     .option('--snapshot-dir <folder>', 'snapshot changed workspaces into this folder', parsePath)
     .option('--snapshot-every <duration>', 'the time between those snapshots (default: 5m)', parseDuration)
     .option('--snapshot-keep <count>', 'how many to keep of each workspace (default: 5)', wholeNumber(1))
+    .option('--keep-history <duration>', 'prune history that is older, such as 30d; checkpoints stay', parseDuration)
     .option('--limit <name=value>', `change a limit; repeatable (${Object.keys(DEFAULT_LIMITS).join(', ')})`, addLimit)
     .addOption(
       new Option('--log-level <level>', 'what to log to stderr')
@@ -65,32 +86,47 @@ export function addServeFlags(command: Command, { logLevel = 'info' } = {}): Com
 }
 
 /** The first signal asks for a clean stop. A later one ends the process at once, which loses nothing that was saved. */
-function watchSignals(): Pick<RunningServer, 'signal' | 'interrupted'> {
+function watchSignals(): AbortSignal {
   const controller = new AbortController();
-  const interrupted = new Promise<void>((resolve) => {
-    const interrupt = (): void => {
-      controller.abort();
-      resolve();
-      setTimeout(() => {
-        for (const name of SIGNALS) process.off(name, interrupt);
-      }, REPEAT_AFTER_MS).unref();
-    };
-    for (const name of SIGNALS) process.on(name, interrupt);
-  });
-  return { signal: controller.signal, interrupted };
+  const interrupt = (): void => {
+    controller.abort();
+    setTimeout(() => {
+      for (const name of STOP_SIGNALS) process.off(name, interrupt);
+    }, REPEAT_AFTER_MS).unref();
+  };
+  for (const name of STOP_SIGNALS) process.on(name, interrupt);
+  return controller.signal;
 }
 
-function scheduleIn(flags: ServeFlags): ServerOptions['snapshots'] {
+function snapshotsFrom(flags: ServeFlags): ServerOptions['snapshots'] {
   const { snapshotDir: folder, snapshotEvery: everyMs, snapshotKeep: keep } = flags;
   if (folder !== undefined) return { folder, everyMs, keep };
   if (everyMs === undefined && keep === undefined) return undefined;
   throw new CoslateError('invalid_input', '--snapshot-every and --snapshot-keep need --snapshot-dir.');
 }
 
+/** An empty URL, which is what an unset shell variable gives, is refused later: it must not mean SQLite. */
+function databaseFrom(flags: ServeFlags): Pick<ServerOptions, 'database' | 'redis'> {
+  const { database: url, redis, poolSize, lockTimeout: lockTimeoutMs } = flags;
+  if (url !== undefined) return { database: { url, poolSize, lockTimeoutMs }, redis };
+  if ((redis ?? poolSize ?? lockTimeoutMs) === undefined) return {};
+  throw new CoslateError('invalid_input', '--redis, --pool-size and --lock-timeout need --database.');
+}
+
+function embeddingsFrom(flags: ServeFlags): ServerOptions['embeddings'] {
+  const { embeddings, embeddingsUrl: url, embeddingsTimeout: timeoutMs } = flags;
+  if (embeddings !== undefined || url !== undefined) {
+    const apiKey = process.env.COSLATE_EMBEDDINGS_KEY?.trim() || undefined;
+    return { model: embeddings === true ? undefined : embeddings, url, apiKey, timeoutMs };
+  }
+  if (timeoutMs === undefined) return undefined;
+  throw new CoslateError('invalid_input', '--embeddings-timeout has no effect without --embeddings.');
+}
+
 /** Starts a server that other commands can find through its data folder. It prints nothing to stdout. */
 export async function startServer(flags: ServeFlags): Promise<RunningServer> {
-  const snapshots = scheduleIn(flags);
-  const signals = watchSignals();
+  const snapshots = snapshotsFrom(flags);
+  const signal = watchSignals();
   const [{ pino }, { createServer }] = await Promise.all([import('pino'), import('../server.js')]);
   const { host, port, data } = flags;
   const logger = pino({ level: flags.logLevel }, process.stderr);
@@ -102,6 +138,7 @@ export async function startServer(flags: ServeFlags): Promise<RunningServer> {
     adminKey,
     logger,
     snapshots,
+    keepHistoryMs: flags.keepHistory,
     ...databaseFrom(flags),
     embeddings: embeddingsFrom(flags),
     limits: flags.limit,
@@ -128,7 +165,7 @@ export async function startServer(flags: ServeFlags): Promise<RunningServer> {
     logger.info('stopped');
   };
   let closing: Promise<void> | undefined;
-  return { ...server, ...signals, close: () => (closing ??= shutDown()) };
+  return { ...server, signal, close: () => (closing ??= shutDown()) };
 }
 
 export function addServeCommand(program: Command): void {
@@ -136,7 +173,7 @@ export function addServeCommand(program: Command): void {
   addServeFlags(command).action(async (flags: ServeFlags) => {
     const server = await startServer(flags);
     print(server.url);
-    await server.interrupted;
+    if (!server.signal.aborted) await once(server.signal, 'abort');
     await server.close();
   });
 }

@@ -1,25 +1,26 @@
 import { readdir, readFile, realpath, stat } from 'node:fs/promises';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import type { Source } from '../../client/demo/index.js';
-import { CoslateError, codeOf, messageOf, quote } from '../../shared/protocol/errors.js';
-import { decodeTextFile } from '../../shared/text-file.js';
+import { CoslateError, codeOf, messageOf, quote } from '../../shared/base/errors.js';
+import { decodeFile } from './encoding.js';
 
 const SOURCE_NAME = /\.(md|markdown|mdown|mkd|mdx|txt|text)$|^readme$/i;
 const MAX_FILE_BYTES = 2 * 1024 * 1024;
 const MAX_TOTAL_BYTES = 32 * 1024 * 1024;
 
 interface SourceOptions {
-  /** Told of each file that is left out, in one line. */
+  /** Told of each file that is left out or is not UTF-8, in one line. */
   readonly warn: (message: string) => void;
   /** A folder to leave out, so that the demo never cites its own output. */
   readonly except?: string;
+  readonly encoding?: string | undefined;
 }
 
 /**
  * The Markdown and text files under a folder, without hidden ones and nested `node_modules`. Links are followed, and
  * whatever can be reached in several ways is read once, under its own name if it has one here.
  */
-export async function readSources(folder: string, { warn, except }: SourceOptions): Promise<Source[]> {
+export async function readSources(folder: string, { warn, except, encoding }: SourceOptions): Promise<Source[]> {
   await assertFolder(folder);
   const sources: Source[] = [];
   const seen = new Set(except === undefined ? [] : [await realpath(except).catch(() => except)]);
@@ -42,12 +43,12 @@ export async function readSources(folder: string, { warn, except }: SourceOption
       }
       return;
     }
-    if (!isSourcePath(path)) return;
+    if (!SOURCE_NAME.test(basename(path))) return;
     seen.add(real);
     // Reading a pipe or a device would never end.
     if (!stats.isFile()) throw new Error('it is not a regular file');
     if (stats.size > MAX_FILE_BYTES) throw new Error('it is larger than 2 MiB');
-    sources.push({ path, text: decodeTextFile(await readFile(real), path) });
+    sources.push({ path, text: await decodeFile(await readFile(real), path, encoding, { say: warn }) });
     bytes += stats.size;
   }
 
@@ -69,10 +70,6 @@ export async function readSources(folder: string, { warn, except }: SourceOption
     'invalid_input',
     `The folder ${quote(folder, 300)} has no readable Markdown or text file (.md, .txt). Choose another with --sources.`,
   );
-}
-
-function isSourcePath(path: string): boolean {
-  return SOURCE_NAME.test(path.slice(path.lastIndexOf('/') + 1));
 }
 
 async function assertFolder(folder: string): Promise<void> {

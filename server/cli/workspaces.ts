@@ -1,20 +1,27 @@
-import { type Command, Option } from 'commander';
-import { quote } from '../../shared/protocol/errors.js';
-import { type ClientFlags, clientCommand, openAdmin, openWorkspace } from './client.js';
-import { confirm, YES } from './confirm.js';
-import { formatTime, printRows } from './output.js';
+import { Option } from 'commander';
+import { quote } from '../../shared/base/errors.js';
+import { wholeNumber } from './arguments.js';
+import { type CliCommand, type ClientFlags, clientCommand, jsonCommand, openAdmin } from './client.js';
+import { confirm, formatTime, note, printRows, YES } from './output.js';
 
-export function addWorkspaceCommands(program: Command): void {
+export function addWorkspaceCommands(program: CliCommand): void {
   const workspaces = program.command('workspaces').description('List, configure and delete workspaces.');
 
-  clientCommand(workspaces, 'list', 'List the workspaces.', { json: true }).action(async (flags: ClientFlags) =>
-    printRows(await (await openAdmin(flags)).listWorkspaces(), flags, {
-      NAME: ({ name }) => name,
-      REVISION: ({ revision }) => revision,
-      CREATED: ({ createdAt }) => formatTime(createdAt),
-      UPDATED: ({ updatedAt }) => formatTime(updatedAt),
-    }),
-  );
+  jsonCommand(workspaces, 'list', 'List the workspaces by name.')
+    .option('--prefix <text>', 'only names that begin with this')
+    .option('--after <workspace>', 'only names that come after this one')
+    .option('--limit <count>', 'the most to list (default: all)', wholeNumber(1))
+    .action(async (flags: ClientFlags & { prefix?: string; after?: string; limit?: number }) => {
+      const { prefix, after, limit = Infinity } = flags;
+      const found = await (await openAdmin(flags)).listWorkspaces({ prefix, after, limit: limit + 1 });
+      printRows(found.slice(0, limit), flags, {
+        NAME: ({ name }) => name,
+        REVISION: ({ revision }) => revision,
+        CREATED: ({ createdAt }) => formatTime(createdAt),
+        UPDATED: ({ updatedAt }) => formatTime(updatedAt),
+      });
+      if (found.length > limit) note(`There are more. To go on, add: --after ${found[limit - 1]?.name}`);
+    });
 
   clientCommand(workspaces, 'configure <workspace>', "Change a workspace's settings.")
     .addOption(
@@ -22,15 +29,15 @@ export function addWorkspaceCommands(program: Command): void {
         .choices(['on', 'off'])
         .makeOptionMandatory(),
     )
-    .action(async (name: string, flags: ClientFlags & { humanApproval: string }) =>
-      (await openWorkspace(name, flags)).configure({ humanApproval: flags.humanApproval === 'on' }),
+    .inWorkspace((workspace, flags: ClientFlags & { humanApproval: string }) =>
+      workspace.configure({ humanApproval: flags.humanApproval === 'on' }),
     );
 
   clientCommand(workspaces, 'delete <workspace>', 'Delete a workspace with all its history.')
     .option(...YES)
     .action(async (name: string, flags: ClientFlags & { yes?: boolean }) => {
       const admin = await openAdmin(flags);
-      if (!flags.yes) await confirm(`Delete ${quote(name, 128)} with all its history?`);
+      await confirm(`Delete ${quote(name, 128)} with all its history?`, flags);
       await admin.deleteWorkspace(name);
     });
 }

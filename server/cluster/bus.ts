@@ -1,6 +1,6 @@
 import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
-import { loadDriver, reasonOf, ServiceAddress } from './service.js';
+import { loadDriver, reasonOf, ServiceAddress } from '../base/service-address.js';
 
 /** A connection that leaves a command unanswered for this long is made anew. */
 const SILENCE_TIMEOUT_MS = 5000;
@@ -10,23 +10,23 @@ const MAX_RETRY_MS = 2000;
 const CHANNEL_PREFIX = 'coslate:v1:';
 
 export interface Listener {
-  heard(message: string): void;
+  received(message: string): void;
   /** From now on messages arrive, for the first time or again. Earlier ones are lost. */
-  listening(): void;
+  subscribed(): void;
 }
 
 /** Redis, as a way to tell other nodes something. Any message may be lost, and none waits for Redis to return. */
 export class Bus {
-  readonly #speaker: Redis;
-  readonly #hearer: Redis;
+  readonly #publisher: Redis;
+  readonly #subscriber: Redis;
   readonly #listeners = new Map<string, Listener>();
 
-  private constructor(speaker: Redis, hearer: Redis) {
-    this.#speaker = speaker;
-    this.#hearer = hearer;
-    hearer.on('message', (channel: string, message: string) => this.#listeners.get(channel)?.heard(message));
-    hearer.on('ready', () => {
-      for (const channel of this.#listeners.keys()) this.#subscribe(channel);
+  private constructor(publisher: Redis, subscriber: Redis) {
+    this.#publisher = publisher;
+    this.#subscriber = subscriber;
+    subscriber.on('message', (channel: string, message: string) => this.#listeners.get(channel)?.received(message));
+    subscriber.on('ready', () => {
+      for (const channel of this.#listeners.keys()) this.#join(channel);
     });
   }
 
@@ -57,8 +57,8 @@ export class Bus {
     try {
       const bus = new Bus(await connect(), await connect());
       // A user that may connect but not use the channels would otherwise leave every node polling in silence.
-      await bus.#hearer.subscribe(`${CHANNEL_PREFIX}nodes`);
-      await bus.#speaker.publish(`${CHANNEL_PREFIX}nodes`, '');
+      await bus.#subscriber.subscribe(`${CHANNEL_PREFIX}nodes`);
+      await bus.#publisher.publish(`${CHANNEL_PREFIX}nodes`, '');
       bus.#report(logger, () => reason);
       return bus;
     } catch (error) {
@@ -68,50 +68,50 @@ export class Bus {
   }
 
   get up(): boolean {
-    return this.#speaker.status === 'ready' && this.#hearer.status === 'ready';
+    return this.#publisher.status === 'ready' && this.#subscriber.status === 'ready';
   }
 
   /** A topic has one listener. Gives a function that stops it. */
-  listen(topic: string, listener: Listener): () => void {
+  subscribe(topic: string, listener: Listener): () => void {
     const channel = CHANNEL_PREFIX + topic;
     this.#listeners.set(channel, listener);
-    this.#subscribe(channel);
+    this.#join(channel);
     return () => {
       if (this.#listeners.get(channel) !== listener) return;
       this.#listeners.delete(channel);
-      this.#hearer.unsubscribe(channel).catch(() => {});
+      this.#subscriber.unsubscribe(channel).catch(() => {});
     };
   }
 
-  tell(topic: string, message: string): void {
-    this.#speaker.publish(CHANNEL_PREFIX + topic, message).catch(() => {});
+  publish(topic: string, message: string): void {
+    this.#publisher.publish(CHANNEL_PREFIX + topic, message).catch(() => {});
   }
 
   /** A connection that only listens would never notice that it is dead. */
   probe(): void {
-    this.#hearer.ping().catch(() => {});
+    this.#subscriber.ping().catch(() => {});
   }
 
   close(): void {
-    this.#hearer.removeAllListeners('reconnecting').disconnect();
-    this.#speaker.disconnect();
+    this.#subscriber.removeAllListeners('reconnecting').disconnect();
+    this.#publisher.disconnect();
   }
 
-  #subscribe(channel: string): void {
+  #join(channel: string): void {
     // If this fails, it is done again once the connection is ready.
-    this.#hearer.subscribe(channel).then(
-      () => this.#listeners.get(channel)?.listening(),
+    this.#subscriber.subscribe(channel).then(
+      () => this.#listeners.get(channel)?.subscribed(),
       () => {},
     );
   }
 
   #report(logger: Logger, reason: () => string | undefined): void {
     let lost = false;
-    this.#hearer.on('reconnecting', () => {
+    this.#subscriber.on('reconnecting', () => {
       if (!lost) logger.warn({ reason: reason() }, 'lost Redis; polling for changes until it returns');
       lost = true;
     });
-    this.#hearer.on('ready', () => {
+    this.#subscriber.on('ready', () => {
       lost = false;
       logger.info('Redis is back');
     });

@@ -1,9 +1,10 @@
 import type { Logger } from 'pino';
-import type { Runtime } from '../../shared/protocol/runtime.js';
+import type { Runtime } from '../../shared/base/runtime.js';
+import type { OtherNodes } from '../engine/other-nodes.js';
+import type { Workspace } from '../engine/workspace.js';
 import type { SharedLog, SharedStore } from '../storage/shared-store.js';
-import type { Neighbours, Workspace } from '../workspace/workspace.js';
 import type { Bus } from './bus.js';
-import { BEAT_MS, Neighbourhood } from './neighbourhood.js';
+import { ClusterLink, HEARTBEAT_MS } from './link.js';
 
 /** The time between looks at the heads, while Redis brings wake-ups and while it does not. */
 const POLL_MS = { woken: 1000, alone: 200 };
@@ -15,11 +16,11 @@ export class Cluster {
   readonly #store: SharedStore;
   readonly #bus: Bus | undefined;
   readonly #logger: Logger;
-  readonly #loaded = new Set<Neighbourhood>();
+  readonly #loaded = new Set<ClusterLink>();
   #reachable = true;
   #closed = false;
   #cancelPoll: () => void;
-  #cancelBeat: () => void;
+  #cancelHeartbeat: () => void;
 
   constructor(store: SharedStore, bus: Bus | undefined, runtime: Runtime, logger: Logger) {
     this.runtime = { ...runtime, now: () => store.now() };
@@ -27,7 +28,7 @@ export class Cluster {
     this.#bus = bus;
     this.#logger = logger;
     this.#cancelPoll = runtime.after(POLL_MS.alone, () => void this.#poll());
-    this.#cancelBeat = runtime.after(BEAT_MS, () => this.#beat());
+    this.#cancelHeartbeat = runtime.after(HEARTBEAT_MS, () => this.#heartbeat());
   }
 
   /** Whether Redis is connected, or undefined if there is none. */
@@ -35,18 +36,18 @@ export class Cluster {
     return this.#bus?.up;
   }
 
-  readonly join = (workspace: Workspace): Neighbours => {
+  readonly join = (workspace: Workspace): OtherNodes => {
     // The workspace was opened from this cluster's store.
-    const neighbourhood = new Neighbourhood(workspace, workspace.log as SharedLog, this.#bus);
-    this.#loaded.add(neighbourhood);
-    void workspace.ended.then(() => this.#loaded.delete(neighbourhood));
-    return neighbourhood;
+    const link = new ClusterLink(workspace, workspace.log as SharedLog, this.#bus);
+    this.#loaded.add(link);
+    void workspace.ended.then(() => this.#loaded.delete(link));
+    return link;
   };
 
   close(): void {
     this.#closed = true;
     this.#cancelPoll();
-    this.#cancelBeat();
+    this.#cancelHeartbeat();
     this.#bus?.close();
   }
 
@@ -59,14 +60,15 @@ export class Cluster {
     if (heads && !this.#reachable) this.#logger.info('the database is back');
     this.#reachable = heads !== undefined;
     // With the database gone, catching up fails, which sends the clients to look for a node that has it.
-    for (const workspace of watched) if (heads?.get(workspace.epoch) !== workspace.contents.head.id) workspace.follow();
+    for (const workspace of watched)
+      if (heads?.get(workspace.epoch) !== workspace.contents.head.id) workspace.catchUpSoon();
     this.#cancelPoll = this.runtime.after(this.#bus?.up ? POLL_MS.woken : POLL_MS.alone, () => void this.#poll());
   }
 
-  #beat(): void {
+  #heartbeat(): void {
     if (!this.#bus) return;
     this.#bus.probe();
-    for (const neighbourhood of this.#loaded) neighbourhood.beat();
-    this.#cancelBeat = this.runtime.after(BEAT_MS, () => this.#beat());
+    for (const link of this.#loaded) link.heartbeat();
+    this.#cancelHeartbeat = this.runtime.after(HEARTBEAT_MS, () => this.#heartbeat());
   }
 }

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { nodeRuntime } from '../runtime.js';
+import { nodeRuntime } from '../base/runtime.js';
 import type { PostgresOptions } from '../storage/postgres/pool.js';
 import { PostgresIndex } from '../storage/postgres/search-index.js';
 import { PostgresStore } from '../storage/postgres/store.js';

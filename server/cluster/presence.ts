@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { memberSchema } from '../../shared/protocol/names.js';
-import type { Awareness, HeldEntry, Occupant } from '../workspace/awareness.js';
-import { endReplacedVisit } from '../workspace/visitors.js';
-import type { Workspace } from '../workspace/workspace.js';
+import { memberSchema } from '../../shared/base/names.js';
+import type { Awareness, HeldEntry, Occupant } from '../engine/admission/awareness.js';
+import { HttpPresence } from '../engine/http-presence.js';
+import type { Workspace } from '../engine/workspace.js';
 
 /** One node's part of one awareness room. */
 export const roomReport = z.object({
@@ -10,25 +10,18 @@ export const roomReport = z.object({
   generation: z.int(),
   /** Every client that it holds, and the entries of those that changed. */
   clients: z.array(z.number()),
-  entries: z.array(
-    z.object({
-      client: z.number(),
-      clock: z.number(),
-      state: z.string(),
-      member: memberSchema,
-    }),
-  ),
+  entries: z.array(z.object({ client: z.number(), clock: z.number(), state: z.string(), member: memberSchema })),
 });
 type RoomReport = z.infer<typeof roomReport>;
 
 /** Holds, in a room of this node, the entry of one client of another node. */
-class StandIn implements Occupant {
+class RemoteClient implements Occupant {
   showAwareness(): void {}
 }
 
 interface RemoteRoom {
   readonly partition: string;
-  readonly standIns: Map<number, StandIn>;
+  readonly occupants: Map<number, RemoteClient>;
   heardAt: number;
 }
 
@@ -47,7 +40,7 @@ export class Presence {
     this.#workspace = workspace;
     this.#awareness = workspace.awareness;
     this.#awareness.onChange = (partition, holder) => {
-      if (holder instanceof StandIn) return;
+      if (holder instanceof RemoteClient) return;
       this.#changed.add(partition);
       changed();
     };
@@ -64,7 +57,7 @@ export class Presence {
     this.#changed.clear();
     return [...partitions].map((partition) => {
       const before = this.#reported.get(partition);
-      const own = this.#awareness.entries(partition).filter(({ holder }) => !(holder instanceof StandIn));
+      const own = this.#awareness.entries(partition).filter(({ holder }) => !(holder instanceof RemoteClient));
       if (own.length > 0) this.#reported.set(partition, new Map(own.map((entry) => [entry.client, entry])));
       else this.#reported.delete(partition);
       const entries = own
@@ -75,12 +68,8 @@ export class Presence {
           state,
           member: { name, role, kind },
         }));
-      return {
-        partition,
-        generation: this.#generationOf(partition),
-        clients: own.map(({ client }) => client),
-        entries,
-      };
+      const clients = own.map(({ client }) => client);
+      return { partition, generation: this.#generationOf(partition), clients, entries };
     });
   }
 
@@ -88,14 +77,14 @@ export class Presence {
   take(node: string, { partition, generation, clients, entries }: RoomReport, now: number): void {
     if (generation === 0 || generation < this.#generationOf(partition)) return;
     const key = `${node} ${partition}`;
-    const room = this.#remote.get(key) ?? { partition, standIns: new Map<number, StandIn>(), heardAt: now };
+    const room = this.#remote.get(key) ?? { partition, occupants: new Map<number, RemoteClient>(), heardAt: now };
     this.#remote.set(key, room);
     room.heardAt = now;
     for (const entry of entries) {
-      const standIn = room.standIns.get(entry.client) ?? new StandIn();
-      room.standIns.set(entry.client, standIn);
-      this.#awareness.adopt(partition, standIn, entry);
-      endReplacedVisit(this.#workspace, entry);
+      const occupant = room.occupants.get(entry.client) ?? new RemoteClient();
+      room.occupants.set(entry.client, occupant);
+      this.#awareness.adopt(partition, occupant, entry);
+      HttpPresence.endIfReplaced(this.#workspace, entry);
     }
     this.#keepOnly(key, room, new Set(clients));
   }
@@ -115,13 +104,13 @@ export class Presence {
       if (partitions.includes(room.partition)) this.#keepOnly(key, room, new Set());
   }
 
-  #keepOnly(key: string, { partition, standIns }: RemoteRoom, clients: ReadonlySet<number>): void {
-    for (const [client, standIn] of standIns) {
+  #keepOnly(key: string, { partition, occupants }: RemoteRoom, clients: ReadonlySet<number>): void {
+    for (const [client, occupant] of occupants) {
       if (clients.has(client)) continue;
-      standIns.delete(client);
-      this.#awareness.leave(partition, standIn);
+      occupants.delete(client);
+      this.#awareness.leave(partition, occupant);
     }
-    if (standIns.size === 0) this.#remote.delete(key);
+    if (occupants.size === 0) this.#remote.delete(key);
   }
 
   #generationOf(partition: string): number {

@@ -1,23 +1,26 @@
+import { CoslateError, quote } from '../../shared/base/errors.js';
+import { LEDGER, SHARED } from '../../shared/base/names.js';
+import { inSlices, Pace, type Work } from '../../shared/base/slices.js';
 import { type Checkpoint, checkpointsIn, noSuchCheckpoint } from '../../shared/history/checkpoints.js';
 import { pastSource, purgedSince } from '../../shared/history/view.js';
-import { CoslateError, quote } from '../../shared/protocol/errors.js';
-import type { Point } from '../../shared/protocol/operations/history.js';
-import { pause } from '../../shared/protocol/runtime.js';
+import type { Difference, Point } from '../../shared/protocol/operations/history.js';
+import type { OwnedRoots, SubjectOf } from '../../shared/protocol/owned-roots.js';
 import { type Source, UNKNOWN_AUTHOR } from '../../shared/state/source.js';
-import type { Context } from '../operations/context.js';
-import { type Finish, Later } from '../operations/later.js';
-import type { Environment } from '../runtime.js';
+import { isCompaction } from '../../shared/yjs/compaction.js';
+import type { Moment } from '../../shared/yjs/moment.js';
+import type { Environment } from '../base/runtime.js';
+import type { Context } from '../dispatch/context.js';
+import { type Continuation, Deferred } from '../dispatch/handler.js';
+import { accessOf, assertReadable } from '../engine/admission/access.js';
+import { Contents } from '../engine/contents/contents.js';
+import { DIRECTORY, type PartitionRecord } from '../engine/contents/directory.js';
+import { Document } from '../engine/contents/document.js';
+import { decodeEntry } from '../engine/contents/entry.js';
+import { purgeOf } from '../engine/contents/generations.js';
+import type { Workspace } from '../engine/workspace.js';
 import type { Commit, CommitHeader, Log, StoredStream } from '../storage/store.js';
-import { assertReadable, canRead } from '../workspace/access.js';
-import { Contents } from '../workspace/contents.js';
-import { DIRECTORY, type PartitionRecord } from '../workspace/directory.js';
-import { decodeEntry } from '../workspace/entry.js';
-import { purgeOf } from '../workspace/purges.js';
-import type { Workspace } from '../workspace/workspace.js';
 
 const COMMITS_PER_READ = 256;
-/** How long replaying may keep other work waiting. */
-const TURN_MS = 5;
 const BEGINNING: CommitHeader = { revision: 0, id: '', time: 0 };
 
 interface Readable extends PartitionRecord {
@@ -29,29 +32,69 @@ interface Readable extends PartitionRecord {
 /**
  * The log as one caller may read it: up to the head at its request, and only the partitions that it may read now.
  * An earlier generation of a partition has no rows left, so nothing here can reach one. Make it in the loop; its
- * methods touch only the store, so they run outside.
+ * methods read only the store and what no later commit changes, so they run outside.
  */
 export class Past {
   readonly head: CommitHeader;
   readonly partitions: ReadonlyMap<string, Readable>;
-  readonly checkpoints: ReadonlyMap<string, Checkpoint>;
   readonly log: Log;
+  readonly roots: OwnedRoots;
+  readonly checkpoints: ReadonlyMap<string, Checkpoint>;
+  readonly #documents: ReadonlyMap<string, Document>;
   readonly #environment: Environment;
+  readonly #subjects = new Map<string, SubjectOf>();
 
   constructor({ workspace, directory, caller, ledger }: Context<Workspace>, only?: readonly string[]) {
     for (const name of only ?? []) assertReadable(directory, caller, name);
     this.head = workspace.contents.head;
-    this.partitions = new Map(
-      [...directory.partitions.entries()]
-        .filter(([name]) => (only ? only.includes(name) : canRead(directory, caller, name)))
-        .map(([name, record]) => {
-          const { generation: purged = 0, by: purgedBy = '' } = purgeOf(directory, name) ?? {};
-          return [name, { ...record, purged, purgedBy }];
-        }),
-    );
+    const names = only ?? accessOf(directory, caller).partitions.map(({ name }) => name);
+    const readable = names.map((name): [string, Readable] => {
+      const { generation: purged = 0, by: purgedBy = '' } = purgeOf(directory, name) ?? {};
+      return [name, { generation: 0, ...directory.partitions.get(name), purged, purgedBy }];
+    });
+    this.partitions = new Map(readable.sort(([, a], [, b]) => a.generation - b.generation));
+    this.#documents = new Map([SHARED, ...names].map((name) => [name, workspace.contents.document(name)]));
     this.checkpoints = new Map(Object.entries(checkpointsIn(ledger).toJSON()));
     this.log = workspace.log;
+    this.roots = workspace.environment.roots;
     this.#environment = workspace.environment;
+  }
+
+  /** A partition as of a recent revision, seen through its present document. Use it at once. */
+  recentState(partition: string, revision: number): Moment | undefined {
+    const { generation = 0, purged = 0 } = this.partitions.get(partition) ?? {};
+    return revision < Math.max(generation, purged) ? undefined : this.#documents.get(partition)?.at(revision);
+  }
+
+  /** Adds to each difference the present path of the document that it is about, unless its name says as much. */
+  async withPaths<T extends Difference>(differences: readonly T[]): Promise<T[]> {
+    const { subjects } = this.roots;
+    const named: T[] = [];
+    const pace = new Pace(this.#environment.runtime);
+    for (const difference of differences) {
+      const { partition, kind, name } = difference;
+      const [root, home] = [`${kind}:${name}`, partition === LEDGER ? SHARED : partition];
+      const subjectOf = subjects?.concerns(root) ? await this.subjectsIn(home) : undefined;
+      const subject = subjectOf?.(root, 'key' in difference ? difference.key : undefined);
+      named.push(subject && subject.path !== name ? { ...difference, ...subject } : difference);
+      if (pace.due) await pace.rest();
+    }
+    return named;
+  }
+
+  /** Tells the documents of a partition that the caller may read. They are as of the request, or later. */
+  async subjectsIn(name: string): Promise<SubjectOf | undefined> {
+    const { subjects } = this.roots;
+    if (!subjects) return undefined;
+    // Only the loop may build the present document, so one that is not built is read from the log.
+    const read = async (): Promise<SubjectOf> => {
+      const doc =
+        this.#documents.get(name)?.built ??
+        (await this.run(new Document(name, await this.log.stream(name, this.head.revision)).load()));
+      return this.run(subjects.in({ name, doc }));
+    };
+    if (!this.#subjects.has(name)) this.#subjects.set(name, await read());
+    return this.#subjects.get(name);
   }
 
   /** The revision that a point stands for, which may have been pruned. */
@@ -123,14 +166,15 @@ export class Past {
     at: CommitHeader,
   ): Promise<{ partition: string; authors: [number, string][]; updates: Uint8Array[] }[]> {
     const streams = new Map<string, StoredStream>();
-    const { directory } = await this.contents(at, {
+    const contents = await this.contents(at, {
       stream: async (name, revision) => {
         const stored = await this.log.stream(name, revision);
         streams.set(name, stored);
         return stored;
       },
     });
-    return [...directory.partitions.entries()].map(([partition]) => {
+    const { directory } = contents;
+    const all = [...directory.partitions.entries()].map(([partition]) => {
       const { state, entries = [] } = streams.get(partition) ?? {};
       const authors = [...directory.authors(partition).entries()].flatMap(([client, { member }]): [number, string][] =>
         member ? [[Number(client), member]] : [],
@@ -138,6 +182,10 @@ export class Past {
       const updates = [...(state ? [state] : []), ...entries.flatMap(({ bytes }) => decodeEntry(bytes))];
       return { partition, authors, updates: updates.map(({ bytes }) => bytes) };
     });
+    // Only the server can replay a compaction.
+    for (const one of all)
+      if (one.updates.some(isCompaction)) one.updates = [await this.run(contents.document(one.partition).encoding())];
+    return all;
   }
 
   /** One partition of what `contents` gave, for handles to read. */
@@ -148,24 +196,34 @@ export class Past {
     return pastSource(name, contents.document(name).doc, authorOf, this.#environment);
   }
 
-  /** The commits after one revision and up to another, read a few at a time so that other work gets its turn. */
-  async *commits(after: number, upTo: number): AsyncGenerator<Commit> {
-    const { runtime } = this.#environment;
-    const streams = [...this.partitions.keys()];
-    let paused = runtime.now();
-    for (let from = after; from < upTo; from += COMMITS_PER_READ) {
-      for (const commit of await this.log.commits(from, Math.min(from + COMMITS_PER_READ, upTo), streams)) {
-        yield commit;
-        if (Math.abs(runtime.now() - paused) < TURN_MS) continue;
-        await this.pause();
-        paused = runtime.now();
-      }
-    }
+  /** `source`, with its Y.Doc built in slices. */
+  async load(contents: Contents, name: string): Promise<Source> {
+    this.assertNotPurged(name, contents.head.revision);
+    await this.run(contents.document(name).load());
+    return this.source(contents, name);
   }
 
-  /** Lets other work run. A store may answer without ever leaving the event loop's present turn. */
-  pause(): Promise<void> {
-    return pause(this.#environment.runtime);
+  /** Runs large work in slices. */
+  run<T>(work: Work<T>): Promise<T> {
+    return inSlices(this.#environment.runtime, work);
+  }
+
+  /**
+   * The commits after one revision and up to another, read a few at a time so that other work gets its turn. `unstored`
+   * continues the log.
+   */
+  async *commits(after: number, upTo: number, unstored: readonly Commit[] = []): AsyncGenerator<Commit> {
+    const pace = new Pace(this.#environment.runtime);
+    const streams = [...this.partitions.keys()];
+    const stored = Math.min(upTo, (unstored[0]?.revision ?? Infinity) - 1);
+    for (let from = after; from < stored; from += COMMITS_PER_READ) {
+      for (const commit of await this.log.commits(from, Math.min(from + COMMITS_PER_READ, stored), streams)) {
+        yield commit;
+        // A store may answer without ever leaving the event loop's present turn.
+        if (pace.due) await pace.rest();
+      }
+    }
+    yield* unstored.filter(({ revision }) => revision > after && revision <= upTo);
   }
 
   async #header(revision: number): Promise<CommitHeader | undefined> {
@@ -186,9 +244,6 @@ export class Past {
   }
 }
 
-/** A workspace builds one copy of its past at a time, which bounds the memory that readers can make it use. */
-const turns = new WeakMap<Workspace, Promise<unknown>>();
-
 /**
  * Reads the past outside the loop, then finishes inside it. If the caller's partitions changed meanwhile, or the log
  * was pruned, what was read is thrown away and it starts again.
@@ -196,12 +251,12 @@ const turns = new WeakMap<Workspace, Promise<unknown>>();
 export function withPast<T>(
   context: Context<Workspace>,
   only: readonly string[] | undefined,
-  work: (past: Past) => Promise<Finish<T>>,
-): Later<T> {
+  work: (past: Past) => Promise<Continuation<T>>,
+): Deferred<T> {
   const { workspace } = context;
   const past = new Past(context, only);
   const partitionsOf = (of: Past): string => JSON.stringify([...of.partitions]);
-  const read = async (): Promise<Finish<T>> => {
+  const read = async (): Promise<Continuation<T>> => {
     const start = await past.log.start();
     const finish = await work(past).catch((error) => () => Promise.reject(error));
     return async (now) => {
@@ -210,15 +265,10 @@ export function withPast<T>(
       return finish(now);
     };
   };
-  return new Later(() => {
-    const turn = (turns.get(workspace) ?? Promise.resolve()).then(read);
-    turns.set(
-      workspace,
-      turn.then(
-        () => {},
-        () => {},
-      ),
-    );
+  return new Deferred(() => {
+    // A workspace builds one copy of its past at a time, which bounds the memory that readers can make it use.
+    const turn = workspace.lastHistoryRead.then(read);
+    workspace.lastHistoryRead = Promise.allSettled([turn]).then(() => {});
     return turn;
   });
 }
@@ -228,7 +278,7 @@ export function readPast<T>(
   context: Context<Workspace>,
   only: readonly string[] | undefined,
   work: (past: Past) => Promise<T>,
-): Later<T> {
+): Deferred<T> {
   return withPast(context, only, async (past) => {
     const result = await work(past);
     return () => result;

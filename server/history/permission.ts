@@ -1,6 +1,6 @@
-import { CoslateError, quote } from '../../shared/protocol/errors.js';
-import { LEDGER, privatePartition, SHARED } from '../../shared/protocol/names.js';
-import type { Context } from '../operations/context.js';
+import { CoslateError, quote } from '../../shared/base/errors.js';
+import { LEDGER, privatePartition, SHARED } from '../../shared/base/names.js';
+import type { Context } from '../dispatch/context.js';
 
 /** A member is in charge of its private partition, and an owner of every other that it may read. */
 export function assertInCharge(context: Context, partition: string, verb: string): void {
@@ -10,7 +10,7 @@ export function assertInCharge(context: Context, partition: string, verb: string
   throw new CoslateError('forbidden', `Only an owner may ${verb} ${quote(partition)}. Your role is ${role}.`);
 }
 
-/** Machines belong with `shared`, so going back there reads the ledger too. */
+/** Part of the ledger goes back with `shared`, so that reads the ledger too. */
 export function partitionsToRewind(context: Context, partition: string, verb: string): string[] {
   if (partition === LEDGER)
     throw new CoslateError('invalid_input', `Cannot ${verb} the ledger. Machine states go back with "${SHARED}".`);

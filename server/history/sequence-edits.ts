@@ -1,4 +1,6 @@
 import * as Y from 'yjs';
+import { mapping, type Work } from '../../shared/base/slices.js';
+import { addedBy } from '../../shared/yjs/replay.js';
 
 export interface Edit {
   /** In the content as it was before the transaction. */
@@ -18,19 +20,14 @@ interface Block {
 const BLOCK_ITEMS = 64;
 
 /** The items that a transaction added or deleted, by the sequence that they are in. */
-export function touchedItems(transaction: Y.Transaction): Map<unknown, Y.Item[]> {
-  const { beforeState, afterState, deleteSet } = transaction;
-  const added = Y.createDeleteSet();
-  for (const [client, end] of afterState) {
-    const clock = beforeState.get(client) ?? 0;
-    if (end > clock) added.clients.set(client, [{ clock, len: end - clock }]);
-  }
+export function* touchedItems(transaction: Y.Transaction): Work<Map<unknown, Y.Item[]>> {
   const items = new Map<unknown, Y.Item[]>();
-  for (const ranges of [added, deleteSet]) {
+  for (const ranges of [addedBy(transaction), transaction.deleteSet]) {
     Y.iterateDeletedStructs(transaction, ranges, (struct) => {
       if (!(struct instanceof Y.Item) || struct.parentSub !== null) return;
       if (!items.get(struct.parent)?.push(struct)) items.set(struct.parent, [struct]);
     });
+    yield;
   }
   return items;
 }
@@ -46,9 +43,10 @@ export class SequenceEdits {
   readonly #byFirst = new Map<Y.Item, Block>();
 
   /** Ask before Yjs collects the deleted content. `touched` are the sequence's own among `touchedItems`. */
-  of(start: Y.Item | null, touched: readonly Y.Item[], { beforeState }: Y.Transaction): Edit[] {
-    const changed = new Set(touched);
-    const stale = this.#blocksOf(touched);
+  *of(start: Y.Item | null, touched: readonly Y.Item[], { beforeState }: Y.Transaction): Work<Edit[]> {
+    const changed = new Set<Y.Item>();
+    yield* mapping(touched, (item) => changed.add(item));
+    const stale = yield* this.#blocksOf(touched);
     const edits: Edit[] = [];
     let index = 0;
     /** Where the last edit ends. */
@@ -65,6 +63,7 @@ export class SequenceEdits {
         if (++count > BLOCK_ITEMS && runsOn(item, stop)) {
           block = this.#begin(++nth, item);
           count = 1;
+          yield;
         }
         if (!item.countable) continue;
         if (!item.deleted) block.length += item.length;
@@ -83,7 +82,7 @@ export class SequenceEdits {
     return edits;
   }
 
-  #blocksOf(items: readonly Y.Item[]): Set<Block> {
+  *#blocksOf(items: readonly Y.Item[]): Work<Set<Block>> {
     const blocks = new Set<Block>();
     const passed = new Set<Y.Item>();
     for (const touched of items) {
@@ -94,6 +93,7 @@ export class SequenceEdits {
       }
       const block = item ? this.#byFirst.get(item) : this.#start;
       if (block) blocks.add(block);
+      yield;
     }
     return blocks;
   }

@@ -1,29 +1,23 @@
-import { pathOfEntry } from '../../shared/context/changes.js';
-import { NOTES } from '../../shared/context/notes.js';
-import { partitionOfPath, within } from '../../shared/context/paths.js';
-import { CONTEXT_PREFIX } from '../../shared/context/view.js';
-import type { Condition } from '../../shared/protocol/condition.js';
-import { CoslateError, quote } from '../../shared/protocol/errors.js';
-import { LEDGER, privatePartition, SERVER } from '../../shared/protocol/names.js';
+import { CoslateError, quote } from '../../shared/base/errors.js';
+import { LEDGER, privatePartition, SERVER } from '../../shared/base/names.js';
+import { pathOfEntry, pathsOfEntry } from '../../shared/history/entries.js';
+import type { Condition } from '../../shared/protocol/given-condition.js';
 import type { HistoryEntry } from '../../shared/protocol/operations/history.js';
-import { STEPS } from '../../shared/workflow/step.js';
-import type { Context } from '../operations/context.js';
+import { partitionOfPath, within } from '../../shared/protocol/paths.js';
+import type { Context } from '../dispatch/context.js';
+import { decodeEntry } from '../engine/contents/entry.js';
+import type { Workspace } from '../engine/workspace.js';
 import type { Commit } from '../storage/store.js';
-import { Document } from '../workspace/document.js';
-import { decodeEntry } from '../workspace/entry.js';
-import type { Workspace } from '../workspace/workspace.js';
-import { Narrator } from './narrator.js';
+import type { ChangeReader } from './change-reader.js';
 import { Past } from './past.js';
+import { changeReaderAfter } from './recent.js';
 
 export const partitionsRead = ({ reads }: Condition): string[] | undefined =>
   reads && [...new Set(reads.map(partitionOfPath))];
 
-/** Bookkeeping counts only for a reader that names it. */
-const isBookkeeping = (name: string): boolean => name.startsWith(CONTEXT_PREFIX) || name === NOTES || name === STEPS;
-
 /**
- * What others have done since a revision to what a member read, oldest first. Of the ledger, only machines' states
- * count: connections, claims and usage change nothing that a decision rests on. `unstored` continues the log.
+ * What others have done since a revision to what a member read, oldest first. Of the ledger, only the `decisive` roots
+ * count: connections and claims change nothing that a decision rests on. `unstored` continues the log.
  */
 export async function* changesByOthers(
   past: Past,
@@ -39,44 +33,36 @@ export async function* changesByOthers(
   const isNamed = within(reads?.filter((path) => path.includes(':')) ?? []);
 
   // A copy of a partition is built only once somebody else turns out to have written to it.
-  const copies = new Map<string, Narrator | Uint8Array[]>();
+  const copies = new Map<string, ChangeReader['read'] | Uint8Array[]>();
   for (const [partition, { generation, purged }] of past.partitions) {
     const began = Math.max(generation, purged);
+    const purge = { partition, kind: 'purge', name: '' } as const;
     if (began <= since) copies.set(partition, []);
     else if (partition !== privatePartition(self))
-      yield {
-        revision: began,
-        time: past.head.time,
-        author: SERVER,
-        operation: null,
-        partition,
-        kind: 'purge',
-        name: '',
-      };
+      yield { revision: began, time: past.head.time, author: SERVER, operation: null, ...purge };
   }
 
-  for (const commits of [past.commits(since, stored), unstored]) {
-    for await (const { revision, time, operation, entries } of commits) {
-      for (const { stream: partition, bytes } of entries) {
-        let copy = copies.get(partition);
-        if (!copy) continue;
-        for (const { author, bytes: update } of decodeEntry(bytes)) {
-          if (Array.isArray(copy)) {
-            if (author === self) {
-              copy.push(update);
-              continue;
-            }
-            const own: Uint8Array[] = copy;
-            const { doc } = new Document(partition, await past.log.stream(partition, since));
-            copy = new Narrator(partition, doc, partition === LEDGER ? { name: 'machines' } : {});
-            for (const earlier of own) copy.apply(earlier);
-            copies.set(partition, copy);
+  for await (const { revision, time, operation, entries } of past.commits(since, past.head.revision, unstored)) {
+    for (const { stream: partition, bytes } of entries) {
+      let copy = copies.get(partition);
+      if (!copy) continue;
+      for (const { author, bytes: update } of decodeEntry(bytes)) {
+        if (Array.isArray(copy)) {
+          if (author === self) {
+            copy.push(update);
+            continue;
           }
-          for (const difference of copy.apply(update)) {
-            const entry = { revision, time, author, operation, ...difference };
-            const counts = isBookkeeping(entry.name) ? isNamed : inScope;
-            if (author !== self && !('lost' in entry) && counts(pathOfEntry(entry))) yield entry;
-          }
+          const wanted = (root: string): boolean => partition !== LEDGER || !!past.roots.find(LEDGER, root)?.decisive;
+          const own: Uint8Array[] = copy;
+          copy = await changeReaderAfter(past, partition, since, wanted, false);
+          for (const earlier of own) await past.run(copy(earlier));
+          copies.set(partition, copy);
+        }
+        for (const difference of await past.withPaths(await past.run(copy(update)))) {
+          const entry = { revision, time, author, operation, ...difference };
+          // Bookkeeping counts only for a reader that names it.
+          const counts = past.roots.isBookkeeping(entry.partition, entry) ? isNamed : inScope;
+          if (author !== self && !('lost' in entry) && pathsOfEntry(entry).some(counts)) yield entry;
         }
       }
     }

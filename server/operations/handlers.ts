@@ -1,59 +1,51 @@
-import type { OperationName, RegistryOperationName } from '../../shared/protocol/operations/table.js';
-import { articleHandlers } from './article.js';
-import { batchHandlers } from './batch.js';
+import { assembleOperations } from '../../shared/protocol/operations/assemble.js';
+import type { CORE_OPERATIONS } from '../../shared/protocol/operations/table.js';
+import { assertHeld } from '../dispatch/claims.js';
+import { Dispatcher } from '../dispatch/dispatcher.js';
+import type { Handler, Handlers } from '../dispatch/handler.js';
+import { historyHandlers } from '../history/handlers.js';
+import { assertUnchanged } from '../history/staleness.js';
+import { searchHandlers } from '../search/handlers.js';
+import { loadHandlers, snapshotHandlers } from '../snapshots/handlers.js';
+import { annotationHandlers } from './annotations.js';
+import { batchHandler } from './batch.js';
 import { claimHandlers } from './claims.js';
-import { eventHandlers } from './events.js';
-import type { Handlers, RegistryHandlers } from './handler.js';
+import type { Core } from './feature.js';
 import { handleHandlers } from './handles.js';
-import { historyHandlers } from './history.js';
-import { machineHandlers } from './machines.js';
 import { memberHandlers } from './members.js';
-import { memoryHandlers } from './memory.js';
-import { messageHandlers } from './messages.js';
-import { onceHandlers } from './once.js';
-import { ownContextHandlers } from './own-context.js';
-import { promptHandlers } from './prompt.js';
+import { presenceHandlers } from './presence.js';
 import { registryHandlers } from './registry.js';
-import { forkHandlers, rewindHandlers } from './rewind.js';
-import { sectionHandlers } from './sections.js';
-import { sessionHandlers } from './sessions.js';
-import { loadHandlers, snapshotHandlers } from './snapshot.js';
-import { stateHandlers } from './state.js';
-import { teamHandlers } from './teams.js';
+import { rewindHandlers } from './rewind.js';
 import { textHandlers } from './texts.js';
 import { tokenHandlers } from './tokens.js';
 import { waitHandlers } from './wait.js';
 import { workspaceHandlers } from './workspace.js';
 
-const SINGLE: Handlers<Exclude<OperationName, 'workspace.batch'>> = {
-  ...workspaceHandlers,
-  ...memberHandlers,
-  ...teamHandlers,
+const coreHandlers = ({ features, search }: Core): Handlers<keyof typeof CORE_OPERATIONS> => ({
+  ...workspaceHandlers(features),
+  ...memberHandlers(features),
   ...tokenHandlers,
   ...waitHandlers,
-  ...stateHandlers,
   ...handleHandlers,
-  ...textHandlers,
-  ...sectionHandlers,
-  ...articleHandlers,
+  ...textHandlers(features),
+  ...annotationHandlers(features),
   ...historyHandlers,
-  ...rewindHandlers,
-  ...messageHandlers,
-  ...ownContextHandlers,
-  ...promptHandlers,
-  ...memoryHandlers,
-  ...snapshotHandlers,
-  ...machineHandlers,
-  ...eventHandlers,
-  ...sessionHandlers,
+  ...rewindHandlers(features),
+  ...presenceHandlers,
+  ...searchHandlers(search),
+  ...snapshotHandlers(features),
   ...claimHandlers,
-  ...onceHandlers,
-};
+});
 
-export const HANDLERS: Handlers<OperationName> = { ...SINGLE, ...batchHandlers(SINGLE) };
-
-export const REGISTRY_HANDLERS: RegistryHandlers<RegistryOperationName> = {
-  ...registryHandlers,
-  ...forkHandlers,
-  ...loadHandlers,
-};
+/** Gives a dispatcher for the operations of the core and of its features. */
+export function createDispatcher(core: Core): Dispatcher {
+  const operations = assembleOperations(core.features);
+  const ofFeatures = core.features.map(({ handlers }) => (typeof handlers === 'function' ? handlers(core) : handlers));
+  const handlers = new Map([coreHandlers(core), ...ofFeatures].flatMap((some) => Object.entries<Handler>(some)));
+  return new Dispatcher({
+    operations,
+    handlers: handlers.set('workspace.batch', batchHandler(operations, handlers)),
+    registryHandlers: { ...registryHandlers(core.features), ...loadHandlers },
+    preconditions: { claim: assertHeld, ifUnchanged: assertUnchanged },
+  });
+}

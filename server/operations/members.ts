@@ -1,18 +1,25 @@
-import { retireUsage } from '../../shared/context/usage.js';
-import { CoslateError } from '../../shared/protocol/errors.js';
-import { type Member, privatePartition } from '../../shared/protocol/names.js';
-import type { OperationName, Parsed, Result } from '../../shared/protocol/operations/table.js';
-import { compareText } from '../../shared/state/json.js';
-import { humanApproval } from '../../shared/workflow/article/machines.js';
-import { accessOf } from '../workspace/access.js';
-import { assertCount } from '../workspace/capacity.js';
-import { retireIds } from '../workspace/client-ids.js';
-import type { Context } from './context.js';
-import type { Handlers } from './handler.js';
+import { CoslateError } from '../../shared/base/errors.js';
+import { compareText } from '../../shared/base/json.js';
+import { type Member, privatePartition, teamPartition } from '../../shared/base/names.js';
+import type { accessOperations } from '../../shared/protocol/operations/access.js';
+import type { Parsed, Result } from '../../shared/protocol/operations/table.js';
+import type { Context } from '../dispatch/context.js';
+import type { Handlers } from '../dispatch/handler.js';
+import { accessOf, canRead } from '../engine/admission/access.js';
+import { retireIds } from '../engine/admission/client-ids.js';
+import { assertCount } from '../engine/admission/quota.js';
+import { memberOf, memberRecord, type PartitionRecord } from '../engine/contents/directory.js';
 import { deleteTokens, mintToken } from './tokens.js';
 
+export interface MemberHooks {
+  /** Throws if the caller of `member.add` may not add this member. */
+  assertMayAdd?(context: Context, member: Member): void;
+  /** Runs in the commit that removes a member. */
+  memberRemoved?(context: Context, name: string): void;
+}
+
 /** Refuses a name that is taken, even in another case. */
-export function assertFree(name: string, taken: Iterable<string>, what: string): void {
+function assertFree(name: string, taken: Iterable<string>, what: string): void {
   const twin = [...taken].find((other) => other.toLowerCase() === name.toLowerCase());
   if (twin === undefined) return;
   const remedy =
@@ -23,41 +30,68 @@ export function assertFree(name: string, taken: Iterable<string>, what: string):
 }
 
 /** The directory decides what a member may do, and the ledger shows it to every replica. */
-function record(context: Context, { name, role, kind }: Member, since: number): void {
-  context.directory.members.set(name, { role, kind, since });
+function record(context: Context, member: Member, since: number): void {
+  const { name, role, kind } = member;
+  context.directory.members.set(name, memberRecord(member, since));
   context.ledger.map('members').set(name, { role, kind });
 }
 
-export function addMember(context: Context, { ttlMs, ...member }: Parsed<'member.add'>): Result<'member.add'> {
+export function addMember(
+  context: Context,
+  { ttlMs, ...member }: Parsed<'member.add'>,
+  hooks: readonly MemberHooks[] = [],
+): Result<'member.add'> {
   const { contents, environment } = context.workspace;
+  const { limits } = environment;
   const { membersNamed } = context.directory;
   assertFree(member.name, membersNamed.get(member.name.toLowerCase()).keys(), 'member');
-  assertCount(membersNamed.size + 1, environment.limits, 'members', 'members in a workspace', 'Remove some');
-  if (member.kind === 'human' && context.caller.kind !== 'human' && humanApproval(context.ledger).get()) {
-    throw new CoslateError(
-      'forbidden',
-      'This workspace needs human approval, so only a human or the admin key may add a human.',
-    );
-  }
+  assertCount(membersNamed.size + 1, limits, 'members', 'members in a workspace', 'Remove some with member.remove');
+  for (const hook of hooks) hook.assertMayAdd?.(context, member);
   record(context, member, contents.nextRevision);
   contents.beginPartition(privatePartition(member.name));
   return mintToken(context, member.name, ttlMs === undefined ? null : context.now + ttlMs);
 }
 
-export const memberHandlers: Handlers<Extract<OperationName, `member.${string}`>> = {
-  'member.add': addMember,
+const teamIn = (partition: string): string => partition.slice(teamPartition('').length);
+
+function existingTeam({ directory }: Context, team: string): PartitionRecord {
+  const record = directory.partitions.get(teamPartition(team));
+  if (record) return record;
+  throw new CoslateError('not_found', `There is no team "${team}".`);
+}
+
+export function addToTeam(context: Context, team: string, members: readonly string[]): void {
+  const partition = teamPartition(team);
+  for (const member of members) context.member(member);
+  if (!context.directory.partitions.get(partition)) {
+    const { teamsNamed } = context.directory;
+    const { limits } = context.workspace.environment;
+    assertFree(team, [...teamsNamed.get(partition.toLowerCase()).keys()].map(teamIn), 'team');
+    assertCount(teamsNamed.size + 1, limits, 'teams', 'teams in a workspace', 'Delete some with team.delete');
+    context.workspace.contents.beginPartition(partition, []);
+  }
+  const { generation, roster = [] } = existingTeam(context, team);
+  context.directory.partitions.set(partition, {
+    generation,
+    roster: [...new Set([...roster, ...members])].sort(compareText),
+  });
+}
+
+export const memberHandlers = (
+  hooks: readonly MemberHooks[],
+): Handlers<Exclude<keyof typeof accessOperations, `token.${string}`>> => ({
+  'member.add': (context, input) => addMember(context, input, hooks),
 
   'member.setRole'(context, { name, role }) {
     const { kind, since } = context.member(name);
     record(context, { name, role, kind }, since);
-    return {};
   },
 
   'member.remove'(context, { name }) {
     const { directory } = context;
     context.member(name);
     context.ledger.map('members').delete(name);
-    retireUsage(context.ledger, name);
+    for (const hook of hooks) hook.memberRemoved?.(context, name);
     directory.members.delete(name);
     deleteTokens(context, (token) => token.member === name);
     for (const [partition, team] of directory.partitions.entries()) {
@@ -66,7 +100,6 @@ export const memberHandlers: Handlers<Extract<OperationName, `member.${string}`>
     }
     retireIds(directory, name);
     context.workspace.contents.erasePartition(privatePartition(name));
-    return {};
   },
 
   'member.self'({ directory, caller, workspace }) {
@@ -80,7 +113,34 @@ export const memberHandlers: Handlers<Extract<OperationName, `member.${string}`>
 
   'member.list': ({ directory }) => ({
     members: [...directory.members.entries()]
-      .map(([name, { role, kind }]) => ({ name, role, kind }))
+      .map(([name, stored]) => memberOf(name, stored))
       .sort((a, b) => compareText(a.name, b.name)),
   }),
-};
+
+  'team.add'(context, { team, members }) {
+    addToTeam(context, team, members);
+  },
+
+  'team.remove'(context, { team, members }) {
+    const { generation, roster = [] } = existingTeam(context, team);
+    for (const member of members) context.member(member);
+    context.directory.partitions.set(teamPartition(team), {
+      generation,
+      roster: roster.filter((name) => !members.includes(name)),
+    });
+  },
+
+  'team.delete'(context, { team }) {
+    existingTeam(context, team);
+    context.workspace.contents.erasePartition(teamPartition(team));
+  },
+
+  'team.list'({ directory, caller }, { all }) {
+    if (all && caller.role !== 'owner')
+      throw new CoslateError('forbidden', 'Only an owner may list the teams that it is not in. Leave out "all".');
+    const teams = [...directory.partitions.entries()]
+      .filter(([partition, { roster }]) => roster && (all || canRead(directory, caller, partition)))
+      .map(([partition, { roster = [] }]) => ({ name: teamIn(partition), members: [...roster] }));
+    return { teams: teams.sort((a, b) => compareText(a.name, b.name)) };
+  },
+});

@@ -1,14 +1,15 @@
+import { CoslateError, quote } from '../../shared/base/errors.js';
 import { checkpointsIn, listCheckpoints, noSuchCheckpoint } from '../../shared/history/checkpoints.js';
-import { CoslateError, quote } from '../../shared/protocol/errors.js';
-import type { forkOperations, rewindOperations } from '../../shared/protocol/operations/rewind.js';
-import { fork } from '../history/fork.js';
+import type { rewindOperations } from '../../shared/protocol/operations/rewind.js';
+import type { Handlers } from '../dispatch/handler.js';
+import { purgeRecords } from '../history/blobs.js';
+import type { HistoryHooks } from '../history/hooks.js';
 import { prune } from '../history/prune.js';
 import { purge } from '../history/purge.js';
 import { restore } from '../history/restore.js';
 import { revert } from '../history/revert.js';
-import type { Handlers, RegistryHandlers } from './handler.js';
 
-export const rewindHandlers: Handlers<keyof typeof rewindOperations> = {
+export const rewindHandlers = (features: readonly HistoryHooks[]): Handlers<keyof typeof rewindOperations> => ({
   'checkpoint.create'({ ledger, workspace, caller, now: time }, { name }) {
     const checkpoints = checkpointsIn(ledger);
     const taken = checkpoints.get(name);
@@ -29,13 +30,14 @@ export const rewindHandlers: Handlers<keyof typeof rewindOperations> = {
     const checkpoints = checkpointsIn(ledger);
     if (!checkpoints.has(name)) throw noSuchCheckpoint(name, checkpoints.keys());
     checkpoints.delete(name);
-    return {};
   },
 
-  'history.restore': restore,
-  'history.revert': revert,
-  'history.prune': (context, { before }) => prune(context, before),
-  'partition.purge': (context, { partition }) => ({ purged: purge(context, partition) }),
-};
-
-export const forkHandlers: RegistryHandlers<keyof typeof forkOperations> = { 'workspace.fork': fork };
+  'history.restore': (context, input) => restore(features, context, input),
+  'history.revert': (context, input) => revert(features, context, input),
+  'history.prune': (context, { before }) => prune(features, context, before),
+  async 'partition.purge'(context, input) {
+    const purged = await context.run(purge(features, context, input));
+    for (const name of purged) await purgeRecords(features, context, name);
+    return { purged };
+  },
+});

@@ -1,66 +1,155 @@
 import * as Y from 'yjs';
-import { CoslateError, quote } from '../../shared/protocol/errors.js';
-import { SHARED } from '../../shared/protocol/names.js';
-import type { OperationName, Parsed, Result } from '../../shared/protocol/operations/table.js';
-import {
-  cleanText,
-  continueRun,
-  isHighSurrogate,
-  startRun,
-  textRoot,
-  visibleText,
-} from '../../shared/state/characters.js';
-import { replaceText, rewriteText } from '../../shared/state/decisions.js';
-import type { TextConflict } from '../../shared/state/merge.js';
-import { createDoc, type Source } from '../../shared/state/source.js';
+import type { AnnotatedText } from '../../shared/annotations/annotated.js';
+import { keepConflicts } from '../../shared/annotations/stored-suggestions.js';
+import { CoslateError, quote } from '../../shared/base/errors.js';
+import type { Work } from '../../shared/base/slices.js';
+import type { TextFormat } from '../../shared/merge/format.js';
+import type { TextPatch } from '../../shared/merge/patch.js';
+import type { Span } from '../../shared/protocol/operations/history.js';
+import type { CORE_OPERATIONS, Parsed, Result } from '../../shared/protocol/operations/table.js';
+import { blame } from '../../shared/state/blame.js';
+import { type EditText, editText, replaceText } from '../../shared/state/decided-writes.js';
+import { writePatch } from '../../shared/state/patches.js';
+import { type Removal, removalsOf } from '../../shared/state/removals.js';
+import { rewriteText } from '../../shared/state/rewrite.js';
+import type { Source } from '../../shared/state/source.js';
+import { continueStream, MAX_STREAM_SPACE, type StreamEnd, startStream } from '../../shared/state/streams.js';
 import { Text } from '../../shared/state/text.js';
-import { Article } from '../../shared/workflow/article/article.js';
-import { keepConflicts } from '../../shared/workflow/article/suggestions.js';
-import { withPast } from '../history/past.js';
-import type { Workspace } from '../workspace/workspace.js';
-import type { Context } from './context.js';
-import type { Handlers } from './handler.js';
-import type { Later } from './later.js';
+import { cleanText, isHighSurrogate, visibleText } from '../../shared/yjs/characters.js';
+import { createDoc } from '../../shared/yjs/doc.js';
+import { textRoot } from '../../shared/yjs/roots.js';
+import { itemAt } from '../../shared/yjs/structs.js';
+import { firstItem } from '../../shared/yjs/types.js';
+import type { Context } from '../dispatch/context.js';
+import type { Deferred, Handlers } from '../dispatch/handler.js';
+import type { Workspace } from '../engine/workspace.js';
+import { writeAttributed } from '../history/attributed-writer.js';
+import { readPast, withPast } from '../history/past.js';
+import { textAt } from '../history/recent.js';
 
-type Address = Pick<Parsed<'text.get'>, 'partition' | 'name' | 'section'>;
+type TextOperation = Exclude<Extract<keyof typeof CORE_OPERATIONS, `text.${string}`>, 'text.suggest'>;
 
-/** A section's draft is looked up anew for each request, so a write to a removed section is refused. */
-function nameOf(context: Context, { partition, name, section }: Address): string {
-  if (name !== undefined && section === undefined) return name;
-  if (name === undefined && section !== undefined && partition === SHARED)
-    return new Article(context.article).section(section).draft.name;
-  throw new CoslateError(
-    'invalid_input',
-    'Give either "name", for a text, or "section", for a draft. Drafts are in the partition "shared".',
-  );
+const ADDRESS_FIELDS = ['name', 'section', 'path', 'document'] as const;
+
+/** Which text a call is about, with what it says of the reading that it rests on and of the words that it writes. */
+export type TextAddress = Pick<Parsed<'text.get'>, 'partition' | (typeof ADDRESS_FIELDS)[number]> &
+  Partial<Record<'base' | 'anchor' | 'proposed' | 'replacement' | 'text', string | undefined>> & {
+    readonly read?: number | undefined;
+    readonly at?: unknown;
+  };
+
+/** To `edit` a text it must be there, and a `write` creates it. Only `write` may change anything. */
+export type TextUse = 'read' | 'edit' | 'write';
+
+export interface TextHooks {
+  /** The name of the text at an address of the feature's own kind. Throws if there is no such text. */
+  textNameAt?(context: Context, address: TextAddress, use: TextUse): string | undefined;
+  /** Throws if the text with this name may not be changed, since the feature has deleted it. */
+  assertNotDeleted?(context: Context, address: TextAddress, name: string): void;
+  /** How to merge the text at an address of the feature's own kind, if the caller does not say. */
+  textFormat?(context: Context, address: TextAddress, name: string): TextFormat | undefined;
+  /** What `text.get` adds about the text at an address of the feature's own kind. */
+  textFacts?(context: Context, address: TextAddress, name: string): Partial<Result<'text.get'>> | undefined;
+  /** A text's annotations, if the feature keeps any for it. Conflicts of a rewrite then stay there as suggestions. */
+  annotatedText?(context: Context, partition: string, name: string): AnnotatedText | undefined;
 }
 
-/** Finishes with a text as it was at a revision. An earlier revision is read from the log, outside the loop. */
+/** It is looked up anew for each step, so a write to a text that a feature has removed is refused. */
+export function nameOf(hooks: readonly TextHooks[], context: Context, address: TextAddress, use: TextUse): string {
+  if (ADDRESS_FIELDS.filter((field) => address[field] !== undefined).length !== 1) {
+    throw new CoslateError(
+      'invalid_input',
+      'Give either "name", for a text, or "section", for a draft, or "path" or "document", for a document.',
+    );
+  }
+  if (address.name !== undefined) {
+    for (const hook of use === 'read' ? [] : hooks) hook.assertNotDeleted?.(context, address, address.name);
+    return address.name;
+  }
+  for (const hook of hooks) {
+    const name = hook.textNameAt?.(context, address, use);
+    if (name !== undefined) return name;
+  }
+  throw new CoslateError('invalid_input', 'Give only "name": no feature of this server finds a text in another way.');
+}
+
+/** The format that the caller gave, or else that of the text. */
+export const formatFor = (
+  hooks: readonly TextHooks[],
+  context: Context,
+  address: TextAddress & { format?: TextFormat | undefined },
+  name: string,
+): TextFormat =>
+  address.format ?? hooks.map((hook) => hook.textFormat?.(context, address, name)).find(Boolean) ?? 'prose';
+
+/** Finishes with a text as it was at a revision. An earlier revision is read outside the loop. */
 export function withTextAt<T>(
   context: Context<Workspace>,
-  address: Address,
+  { partition, name }: { partition: string; name: string },
   revision: number,
-  finish: (now: Context<Workspace>, text: string) => T,
-): T | Later<T> {
-  const { partition } = address;
-  const name = nameOf(context, address);
+  finish: (now: Context<Workspace>, text: string) => T | Promise<T>,
+): T | Promise<T> | Deferred<T> {
   const { contents } = context.workspace;
   if (contents.edited().length > 0) {
     throw new CoslateError('invalid_input', 'In a batch, give the text that you read rather than its revision.');
   }
-  if (revision === contents.head.revision) return finish(context, new Text(context.source(partition), name).get());
+  // This also builds the present document, through which a recent revision is read.
+  const present = new Text(context.source(partition), name).get();
+  if (revision === contents.head.revision) return finish(context, present);
   return withPast(context, [partition], async (past) => {
-    const text = new Text(past.source(await past.contents(await past.resolve(revision)), partition), name).get();
+    const text = await textAt(past, partition, name, revision);
     return (now) => finish(now, text);
   });
 }
 
-/** Merges a rewrite. Its conflicts with a section's draft stay on the section, as suggestions. */
-function rewrite(context: Context, address: Address, base: string, proposed: string): TextConflict[] {
-  const [source, name] = [context.writable(address.partition), nameOf(context, address)];
-  const conflicts = rewriteText(source, { name, base, proposed });
-  if (address.partition === SHARED) keepConflicts(context.article, name, proposed, conflicts);
-  return conflicts;
+function* othersRemoved({ caller }: Context, before: readonly Span[], patch: TextPatch): Work<Removal[]> {
+  return (yield* removalsOf(before, patch)).filter(({ author }) => author !== caller.name);
+}
+
+const FEW_EDITS = 64;
+const FEW_DELETIONS = 256;
+/** A text with no more items than this is read in a few milliseconds. */
+const FEW_ITEMS = 10_000;
+
+function hasFewItems({ doc }: Source, name: string): boolean {
+  let item = firstItem(textRoot(doc, name));
+  for (let count = 0; item && count < FEW_ITEMS; count++) item = item.right;
+  return !item;
+}
+
+/** A write in slices counts as adding, and a full partition must still take one that only deletes. */
+const mustBeWhole = ({ edits }: TextPatch): boolean =>
+  edits.length <= FEW_DELETIONS && edits.every(({ insert }) => insert === '');
+
+/** Writes in slices a patch of many edits, or one to a much edited text. Check the caller's right to write first. */
+const editIn =
+  (context: Context): EditText =>
+  (source, name, patch) =>
+    mustBeWhole(patch) || (patch.edits.length <= FEW_EDITS && hasFewItems(source, name))
+      ? editText(source, name, patch)
+      : writeAttributed(context, source.name, (writer) => writePatch(writer, name, patch));
+
+/** Whoever accepts such a conflict must know that the code may need more. */
+const CODE_NOTE = 'None of this rewrite landed. Its changes that did not conflict are not suggested.';
+
+/** Merges a rewrite. Its conflicts stay as suggestions, if the text has annotations. */
+function* rewrite(
+  hooks: readonly TextHooks[],
+  context: Context,
+  address: TextAddress & { format?: TextFormat | undefined },
+  base: string,
+  proposed: string,
+): Work<Result<'text.rewrite'>> {
+  const [source, name] = [context.writable(address.partition), nameOf(hooks, context, address, 'write')];
+  const format = formatFor(hooks, context, address, name);
+  const before = yield* blame(source, name);
+  const merge = yield* rewriteText(source, { name, base, proposed, format }, editIn(context));
+  const { conflicts, merged } = merge;
+  for (const hook of conflicts.length > 0 ? hooks : []) {
+    const annotated = hook.annotatedText?.(context, address.partition, name);
+    if (annotated) keepConflicts(annotated, { base, proposed, note: format === 'code' ? CODE_NOTE : undefined }, merge);
+  }
+  return { conflicts, merged, removed: yield* othersRemoved(context, before, merge) };
 }
 
 /** What a splice makes of a text, by the handle's own rules. */
@@ -78,19 +167,37 @@ function spliced(like: Source, name: string, base: string, input: Parsed<'text.s
 const generationOf = ({ directory }: Context, partition: string): number =>
   directory.partitions.get(partition)?.generation ?? 0;
 
+/** `<generation>.<clock>`, and if the run ends in white space, the id of its last word and that white space in hex. */
+const ANCHOR = new RegExp(
+  String.raw`^(\d+)\.(\d+)(?:\.(\d{1,16})\.(\d{1,16})\.((?:[\da-f]{2}){1,${MAX_STREAM_SPACE}}))?$`,
+);
+
+function anchorOf(generation: number, { last, word, space }: StreamEnd): string {
+  const bytes = Buffer.from(space.replaceAll('\r\n', '\n'));
+  const tail = space && bytes.length <= MAX_STREAM_SPACE ? [word.client, word.clock, bytes.toString('hex')] : [];
+  return [generation, last.clock, ...tail].join('.');
+}
+
+type Anchored = StreamEnd & { readonly last: Y.ID; readonly character: string };
+
 /** The character that an anchor names. It must be a whole one that the caller wrote in this text. */
-function anchored(context: Context, source: Source, name: string, anchor: string): { id: Y.ID; character: string } {
-  const [, generation, clock] = /^(\d+)\.(\d+)$/.exec(anchor)?.map(Number) ?? [];
-  const client = context.directory.scribes.get(context.caller.name);
-  const { store } = source.doc;
+function anchored(context: Context, source: Source, name: string, anchor: string): Anchored {
+  const parts = ANCHOR.exec(anchor);
+  const [, generation, clock, wordClient = 0, wordClock = 0] = parts?.map(Number) ?? [];
+  const space = Buffer.from(parts?.[5] ?? '', 'hex').toString();
+  const client = context.directory.serverClientIds.get(context.caller.name);
   // After a load, items get their final parent only once the root has been asked for.
   const root = textRoot(source.doc, name);
   if (generation === generationOf(context, source.name) && client !== undefined && clock !== undefined) {
     const id = Y.createID(client, clock);
-    const item = clock < Y.getState(store, client) ? Y.getItem(store, id) : undefined;
-    if (item instanceof Y.Item && item.parent === root) {
+    const item = itemAt(source.doc, id);
+    if (item && item.parent === root) {
       const character = visibleText(item).charAt(clock - item.id.clock);
-      if (!isHighSurrogate(character.charCodeAt(0))) return { id, character };
+      const word = space ? Y.createID(wordClient, wordClock) : id;
+      const holder = itemAt(source.doc, word);
+      const isWhole = !holder || !isHighSurrogate(visibleText(holder).charCodeAt(word.clock - holder.id.clock));
+      if (isWhole && !space.trim() && !isHighSurrogate(character.charCodeAt(0)))
+        return { last: id, word, space, character };
     }
   }
   throw new CoslateError(
@@ -99,35 +206,46 @@ function anchored(context: Context, source: Source, name: string, anchor: string
   );
 }
 
-export const textHandlers: Handlers<Exclude<Extract<OperationName, `text.${string}`>, 'text.blame'>> = {
-  'text.get'(context, { at, from, limit = Infinity, ...address }) {
+export const textHandlers = (hooks: readonly TextHooks[]): Handlers<TextOperation> => ({
+  'text.get'(context, { from, limit = Infinity, ...address }) {
+    const { partition, at } = address;
+    const name = nameOf(hooks, context, address, 'read');
+    const facts = hooks.map((hook) => hook.textFacts?.(context, address, name)).find(Boolean);
     const page = (_now: Context, all: string): Result<'text.get'> => {
       const whole = (index: number): number =>
         Math.min(all.length, isHighSurrogate(all.charCodeAt(index - 1)) ? index + 1 : index);
       const next = whole(from + limit);
-      return { text: all.slice(whole(from), next), next, length: all.length };
+      return { text: all.slice(whole(from), next), next, length: all.length, ...facts };
     };
-    if (at !== undefined) return withTextAt(context, address, at, page);
-    return page(context, new Text(context.source(address.partition), nameOf(context, address)).get());
+    if (at !== undefined) return withTextAt(context, { partition, name }, at, page);
+    return page(context, new Text(context.source(partition), name).get());
+  },
+
+  async 'text.blame'(context, input) {
+    const { partition, at } = input;
+    const name = nameOf(hooks, context, input, 'read');
+    if (at === undefined) return { spans: await context.run(blame(context.source(partition), name)) };
+    return readPast(context, [partition], async (past) => ({
+      spans: await past.run(blame(await past.load(await past.contents(await past.resolve(at)), partition), name)),
+    }));
   },
 
   'text.append'(context, input) {
-    new Text(context.writable(input.partition), nameOf(context, input)).append(input.text);
-    return {};
+    new Text(context.writable(input.partition), nameOf(hooks, context, input, 'write')).append(input.text);
   },
 
-  'text.replace'(context, input) {
-    replaceText(context.writable(input.partition), { ...input, name: nameOf(context, input) });
-    return {};
+  async 'text.replace'(context, input) {
+    const source = context.writable(input.partition);
+    await context.run(replaceText(source, { ...input, name: nameOf(hooks, context, input, 'edit') }, editIn(context)));
   },
 
-  'text.rewrite'(context, { base, read, proposed, ...address }) {
-    const merge = (now: Context, text: string) => ({
-      conflicts: rewrite(now, address, text, proposed),
-    });
+  'text.rewrite'(context, address) {
+    const { base, read, proposed } = address;
+    const merge = (now: Context, text: string) => now.run(rewrite(hooks, now, address, text, proposed));
     context.writable(address.partition);
     if (base !== undefined && read === undefined) return merge(context, base);
-    if (base === undefined && read !== undefined) return withTextAt(context, address, read, merge);
+    if (base === undefined && read !== undefined)
+      return withTextAt(context, { ...address, name: nameOf(hooks, context, address, 'read') }, read, merge);
     throw new CoslateError(
       'invalid_input',
       'A rewrite must say what it read: give either "read", the revision of that reading, or "base", its text.',
@@ -136,27 +254,31 @@ export const textHandlers: Handlers<Exclude<Extract<OperationName, `text.${strin
 
   'text.splice'(context, input) {
     context.writable(input.partition);
-    return withTextAt(context, input, input.read, (now, base) => {
-      const [source, name] = [now.writable(input.partition), nameOf(now, input)];
+    const address = { partition: input.partition, name: nameOf(hooks, context, input, 'read') };
+    return withTextAt(context, address, input.read, async (now, base) => {
+      const [source, name] = [now.writable(input.partition), nameOf(hooks, now, input, 'write')];
       const text = new Text(source, name);
-      if (text.get() !== base) return { conflicts: rewrite(now, input, base, spliced(source, name, base, input)) };
+      if (text.get() !== base) return now.run(rewrite(hooks, now, input, base, spliced(source, name, base, input)));
+      const before = await now.run(blame(source, name));
       text.splice(input.index, input.deleteCount, input.text);
-      return { conflicts: [] };
+      const edits = [{ index: input.index, remove: input.deleteCount, insert: input.text }];
+      return { conflicts: [], merged: false, removed: await now.run(othersRemoved(now, before, { edits, moves: [] })) };
     });
   },
 
   'text.stream'(context, input) {
-    const [source, name] = [context.writable(input.partition), nameOf(context, input)];
+    const [source, name] = [context.writable(input.partition), nameOf(hooks, context, input, 'write')];
     const content = cleanText(input.text, name);
     const after = input.anchor === undefined ? undefined : anchored(context, source, name, input.anchor);
-    let clock = 0;
+    let anchor = '';
     source.write({ kind: 'text', name, action: 'stream', content }, (transaction) => {
       const root = textRoot(transaction.doc, name);
-      ({ clock } = after ? continueRun(transaction, root, after.id, content) : startRun(transaction, root, content));
+      const end = after ? continueStream(transaction, root, after, content) : startStream(transaction, root, content);
       // A CRLF that came in two pieces is still written as LF.
       if (after?.character === '\r' && content.startsWith('\n'))
-        Y.getItemCleanStart(transaction, after.id).delete(transaction);
+        Y.getItemCleanStart(transaction, after.last).delete(transaction);
+      anchor = anchorOf(generationOf(context, input.partition), end);
     });
-    return { anchor: `${generationOf(context, input.partition)}.${clock}` };
+    return { anchor };
   },
-};
+});

@@ -1,12 +1,12 @@
-import { CoslateError, quote } from '../../shared/protocol/errors.js';
-import { ADMIN } from '../../shared/protocol/names.js';
+import { CoslateError, quote } from '../../shared/base/errors.js';
+import { ADMIN } from '../../shared/base/names.js';
+import { randomId } from '../../shared/base/runtime.js';
+import type { TokenInfo } from '../../shared/protocol/operations/access.js';
 import type { Result } from '../../shared/protocol/operations/table.js';
-import { randomId } from '../../shared/protocol/runtime.js';
-import { assertCount } from '../workspace/capacity.js';
-import type { TokenRecord } from '../workspace/directory.js';
-import { newToken, sha256 } from '../workspace/tokens.js';
-import type { Context } from './context.js';
-import type { Handlers } from './handler.js';
+import { newToken, sha256 } from '../base/tokens.js';
+import type { Context } from '../dispatch/context.js';
+import type { Handlers } from '../dispatch/handler.js';
+import { assertCount } from '../engine/admission/quota.js';
 
 export function mintToken(context: Context, member: string, expiresAt: number | null): Result<'token.create'> {
   const { runtime } = context.workspace.environment;
@@ -16,13 +16,13 @@ export function mintToken(context: Context, member: string, expiresAt: number | 
   return { ...record, token };
 }
 
-export function deleteTokens({ directory }: Context, doomed: (token: TokenRecord) => boolean): number {
+export function deleteTokens({ directory }: Context, doomed: (token: TokenInfo) => boolean): number {
   const hashes = [...directory.tokens.entries()].filter(([, token]) => doomed(token));
   for (const [hash] of hashes) directory.tokens.delete(hash);
   return hashes.length;
 }
 
-const manages = ({ caller }: Context, token: TokenRecord): boolean =>
+const manages = ({ caller }: Context, token: TokenInfo): boolean =>
   caller.role === 'owner' || token.member === caller.name;
 
 /** An expired token is kept this long, so that its holder is told that it expired. */
@@ -37,10 +37,11 @@ function makeRoomForToken(context: Context, member: string): void {
     context,
     (token) => token.member === member && (token.expiresAt ?? Infinity) <= context.now,
   );
-  assertCount(held - expired + 1, limits, 'tokens', 'tokens for a member', 'Revoke some, make them with an expiry');
+  const remedy = 'Revoke some with token.revoke, give new ones a ttlMs';
+  assertCount(held - expired + 1, limits, 'tokens', 'tokens for a member', remedy);
 }
 
-export const tokenHandlers: Handlers<'token.create' | 'token.list' | 'token.revoke'> = {
+export const tokenHandlers: Handlers<'token.create' | 'token.list' | 'token.setExpiry' | 'token.revoke'> = {
   'token.create'(context, { member, ttlMs }) {
     const { caller, now } = context;
     if (caller.name !== ADMIN && caller.name !== member) {
@@ -63,6 +64,27 @@ export const tokenHandlers: Handlers<'token.create' | 'token.list' | 'token.revo
     return {
       tokens: tokens.filter((token) => manages(context, token) && (member === undefined || token.member === member)),
     };
+  },
+
+  'token.setExpiry'({ directory, caller, now }, { id, ttlMs }) {
+    const [hash, token] = [...directory.tokens.entries()].find(([, one]) => one.id === id) ?? [];
+    const old = token?.expiresAt ?? Infinity;
+    if (!hash || !token || old <= now) {
+      throw new CoslateError(
+        'not_found',
+        `There is no token with the id ${quote(id)} that still works. An expired one cannot be revived, so make another.`,
+      );
+    }
+    const wanted = now + (ttlMs ?? Infinity);
+    if (wanted > Math.max(old, caller.expiresAt ?? Infinity)) {
+      throw new CoslateError(
+        'forbidden',
+        'A token cannot be made to outlast your own. Choose an earlier time, or ask the operator.',
+      );
+    }
+    const changed = { ...token, expiresAt: wanted === Infinity ? null : wanted };
+    directory.tokens.set(hash, changed);
+    return changed;
   },
 
   'token.revoke'(context, { id }) {

@@ -1,24 +1,30 @@
-import { CoslateError } from '../../shared/protocol/errors.js';
-import type { Parsed } from '../../shared/protocol/operations/table.js';
-import type { workspaceOperations } from '../../shared/protocol/operations/workspace.js';
-import { humanApproval } from '../../shared/workflow/article/machines.js';
-import type { Context } from './context.js';
-import type { Handlers } from './handler.js';
+import { CoslateError } from '../../shared/base/errors.js';
+import type { Settings, workspaceOperations } from '../../shared/protocol/operations/workspace.js';
+import type { Context } from '../dispatch/context.js';
+import type { Handlers } from '../dispatch/handler.js';
 
-export function configure(context: Context, settings: Parsed<'workspace.configure'>): void {
-  if (settings.humanApproval === undefined) return;
-  const setting = humanApproval(context.ledger);
-  if (setting.get() && !settings.humanApproval && context.caller.kind !== 'human') {
-    throw new CoslateError('forbidden', 'Only a human or the admin key may turn human approval off.');
-  }
-  setting.set(settings.humanApproval);
+export interface SettingHooks {
+  /** For each setting of a workspace that belongs to the feature, the function that stores it. */
+  readonly settings?: {
+    readonly [Name in keyof Settings]: (context: Context, value: NonNullable<Settings[Name]>) => void;
+  };
 }
 
-export const workspaceHandlers: Handlers<keyof typeof workspaceOperations> = {
+export function configure(context: Context, given: Settings, hooks: readonly SettingHooks[]): void {
+  for (const [name, value] of Object.entries(given)) {
+    if (value === undefined) continue;
+    const store = hooks.flatMap(({ settings = {} }) => Object.entries(settings)).find(([own]) => own === name)?.[1];
+    if (!store)
+      throw new CoslateError('invalid_input', `No feature of this server has the setting "${name}". Leave it out.`);
+    // The value and the function belong to one name.
+    store(context, value as never);
+  }
+}
+
+export const workspaceHandlers = (hooks: readonly SettingHooks[]): Handlers<keyof typeof workspaceOperations> => ({
   'workspace.head': ({ workspace }) => ({ epoch: workspace.epoch }),
 
   'workspace.configure'(context, settings) {
-    configure(context, settings);
-    return {};
+    configure(context, settings, hooks);
   },
-};
+});

@@ -1,136 +1,180 @@
-import * as Y from 'yjs';
+import { LEDGER, privatePartition } from '../../shared/base/names.js';
+import { randomId } from '../../shared/base/runtime.js';
 import { checkpointsIn } from '../../shared/history/checkpoints.js';
-import { CoslateError, quote } from '../../shared/protocol/errors.js';
-import type { Limits } from '../../shared/protocol/limits.js';
-import { LEDGER, privatePartition, SHARED } from '../../shared/protocol/names.js';
-import { randomId } from '../../shared/protocol/runtime.js';
-import { createDoc } from '../../shared/state/source.js';
-import { voidClaims } from '../operations/claims.js';
-import { Context } from '../operations/context.js';
-import type { Environment } from '../runtime.js';
-import {
-  DIRECTORY_FILE,
-  damagedSnapshot,
-  fileIn,
-  HISTORY_FILE,
-  type Manifest,
-  partitionFile,
-  type SnapshotFiles,
-  verifySnapshot,
-} from '../storage/snapshot/manifest.js';
-import type { CommitHeader, FullState, NewWorkspace } from '../storage/store.js';
-import { ADMIN_CALLER } from '../workspace/access.js';
-import { assertRoom, HEADROOM } from '../workspace/capacity.js';
-import { Contents } from '../workspace/contents.js';
-import { DIRECTORY, Directory, encodeRows } from '../workspace/directory.js';
-import type { Document } from '../workspace/document.js';
-import { inspect } from '../workspace/inspection.js';
-import { isPublic, parseRows } from './directory.js';
-import { asLog, emptyCommit, type History, parseHistory } from './history.js';
-
-function statesIn(files: SnapshotFiles, { revision }: Manifest): FullState[] {
-  const rows = encodeRows(parseRows(fileIn(files, DIRECTORY_FILE), DIRECTORY_FILE));
-  const state = { stream: DIRECTORY, revision, debt: 0, bytes: rows };
-  const partitions = [...new Directory({ state, entries: [] }).partitions.entries()];
-  return [
-    state,
-    ...partitions.map(([stream]) => ({ ...state, stream, bytes: fileIn(files, partitionFile(stream, 'yjs')) })),
-  ];
-}
-
-/** The rules that operations keep, and that the rest of the server counts on. */
-function checkDirectory(directory: Directory, manifest: Manifest): void {
-  const refuse = (cause: string): never => {
-    throw damagedSnapshot(`${DIRECTORY_FILE} ${cause}`);
-  };
-  const members = new Map(directory.members.entries());
-  const partitions = new Map(directory.partitions.entries());
-  const own = [...members.keys()].map(privatePartition);
-  for (const name of [SHARED, LEDGER, ...(manifest.private ? own : [])]) {
-    if (!partitions.has(name)) refuse(`lacks the partition ${name}`);
-  }
-  for (const names of [[...members.keys()], [...partitions.keys()]]) {
-    if (new Set(names.map((name) => name.toLowerCase())).size < names.length)
-      refuse('has names that differ only by case');
-  }
-  for (const [name, { roster, generation }] of partitions) {
-    const fits = name.startsWith('team/')
-      ? roster?.every((member) => members.has(member))
-      : roster === undefined && (isPublic(name) || own.includes(name));
-    if (!fits || generation > manifest.revision) refuse(`has a row for ${name} that does not fit the others`);
-  }
-}
-
-/** A snapshot's bytes are admitted like any update. */
-function checkDocument(document: Document, limits: Limits): void {
-  try {
-    if (inspect(document.encode(), createDoc(), () => 0, limits) === 'gap') throw new Error('it has a gap');
-    assertRoom(document, { bytes: 0, items: document.items() }, limits, HEADROOM);
-  } catch (error) {
-    if (error instanceof CoslateError && error.code === 'too_large') throw error;
-    throw damagedSnapshot(`${quote(partitionFile(document.name, 'yjs'), 300)} is not a whole Yjs document`);
-  }
-}
-
-async function checkHistory(history: History, head: CommitHeader, contents: Contents): Promise<void> {
-  const replayed = await Contents.load(asLog(history), head);
-  for (const [name] of contents.directory.partitions.entries()) {
-    let same = false;
-    try {
-      same = Y.equalSnapshots(Y.snapshot(replayed.document(name).doc), Y.snapshot(contents.document(name).doc));
-    } catch {
-      // A log that cannot be replayed does not lead there either.
-    }
-    if (!same) throw damagedSnapshot(`${HISTORY_FILE} does not lead to the state of ${name}`);
-  }
-}
+import type { Result } from '../../shared/protocol/operations/table.js';
+import { voidClaims } from '../dispatch/claims.js';
+import { Context } from '../dispatch/context.js';
+import { ADMIN_CALLER } from '../engine/admission/access.js';
+import { Contents } from '../engine/contents/contents.js';
+import { DIRECTORY, Directory } from '../engine/contents/directory.js';
+import { rebasingSessions } from '../engine/contents/generations.js';
+import { storedBytes } from '../engine/contents/records.js';
+import { nameTaken } from '../storage/errors.js';
+import { asPuts, type Release } from '../storage/records.js';
+import { DIRECTORY_FILE, HISTORY_FILE, partitionFile } from '../storage/snapshot/files.js';
+import type { Manifest } from '../storage/snapshot/manifest.js';
+import { fileIn, readWhole, type SnapshotSource } from '../storage/snapshot/source.js';
+import { manifestIn, readText, verifySnapshot } from '../storage/snapshot/verify.js';
+import type { Commit, CommitHeader, FullState, LogPart, Store, StoredAnswer, StoredStream } from '../storage/store.js';
+import { checkContents } from './check.js';
+import { encodingRows, parseRows } from './directory.js';
+import { emptyCommit, readHistory, STEP } from './history.js';
+import type { HistoryLine } from './history-line.js';
+import type { SnapshotJob } from './job.js';
+import { checkRecords, readRecords } from './records.js';
 
 /** Supplies what the snapshot left out, and drops from the ledger what refers to things that it does not hold. */
-function startAfresh(context: Context, manifest: Manifest): void {
+function startAfresh(context: Context, manifest: Manifest, sizes: ReadonlyMap<string, number>): void {
   const { directory, workspace } = context;
+  for (const [partition, size] of sizes) storedBytes(directory).set(partition, size);
   for (const [member] of directory.members.entries()) {
     const partition = privatePartition(member);
     if (!directory.partitions.get(partition)) workspace.contents.beginPartition(partition);
+  }
+  // No client has a copy of the new epoch, so the old client ids need not hold a compaction back.
+  for (const [partition] of directory.partitions.entries()) {
+    for (const [client, { retired }] of directory.authors(partition).entries())
+      if (!retired) rebasingSessions(directory).set(client, 'loaded');
   }
   voidClaims(context);
   if (!manifest.history) checkpointsIn(context.ledger).clear();
 }
 
-/** Checks all of a snapshot, and gives what to store for it: a new epoch, whose log ends with the load. */
-export async function loadSnapshot(
-  given: SnapshotFiles,
-  newName: string | undefined,
-  environment: Environment,
-): Promise<{ workspace: NewWorkspace; revision: number }> {
-  const { runtime, limits } = environment;
-  const { manifest, files } = verifySnapshot(given);
-  const states = statesIn(files, manifest);
-  const taken = emptyCommit(manifest.revision, Date.parse(manifest.takenAt));
-  const history = manifest.history
-    ? parseHistory(fileIn(files, HISTORY_FILE), manifest.revision, limits)
-    : { start: taken.revision, commits: [taken], states: [] };
-  const head = history.commits.at(-1) ?? taken;
+/** A history's commits and states, with an empty commit for each one up to `head` that it left out. */
+async function* rowsOf(lines: AsyncIterable<HistoryLine>, head: number): AsyncGenerator<Commit | FullState> {
+  let [next, time]: [number, number | undefined] = [1, undefined];
+  let start = 0;
+  function* fillTo(last: number, firstTime: number): Generator<Commit> {
+    for (next = Math.max(next, start); next <= last; next++) {
+      time ??= firstTime;
+      yield emptyCommit(next, time);
+    }
+  }
+  for await (const line of lines) {
+    if (line.type === 'start') start = line.revision;
+    else if (line.type === 'state')
+      yield { stream: line.stream, revision: line.revision, bytes: line.bytes, backlog: 0 };
+    else {
+      yield* fillTo(line.revision - 1, line.time);
+      const { type: _, ...commit } = line;
+      [next, time] = [commit.revision + 1, commit.time];
+      yield commit;
+    }
+  }
+  yield* fillTo(head, 0);
+}
 
-  const contents = await Contents.load(asLog({ commits: [], states }), head);
-  const { directory } = contents;
-  checkDirectory(directory, manifest);
-  for (const [name] of directory.partitions.entries()) checkDocument(contents.document(name), limits);
-  if (manifest.history) await checkHistory(history, head, contents);
+/** Gathers rows into parts that take a few milliseconds to store. */
+async function* partsOf(rows: AsyncIterable<Commit | FullState>, job: SnapshotJob): AsyncGenerator<LogPart> {
+  const [commits, states]: [Commit[], FullState[]] = [[], []];
+  let size = 0;
+  const part = (): LogPart => ({ commits: commits.splice(0), states: states.splice(0) });
+  for await (const row of rows) {
+    // A part's states are stored after its commits.
+    if (size >= STEP.bytes || commits.length + states.length >= STEP.commits || ('id' in row && states.length > 0)) {
+      yield part();
+      await job.advance();
+      size = 0;
+    }
+    if ('id' in row) commits.push(row);
+    else states.push(row);
+    for (const { bytes } of 'id' in row ? row.entries : [row]) size += bytes.length;
+  }
+  yield part();
+  await job.advance();
+}
 
-  const identity = { name: newName ?? manifest.workspace, epoch: randomId(runtime, 8) };
-  startAfresh(new Context({ ...identity, contents, environment }, ADMIN_CALLER), manifest);
+/** The commit that ends a loaded workspace's log. Of the partitions, it needs only the ledger. */
+async function loadCommit(
+  identity: { name: string; epoch: string },
+  head: CommitHeader,
+  manifest: Manifest,
+  sizes: ReadonlyMap<string, number>,
+  stateOf: (stream: string) => Promise<FullState>,
+  job: SnapshotJob,
+): Promise<Commit> {
+  const { environment } = job;
+  const { runtime } = environment;
+  const stream = async (name: string): Promise<StoredStream> => ({
+    state: name === DIRECTORY || name === LEDGER ? await stateOf(name) : undefined,
+    entries: [],
+  });
+  const contents = await Contents.load({ stream }, head);
+  await job.run(contents.document(LEDGER).load());
+  startAfresh(new Context({ ...identity, contents, environment }, ADMIN_CALLER), manifest, sizes);
   const operation = 'workspace.load';
-  const load = contents.seal(runtime, operation)?.commit ?? {
-    ...emptyCommit(head.revision + 1, Math.max(runtime.now(), head.time)),
-    id: randomId(runtime, 6),
-    operation,
+  const commit = contents.seal(runtime, operation)?.commit;
+  if (commit) return commit;
+  const time = Math.max(runtime.now(), head.time);
+  return { ...emptyCommit(head.revision + 1, time), id: randomId(runtime, 6), operation };
+}
+
+/**
+ * Checks all of a snapshot, and then stores it as a new epoch whose log ends with the load. It holds a few partitions
+ * in memory at a time, and a little of the history.
+ */
+export async function loadSnapshot(
+  store: Store,
+  source: SnapshotSource,
+  newName: string | undefined,
+  job: SnapshotJob,
+  answerToStore: (output: Result<'workspace.load'>) => StoredAnswer | undefined,
+): Promise<Result<'workspace.load'>> {
+  const manifest = await manifestIn(source, job);
+  const { revision } = manifest;
+  const sizeOf = (paths: readonly string[]): number =>
+    paths.reduce((sum, path) => sum + (source.get(path)?.size ?? 0), 0);
+  job.begin('checksums', sizeOf(manifest.files.map(({ path }) => path)));
+  const files = await verifySnapshot(source, manifest, job);
+  const identity = { name: newName ?? manifest.workspace, epoch: randomId(job.environment.runtime, 8) };
+  // A name that is taken is found before the long work. The store decides in the end.
+  const [first] = await store.list({ prefix: identity.name, limit: 1 });
+  if (first?.name.length === identity.name.length) throw nameTaken(first.name);
+
+  const parsed = await job.run(parseRows(await readText(files, DIRECTORY_FILE), DIRECTORY_FILE));
+  const rows = await job.run(encodingRows(parsed));
+  const stateOf = async (stream: string): Promise<FullState> => {
+    const bytes = stream === DIRECTORY ? rows : await readWhole(fileIn(files, partitionFile(stream, 'yjs')));
+    return { stream, revision, backlog: 0, bytes };
   };
-  const workspace = {
-    ...identity,
-    start: history.start,
-    createdAt: load.time,
-    commits: [...history.commits, load],
-    states: [...history.states, ...states],
-  };
-  return { workspace, revision: load.revision };
+  const directory = new Directory({ state: await stateOf(DIRECTORY), entries: [] });
+  const taken = emptyCommit(revision, Date.parse(manifest.takenAt));
+  const bounds = await checkContents(files, manifest, directory, job);
+  const { start, time } = bounds ?? { start: revision, time: taken.time };
+  const partitions = [...directory.partitions.entries()].map(([name]) => name);
+  const { sizes, blobs } = await checkRecords(files, manifest, new Set(partitions), job);
+  const load = await loadCommit(identity, { ...taken, time }, manifest, sizes, stateOf, job);
+
+  async function* earlier(): AsyncGenerator<Commit | FullState> {
+    if (manifest.history) yield* rowsOf(readHistory(fileIn(files, HISTORY_FILE), revision, job), revision);
+    else yield taken;
+    yield await stateOf(DIRECTORY);
+    for (const name of partitions) {
+      const state = await stateOf(name);
+      yield state;
+      await job.advance(state.bytes.length);
+    }
+  }
+  const stored = partitions.map((name) => partitionFile(name, 'yjs'));
+  const blobBytes = blobs.reduce((sum, [{ size }]) => sum + size, 0);
+  job.begin('storing', blobBytes + sizeOf(manifest.history ? [...stored, HISTORY_FILE] : stored));
+  async function* parts(): AsyncGenerator<LogPart> {
+    yield* partsOf(earlier(), job);
+    for await (const records of asPuts(readRecords(files, job))) yield { commits: [], states: [], records };
+  }
+  const output = { ...identity, revision: load.revision };
+  const holds: Release[] = [];
+  try {
+    for (const [blob, file] of blobs) {
+      holds.push(await store.hold(blob, file.read()));
+      await job.advance(blob.size);
+    }
+    await store.create(
+      { ...identity, start, createdAt: load.time, earlier: parts(), commits: [load], states: [] },
+      answerToStore(output),
+    );
+    return output;
+  } finally {
+    for (const release of holds) await release();
+  }
 }

@@ -1,7 +1,7 @@
 import type { Commit, CommitHeader, Log, Store } from './store.js';
 
 /**
- * A store that several nodes use at once. Beyond what every `Store` gives, `test/cluster/store.cluster.ts` checks:
+ * A store that several nodes use at once. Beyond what every `Store` gives, `test/server/cluster/store.cluster.ts` checks:
  * - A full state that comes late never brings back what was erased or pruned.
  * - Of the lasting states that several nodes offer for one stretch of the log, one is kept.
  */
@@ -18,10 +18,14 @@ export interface SharedLog extends Log {
   news(known: CommitHeader): Promise<News>;
   /**
    * Runs `work` while no other node can write the workspace. All that it writes through this log is one transaction,
-   * which is on disk only when the turn resolves. A node that stalls loses its turn, and then the turn rejects.
+   * which is on disk only when this resolves. A node that stalls loses the lock, and then this rejects.
    */
-  turn(known: CommitHeader, work: (news: News) => Promise<void>): Promise<void>;
-  /** Replaces the exact expiries. Call it in a turn. */
+  withWriteLock(known: CommitHeader, work: (news: News) => Promise<void>): Promise<void>;
+  /** Whether no other node holds the write lock at this moment. */
+  isUnlocked(): Promise<boolean>;
+  /** Tells the store that the node has not stalled. Call it under the write lock. */
+  keepLock(): void;
+  /** Replaces the exact expiries. Call it under the write lock. */
   keepExpiries(expiries: Expiries): Promise<void>;
 }
 

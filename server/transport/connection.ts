@@ -1,11 +1,14 @@
-import { CoslateError } from '../../shared/protocol/errors.js';
+import { CoslateError } from '../../shared/base/errors.js';
+import { ADMIN } from '../../shared/base/names.js';
+import { MAX_DELAY_MS } from '../../shared/base/runtime.js';
 import { closeCodeOf } from '../../shared/protocol/messages.js';
-import { MAX_DELAY_MS } from '../../shared/protocol/runtime.js';
-import { reportable } from '../failure.js';
-import { authenticate, type Caller, type Credential } from '../workspace/access.js';
-import { assertPlace } from '../workspace/capacity.js';
-import type { Sealed } from '../workspace/contents.js';
-import type { Peer, Workspace } from '../workspace/workspace.js';
+import { reportable } from '../base/failure.js';
+import { accountOf } from '../base/rates.js';
+import type { Dispatcher } from '../dispatch/dispatcher.js';
+import { authenticate, type Caller, type Credential } from '../engine/admission/access.js';
+import { assertConnectionQuota } from '../engine/admission/quota.js';
+import type { Sealed, Subscriber } from '../engine/contents/contents.js';
+import type { Workspace } from '../engine/workspace.js';
 
 /** The far side of a connection. It starts paused. */
 export interface Socket {
@@ -15,15 +18,39 @@ export interface Socket {
   resume(): void;
 }
 
+/** Keeps the last frame of each kind. All readers of a commit are sent the same, one after another, so it is made once. */
+export class FrameCache {
+  readonly #last = new Map<object, { input: object; frame: Uint8Array }>();
+
+  get<Input extends object>(
+    make: (input: Input, partition: string) => Uint8Array,
+    input: Input,
+    partition = '',
+  ): Uint8Array {
+    const last = this.#last.get(make);
+    if (last?.input === input) return last.frame;
+    const frame = make(input, partition);
+    this.#last.set(make, { input, frame });
+    return frame;
+  }
+}
+
+/** What all the connections of one server share. */
+export interface Transport {
+  readonly dispatcher: Dispatcher;
+  readonly frames: FrameCache;
+}
+
 /** Queuing a message costs about as much memory as this many more bytes would. */
 const MESSAGE_WEIGHT = 256;
 
 /** What both protocols share: bytes in and bytes out, a token that stays valid, and nothing sent before it is stored. */
-export abstract class Connection implements Peer {
+export abstract class Connection implements Subscriber {
   client: number | undefined;
   member: string | undefined;
   protected readonly workspace: Workspace;
   protected readonly credential: Credential;
+  protected readonly transport: Transport;
   readonly #socket: Socket;
   #caller: Caller | undefined;
   /** Set once nothing more is taken from the socket, or added to what it will be sent. */
@@ -34,8 +61,15 @@ export abstract class Connection implements Peer {
   /** The bytes of answers that wait for the next flush, and those of the largest. */
   #answers = { total: 0, largest: 0 };
   #cancelExpiry: (() => void) | undefined;
+  /** Whose rates it counts against, once that is known. The admin key has none. */
+  #account: string | undefined;
+  /** Set while the socket is not read because its member is over a rate. */
+  #cancelSlowing: (() => void) | undefined;
+  /** The operations in the frame that is being read. */
+  protected requests = 0;
 
-  constructor(workspace: Workspace, socket: Socket, credential: Credential) {
+  constructor(transport: Transport, workspace: Workspace, socket: Socket, credential: Credential) {
+    this.transport = transport;
     this.workspace = workspace;
     this.#socket = socket;
     this.credential = credential;
@@ -65,8 +99,10 @@ export abstract class Connection implements Peer {
     this.workspace.attach(this);
     this.#inLoop(() => {
       const caller = this.#authenticate();
-      assertPlace(this.workspace.peers, caller.name, this.workspace.environment.limits);
+      assertConnectionQuota(this.workspace.subscribers, caller.name, this.workspace.environment.limits);
       if (!this.#closed) this.member = caller.name;
+      this.#account = this.credential === ADMIN ? undefined : accountOf(this.workspace, caller.name);
+      this.#spend(0, 0, 0);
       this.begin(caller);
     }, false);
   }
@@ -75,6 +111,7 @@ export abstract class Connection implements Peer {
   receive(frame: Uint8Array | undefined): void {
     if (this.#closing) return;
     let messages = 1;
+    this.requests = 0;
     try {
       if (!frame) throw new CoslateError('malformed', 'Cannot read a text frame: send binary ones.');
       messages = this.read(frame);
@@ -84,10 +121,11 @@ export abstract class Connection implements Peer {
         throw error;
       });
     }
+    this.#spend(this.requests, messages, frame?.length ?? 0);
     this.#queued += (frame?.length ?? 0) + messages * MESSAGE_WEIGHT;
     if (this.#queued > this.workspace.environment.limits.frameBytes) {
       this.#socket.pause();
-      this.workspace.aside(() => {});
+      this.workspace.atEndOfTick(() => {});
     }
   }
 
@@ -97,6 +135,7 @@ export abstract class Connection implements Peer {
     this.member = undefined;
     this.workspace.detach(this, () => this.leave());
     this.#cancelExpiry?.();
+    this.#cancelSlowing?.();
   }
 
   beat(): void {
@@ -120,7 +159,7 @@ export abstract class Connection implements Peer {
     if (this.#closing) {
       this.drop(this.#closing);
     } else if (this.#caller) {
-      if (this.#queued > this.workspace.environment.limits.frameBytes) this.#socket.resume();
+      if (this.#queued > this.workspace.environment.limits.frameBytes && !this.#cancelSlowing) this.#socket.resume();
       this.#queued = 0;
     }
   }
@@ -145,8 +184,8 @@ export abstract class Connection implements Peer {
   }
 
   /** The same, for work that stores nothing and need not keep its place among the writes. */
-  protected aside(work: (caller: Caller) => void): void {
-    this.workspace.aside(() => {
+  protected atEndOfTick(work: (caller: Caller) => void): void {
+    this.workspace.atEndOfTick(() => {
       try {
         this.#serve(work);
       } catch (error) {
@@ -186,6 +225,18 @@ export abstract class Connection implements Peer {
     this.workspace.run(guarded, writes).catch(() => {});
   }
 
+  /** A member that is over a rate is not read for a while. Nothing is refused: its writes wait at the sender. */
+  #spend(requests: number, updates: number, bytes: number): void {
+    const { rates, runtime, limits } = this.workspace.environment;
+    const delayMs = this.#account === undefined ? 0 : rates?.spend(this.#account, requests, updates, bytes);
+    if (!delayMs || this.#cancelSlowing || this.#closed) return;
+    this.#socket.pause();
+    this.#cancelSlowing = runtime.after(Math.min(delayMs, MAX_DELAY_MS), () => {
+      this.#cancelSlowing = undefined;
+      if (this.#queued <= limits.frameBytes) this.#socket.resume();
+    });
+  }
+
   #fail(error: unknown): void {
     this.close(reportable(error, this.workspace.environment.logger));
   }
@@ -197,7 +248,7 @@ export abstract class Connection implements Peer {
     this.#cancelExpiry?.();
     if (caller.expiresAt !== null && !this.#closed) {
       const delay = Math.min(caller.expiresAt - runtime.now(), MAX_DELAY_MS);
-      this.#cancelExpiry = runtime.after(delay, () => this.aside(() => this.#authenticate()));
+      this.#cancelExpiry = runtime.after(delay, () => this.atEndOfTick(() => this.#authenticate()));
     }
     return caller;
   }

@@ -1,51 +1,70 @@
 import { timingSafeEqual } from 'node:crypto';
+import { ReadableStream as NodeStream } from 'node:stream/web';
+import type { HttpBindings } from '@hono/node-server';
 import { Hono, type Context as HttpContext, type MiddlewareHandler } from 'hono';
 import { cors } from 'hono/cors';
 import { routePath } from 'hono/route';
-import { CoslateError, ERRORS, quote } from '../../shared/protocol/errors.js';
-import type { Answer } from '../../shared/protocol/messages.js';
-import { ADMIN, checkName } from '../../shared/protocol/names.js';
-import { OPERATIONS } from '../../shared/protocol/operations/table.js';
-import { reportable } from '../failure.js';
-import { answerRequest, executeOnRegistry } from '../operations/execute.js';
-import { VERSION } from '../version.js';
-import { authenticate, type Credential, credentialOf } from '../workspace/access.js';
-import type { Registry } from '../workspace/registry.js';
-import { sha256, workspaceOfToken } from '../workspace/tokens.js';
-import type { Workspace } from '../workspace/workspace.js';
-import { readJson, readRequest, termsOf } from './http-request.js';
+import { CoslateError, ERRORS, quote, retryAfterMsOf } from '../../shared/base/errors.js';
+import { encodeJson, isShort } from '../../shared/base/large-json.js';
+import { ADMIN, checkName } from '../../shared/base/names.js';
+import type { Runtime } from '../../shared/base/runtime.js';
+import { inSlices } from '../../shared/base/slices.js';
+import type { Answer, Request } from '../../shared/protocol/messages.js';
+import { reportable } from '../base/failure.js';
+import { accountOf } from '../base/rates.js';
+import { sha256, workspaceOfToken } from '../base/tokens.js';
+import { VERSION } from '../base/version.js';
+import type { Dispatcher } from '../dispatch/dispatcher.js';
+import { assertExact, assertParsable, SMALL_REQUEST, screen } from '../dispatch/screening.js';
+import { authenticate, type Credential, credentialOf } from '../engine/admission/access.js';
+import type { Registry } from '../engine/registry.js';
+import type { Workspace } from '../engine/workspace.js';
+import type { SnapshotHooks } from '../snapshots/capture.js';
+import { FileRoutes } from './files.js';
+import { type Body, headOf, parseBody, readBody, termsOf } from './http-request.js';
 import type { McpEndpoint } from './mcp-http.js';
 import { openApiDocument } from './openapi.js';
 import type { OriginPolicy } from './origins.js';
+import { isStream, receiveSnapshot, sendSnapshot } from './snapshot-stream.js';
+
+const FILE = '/v1/workspaces/:workspace/file';
 
 function problem(error: CoslateError, headers?: Record<string, string>): Response {
-  const { status } = ERRORS[error.code];
-  const body = {
-    title: error.code,
-    status,
-    detail: error.message,
-    code: error.code,
-    retryable: error.retryable,
-    details: error.details,
-  };
+  const { code, message: detail, retryable, details } = error;
+  const { status } = ERRORS[code];
+  const body = { title: code, status, detail, code, retryable, details };
   return new Response(JSON.stringify(body), {
     status,
     headers: {
       'content-type': 'application/problem+json',
       ...(status === 401 && { 'www-authenticate': 'Bearer' }),
-      ...(error.retryable && { 'retry-after': '1' }),
+      ...(retryable && { 'retry-after': `${Math.ceil((retryAfterMsOf(error) ?? 1000) / 1000)}` }),
       ...headers,
     },
   });
 }
 
-const respond = (answer: Answer): Response =>
-  answer.error ? problem(CoslateError.from(answer.error)) : Response.json(answer.output);
+/** `Response.json`, which writes a large value in slices. */
+async function jsonResponse(runtime: Runtime, value: unknown): Promise<Response> {
+  if (isShort(value)) return Response.json(value);
+  const pieces = await inSlices(runtime, encodeJson(value));
+  const length = pieces.reduce((sum, piece) => sum + piece.length, 0);
+  // Node's stream is the global one, whose DOM type lacks `from`.
+  const body = NodeStream.from(pieces) as ReadableStream<Uint8Array>;
+  return new Response(body, { headers: { 'content-type': 'application/json', 'content-length': `${length}` } });
+}
 
-const onlyBy =
-  (allow: string) =>
-  ({ req }: HttpContext): Response =>
-    problem(new CoslateError('wrong_method', `${quote(req.path)} takes ${allow}, not ${req.method}.`), { allow });
+const onlyByPost = ({ req }: HttpContext): Response =>
+  problem(new CoslateError('wrong_method', `${quote(req.path)} takes POST, not ${req.method}.`), { allow: 'POST' });
+
+/** The signal is made only when it is asked for, which few requests need. */
+const hungUp =
+  ({ req }: HttpContext) =>
+  (): boolean =>
+    req.raw.signal.aborted;
+
+/** Node's own request and response, which its adapter passes along. */
+const nodeOf = (http: HttpContext): HttpBindings => http.env;
 
 function secretIn({ req }: HttpContext): string {
   const secret = /^Bearer +(.+)$/i.exec(req.header('authorization') ?? '')?.[1];
@@ -57,8 +76,8 @@ function secretIn({ req }: HttpContext): string {
 function guard(policy: OriginPolicy): MiddlewareHandler {
   const share = cors({
     origin: (origin) => origin,
-    allowMethods: ['GET', 'POST'],
-    exposeHeaders: ['retry-after', 'www-authenticate'],
+    allowMethods: ['GET', 'POST', 'PUT'],
+    exposeHeaders: ['etag', 'retry-after', 'www-authenticate'],
     maxAge: 600,
   });
   return (http, next) => {
@@ -69,11 +88,23 @@ function guard(policy: OriginPolicy): MiddlewareHandler {
 }
 
 /** Serves the table of operations under `/v1`, MCP, and what an operator needs. */
-export function createHttpApp(registry: Registry, adminKey: string, policy: OriginPolicy): Hono {
-  const { limits, logger, runtime, metrics } = registry.environment;
+export function createHttpApp(
+  registry: Registry,
+  dispatcher: Dispatcher,
+  adminKey: string,
+  policy: OriginPolicy,
+  features: readonly SnapshotHooks[],
+): Hono {
+  const { environment } = registry;
+  const { operations } = dispatcher;
+  const { limits, logger, runtime, metrics, rates } = environment;
   const adminHash = Buffer.from(sha256(adminKey));
+  const files = new FileRoutes(registry, dispatcher);
   let document: string | undefined;
   let mcp: Promise<McpEndpoint> | undefined;
+
+  const respond = (answer: Answer): Response | Promise<Response> =>
+    answer.error ? problem(CoslateError.from(answer.error)) : jsonResponse(runtime, answer.output);
 
   function credentialIn(http: HttpContext): Credential {
     const secret = secretIn(http);
@@ -87,12 +118,45 @@ export function createHttpApp(registry: Registry, adminKey: string, policy: Orig
       throw new CoslateError('forbidden', "This needs the admin key, not a member's token.");
   }
 
-  /** A body is read only for a caller who is known. `execute` checks again, at the request's own place in the log. */
-  async function assertKnown(name: string, credential: Credential): Promise<Workspace | undefined> {
-    if (credential === ADMIN) return undefined;
-    const workspace = await registry.get(name);
-    await workspace.read(() => authenticate(workspace.contents.directory, credential, runtime.now()));
-    return workspace;
+  /**
+   * A body is read only for a member who is known and within its rates. `execute` checks the token again, at the
+   * request's own place in the log.
+   */
+  async function readFromMember(
+    http: HttpContext,
+    name: string,
+    credential: Credential,
+  ): Promise<{ body: Body; workspace: Workspace }> {
+    const known = await registry.get(name);
+    const caller = await known.read(() => authenticate(known.contents.directory, credential, runtime.now()));
+    const account = accountOf(known, caller.name);
+    rates?.admit(account);
+    const body = await readBody(http.req, environment, 'frameBytes', (bytes) => rates?.spend(account, 0, 0, bytes));
+    return { body, workspace: known.open ? known : await registry.get(name) };
+  }
+
+  async function readFromAdmin({ req }: HttpContext): Promise<Request> {
+    const head = headOf(req);
+    const { json, shape } = await readBody(req, environment, 'adminBodyBytes');
+    assertParsable(shape, { ...limits, requestValues: Infinity });
+    assertExact(shape);
+    return { ...head, input: await parseBody(runtime, json) };
+  }
+
+  async function answerMember(http: HttpContext, name: string, credential: Credential): Promise<Answer> {
+    const { body, workspace } = await readFromMember(http, name, credential);
+    const { json, shape } = body;
+    const head = headOf(http.req);
+    if (json.length > SMALL_REQUEST) {
+      await workspace.read(() =>
+        screen(operations, workspace, credential, { ...head, json, input: shape.root }, shape),
+      );
+    } else {
+      assertParsable(shape, limits);
+      assertExact(shape);
+    }
+    const request = { ...head, input: await parseBody(runtime, json) };
+    return dispatcher.answer(workspace, credential, request, hungUp(http));
   }
 
   return new Hono()
@@ -112,7 +176,7 @@ export function createHttpApp(registry: Registry, adminKey: string, policy: Orig
       return metrics?.scrape(registry.size) ?? http.notFound();
     })
     .get('/openapi.json', (http) => {
-      document ??= JSON.stringify(openApiDocument(VERSION));
+      document ??= JSON.stringify(openApiDocument(operations, VERSION));
       return http.body(document, 200, { 'content-type': 'application/json' });
     })
     .post('/mcp', async (http) => {
@@ -123,29 +187,36 @@ export function createHttpApp(registry: Registry, adminKey: string, policy: Orig
           'forbidden',
           'MCP acts as a member. Use a token from "coslate token", not the admin key.',
         );
-      await assertKnown(workspace, credential);
-      const body = await readJson(http.req, limits, 'frameBytes');
-      mcp ??= import('./mcp-http.js').then(({ createMcpEndpoint }) => createMcpEndpoint(registry));
-      return (await mcp)(http.req.raw, { body, workspace, token, terms: termsOf(http.req) });
+      const read = await readFromMember(http, workspace, credential);
+      mcp ??= import('./mcp-http.js').then(({ createMcpEndpoint }) => createMcpEndpoint(registry, dispatcher));
+      return (await mcp)(http.req.raw, { ...read, token, terms: termsOf(http.req) });
     })
     .post('/v1/:operation', async (http) => {
       const name = http.req.param('operation');
       credentialIn(http);
-      if (Object.hasOwn(OPERATIONS, name))
+      if (operations.has(name))
         throw new CoslateError('not_found', `${name} acts in a workspace. POST it to /v1/workspaces/<name>/${name}.`);
       assertAdmin(http);
-      return respond(await executeOnRegistry(registry, await readRequest(http.req, limits, 'adminBodyBytes')));
+      if (name === 'workspace.load' && isStream(http.req, 'content-type')) return receiveSnapshot(registry, http.req);
+      return respond(await dispatcher.executeOnRegistry(registry, await readFromAdmin(http)));
     })
+    .put(FILE, async (http) => respond(await files.upload(http.req, credentialIn(http), nodeOf(http).incoming)))
+    .get(FILE, (http) => files.download(http.req, credentialIn(http), nodeOf(http).outgoing))
+    .all(FILE, ({ req }) =>
+      problem(new CoslateError('wrong_method', `A file takes PUT or GET, not ${req.method}.`), { allow: 'GET, PUT' }),
+    )
     .post('/v1/workspaces/:workspace/:operation', async (http) => {
       const credential = credentialIn(http);
       const name = checkName(http.req.param('workspace'), 'workspace');
-      const known = await assertKnown(name, credential);
-      const request = await readRequest(http.req, limits, credential === ADMIN ? 'adminBodyBytes' : 'frameBytes');
-      return respond(await answerRequest(known?.open ? known : await registry.get(name), credential, request));
+      if (credential !== ADMIN) return respond(await answerMember(http, name, credential));
+      const request = await readFromAdmin(http);
+      if (request.name === 'workspace.snapshot' && isStream(http.req, 'accept'))
+        return sendSnapshot(registry, dispatcher, features, name, request);
+      return respond(await dispatcher.answer(await registry.get(name), credential, request, hungUp(http)));
     })
-    .all('/mcp', onlyBy('POST'))
-    .all('/v1/:operation', onlyBy('POST'))
-    .all('/v1/workspaces/:workspace/:operation', onlyBy('POST'))
+    .all('/mcp', onlyByPost)
+    .all('/v1/:operation', onlyByPost)
+    .all('/v1/workspaces/:workspace/:operation', onlyByPost)
     .notFound(() =>
       problem(new CoslateError('not_found', 'There is nothing here. /openapi.json lists the operations under /v1.')),
     )

@@ -1,55 +1,113 @@
+import { ReadableStream } from 'node:stream/web';
 import { createMcpHandler } from '@modelcontextprotocol/server';
-import { CoslateError } from '../../shared/protocol/errors.js';
+import { CoslateError } from '../../shared/base/errors.js';
+import { type JsonSpan, nameAt } from '../../shared/base/json-text.js';
+import { privatePartition } from '../../shared/base/names.js';
 import { conditionOf } from '../../shared/protocol/given-condition.js';
-import { type Call, OPERATIONS } from '../../shared/protocol/operations/table.js';
+import type { Call, OperationTable, Result } from '../../shared/protocol/operations/table.js';
+import { fenceOf } from '../../shared/state/holdings.js';
 import { fenced } from '../../shared/tools/tool.js';
-import { Toolbox } from '../../shared/tools/toolbox.js';
-import { fenceOf } from '../../shared/workflow/claims.js';
-import { reportable } from '../failure.js';
-import { answerRequest } from '../operations/execute.js';
-import { credentialOf } from '../workspace/access.js';
-import type { Registry } from '../workspace/registry.js';
-import { sha256 } from '../workspace/tokens.js';
-import type { Terms } from './http-request.js';
+import { RefusingToolbox, Toolbox, targetOf } from '../../shared/tools/toolbox.js';
+import { reportable } from '../base/failure.js';
+import { sha256 } from '../base/tokens.js';
+import type { Dispatcher } from '../dispatch/dispatcher.js';
+import { assertExact, assertMayUse, assertParsable, assertValuesFit, SMALL_REQUEST } from '../dispatch/screening.js';
+import { authenticate, credentialOf } from '../engine/admission/access.js';
+import { assertShallow } from '../engine/admission/nesting.js';
+import type { Registry } from '../engine/registry.js';
+import type { Workspace } from '../engine/workspace.js';
+import { readBlob } from '../storage/records.js';
+import { type Body, parseBody, type Terms } from './http-request.js';
 import { createMcpServer } from './mcp.js';
 
 /** Answers one MCP request of a member whose token has been checked. The body has been read already. */
 export type McpEndpoint = (
   request: Request,
-  read: { body: unknown; workspace: string; token: string; terms: Terms },
+  read: { body: Body; workspace: Workspace; token: string; terms: Terms },
 ) => Promise<Response>;
 
 /**
  * Puts a request's terms on the writes of its tool. The same arguments give the same writes in the same order, so their
  * number tells them apart in a retry too. Reads go as they are: one that was refused would hide that a write had landed.
  */
-function onTerms(call: Call, { id, claim, ifUnchanged }: Terms): Call {
+function onTerms(operations: OperationTable, call: Call, { id, claim, ifUnchanged }: Terms): Call {
   let writes = 0;
-  return (name, input, options) =>
-    OPERATIONS[name].effect === 'read'
-      ? call(name, input, options)
-      : call(name, input, {
-          id: id && `mcp/${sha256(id)}/${writes++}`,
-          ifUnchanged,
-          ...fenced(claim),
-          ...options,
-        });
+  return (name, input, options) => {
+    if (operations.get(name)?.effect === 'read') return call(name, input, options);
+    const key = id && `mcp/${sha256(id)}/${writes++}`;
+    return call(name, input, { id: key, ifUnchanged, ...fenced(claim), ...options });
+  };
+}
+
+/** Throws what a tool's call would be refused with anyway, without parsing its arguments. */
+async function screenCall(workspace: Workspace, token: string, { json, shape }: Body, params: JsonSpan): Promise<void> {
+  const { contents, environment } = workspace;
+  const given = params.children?.get('arguments');
+  if (json.length > SMALL_REQUEST) {
+    const target = targetOf(
+      nameAt(json, params.children?.get('name')),
+      nameAt(json, given?.children?.get('partition')),
+    );
+    await workspace.read(() => {
+      const caller = authenticate(contents.directory, credentialOf(token), environment.runtime.now());
+      const partition = target === 'private' ? privatePartition(caller.name) : target;
+      // Whether a tool only suggests can depend on its arguments, so a commenter is left to the operation.
+      assertMayUse(contents.directory, caller, partition, { effect: 'write', annotates: true });
+    });
+  }
+  assertParsable(shape, environment.limits);
+  assertValuesFit(json, given, environment.limits);
+  assertExact(shape);
+}
+
+/**
+ * Parses a request. A tool's call that is refused beforehand loses its arguments and goes on, so that the model gets
+ * the refusal as that tool's reply.
+ */
+async function parseRequest(
+  workspace: Workspace,
+  token: string,
+  body: Body,
+): Promise<{ parsedBody: unknown; refusal?: CoslateError }> {
+  const { json, shape } = body;
+  const params = shape.root?.children?.get('params');
+  const given = params?.children?.get('arguments');
+  try {
+    if (params && given) await screenCall(workspace, token, body, params);
+    else assertParsable(shape, workspace.environment.limits);
+    if (json[shape.root?.start ?? 0] === '[') assertExact(shape);
+  } catch (refusal) {
+    const rest = given && `${json.slice(0, given.start)}{}${json.slice(given.end)}`;
+    const forModel = refusal instanceof CoslateError && !refusal.retryable && refusal.code !== 'unauthorized';
+    if (!forModel || !rest || rest.length > SMALL_REQUEST) throw refusal;
+    assertShallow(rest, 'The request', workspace.environment.limits);
+    return { parsedBody: await parseBody(workspace.environment.runtime, rest), refusal };
+  }
+  return { parsedBody: await parseBody(workspace.environment.runtime, json) };
 }
 
 /** Streamable HTTP with no sessions: each request stands alone, so a restart or another node changes nothing. */
-export function createMcpEndpoint(registry: Registry): McpEndpoint {
+export function createMcpEndpoint(registry: Registry, dispatcher: Dispatcher): McpEndpoint {
   const { logger } = registry.environment;
 
   const callAs =
     (workspace: string, token: string): Call =>
     async (name, input, options = {}) => {
-      const { id, claim, ifUnchanged } = options;
+      const { id, claim, ifUnchanged, signal } = options;
       const request = { id, name, input, claim: fenceOf(claim), ifUnchanged: conditionOf(ifUnchanged) };
-      const answer = await registry
-        .get(workspace)
-        .then((loaded) => answerRequest(loaded, credentialOf(token), request))
-        .catch((error) => Promise.reject(reportable(error, logger)));
+      const fail = (error: unknown) => Promise.reject(reportable(error, logger));
+      const loaded = await registry.get(workspace).catch(fail);
+      const answer = await dispatcher
+        .answer(loaded, credentialOf(token), request, () => signal?.aborted === true)
+        .catch(fail);
       if (answer.error) throw CoslateError.from(answer.error);
+      if (options.transfer) {
+        // The tools transfer only by downloading a binary file, which is answered with its bytes.
+        const { hash, bytes: size } = answer.output as Result<'document.download'>;
+        return ReadableStream.from(
+          readBlob((await registry.store.open(workspace)) ?? loaded.log, { hash, size }),
+        ) as never;
+      }
       // The answer is that of the operation with this name.
       return answer.output as never;
     };
@@ -65,7 +123,9 @@ export function createMcpEndpoint(registry: Registry): McpEndpoint {
     { onerror: (err) => logger.debug({ reason: err.name }, 'MCP request refused') },
   );
 
-  return async (request, { body: parsedBody, workspace, token, terms }) => {
+  return async (request, { body, workspace: loaded, token, terms }) => {
+    const { name: workspace } = loaded;
+    const { parsedBody, refusal } = await parseRequest(loaded, token, body);
     if (terms.id !== undefined && Array.isArray(parsedBody))
       throw new CoslateError('invalid_input', 'An Idempotency-Key is for one call. Send each in a request of its own.');
     const budget = new URL(request.url).searchParams.get('replyBytes');
@@ -75,7 +135,11 @@ export function createMcpEndpoint(registry: Registry): McpEndpoint {
     inUse.set(key, use);
     use.requests++;
     const done = (): void => void (--use.requests === 0 && inUse.delete(key));
-    const serve = () => createMcpServer(use.toolbox, onTerms(use.toolbox.call, terms));
+    const serve = () =>
+      createMcpServer(
+        refusal ? new RefusingToolbox(use.toolbox.call, refusal) : use.toolbox,
+        onTerms(dispatcher.operations, use.toolbox.call, terms),
+      );
     const authInfo = { token, clientId: workspace, scopes: [], extra: { serve } };
     try {
       const response = await handler.fetch(request, { authInfo, parsedBody });

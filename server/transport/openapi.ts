@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { ERRORS } from '../../shared/protocol/errors.js';
-import { nameSchema } from '../../shared/protocol/names.js';
-import { BATCHABLE } from '../../shared/protocol/operations/batch.js';
-import type { Operation } from '../../shared/protocol/operations/operation.js';
-import { OPERATIONS, REGISTRY_OPERATIONS } from '../../shared/protocol/operations/table.js';
+import { ERRORS } from '../../shared/base/errors.js';
+import { nameSchema } from '../../shared/base/names.js';
+import type { Operation } from '../../shared/protocol/operation.js';
+import { type OperationTable, REGISTRY_OPERATIONS } from '../../shared/protocol/operations/table.js';
+import { FILE_ROUTE } from './openapi-files.js';
 
 type Schema = z.core.JSONSchema.BaseSchema;
 
@@ -50,7 +50,7 @@ function pathItem(name: string, operation: Operation, inWorkspace: boolean): obj
       tags: [name.split('.')[0]],
       'x-access': operation.access,
       'x-effect': operation.effect,
-      ...(Object.hasOwn(BATCHABLE, name) && { 'x-batchable': true }),
+      ...(operation.batchable && { 'x-batchable': true }),
       parameters: parameters.map((parameter) => ref('parameters', parameter)),
       requestBody: {
         required: !operation.input.safeParse({}).success,
@@ -86,27 +86,29 @@ const PROBLEM: Schema = {
 };
 
 /** The OpenAPI 3.1 document of the table of operations. */
-export function openApiDocument(version: string): object {
+export function openApiDocument(operations: OperationTable, version: string): object {
   const paths: Record<string, object> = {};
   const schemas: Record<string, Schema> = { Problem: PROBLEM };
-  const tables: [string, Record<string, Operation>][] = [
-    ['/v1/workspaces/{workspace}', OPERATIONS],
-    ['/v1', REGISTRY_OPERATIONS],
+  const tables: [string, OperationTable][] = [
+    ['/v1/workspaces/{workspace}', operations],
+    ['/v1', new Map(Object.entries(REGISTRY_OPERATIONS))],
   ];
   for (const [prefix, table] of tables) {
-    for (const [name, operation] of Object.entries(table)) {
+    for (const [name, operation] of table) {
       const output = schemaOf(operation.output, 'output');
-      paths[`${prefix}/${name}`] = pathItem(name, operation, table === OPERATIONS);
+      paths[`${prefix}/${name}`] = pathItem(name, operation, table === operations);
       schemas[`${typeName(name)}Input`] = schemaOf(operation.input, 'input');
-      schemas[`${typeName(name)}Output`] = table === OPERATIONS ? withRevision(output) : output;
+      schemas[`${typeName(name)}Output`] = table === operations ? withRevision(output) : output;
     }
   }
+  paths['/v1/workspaces/{workspace}/file'] = FILE_ROUTE;
   return {
     openapi: '3.1.0',
     info: {
       title: 'Coslate',
       version,
-      description: 'Shared memory for teams of LLM agents and people. Every operation is a POST of a JSON object.',
+      description:
+        'Shared memory for teams of LLM agents and people. Every operation is a POST of a JSON object, but for the bytes of files.',
       license: { name: 'MIT', identifier: 'MIT' },
     },
     servers: [{ url: '/' }],

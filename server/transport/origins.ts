@@ -1,5 +1,5 @@
 import { isIP } from 'node:net';
-import { CoslateError, quote } from '../../shared/protocol/errors.js';
+import { CoslateError, quote } from '../../shared/base/errors.js';
 
 export interface OriginOptions {
   /** Web origins, such as `https://app.example.com`, whose pages may use this server. `*` stands for all. */

@@ -1,4 +1,7 @@
-import { CoslateError } from '../../shared/protocol/errors.js';
+import { CoslateError } from '../../shared/base/errors.js';
+import { isShort } from '../../shared/base/large-json.js';
+import type { Member } from '../../shared/base/names.js';
+import { Pace } from '../../shared/base/slices.js';
 import {
   type Access,
   type Answer,
@@ -6,26 +9,27 @@ import {
   type ClientMessage,
   decodeClientFrame,
   encodeMessage,
+  encodeReply,
   type Head,
   joinMessages,
+  NO_LOAN,
   type ServerMessage,
+  type UnparsedRequest,
 } from '../../shared/protocol/messages.js';
-import type { Member } from '../../shared/protocol/names.js';
-import { execute, mayWrite, type Suspended } from '../operations/execute.js';
-import { accessOf, type Caller } from '../workspace/access.js';
-import type { Push, Sender } from '../workspace/admission.js';
-import { endLoan, lend, loanOf } from '../workspace/client-ids.js';
-import type { Sealed } from '../workspace/contents.js';
-import { checkStateVector } from '../workspace/inspection.js';
+import type { Suspended } from '../dispatch/dispatcher.js';
+import { accessOf, type Caller } from '../engine/admission/access.js';
+import { clientIdLoanOf, lendClientId, returnClientId, UnstoredLoan } from '../engine/admission/client-ids.js';
+import { checkStateVector } from '../engine/admission/inspection.js';
+import type { Push, Sender } from '../engine/admission/push.js';
+import type { Sealed } from '../engine/contents/contents.js';
+import { rebasingSessions } from '../engine/contents/generations.js';
 import { Connection } from './connection.js';
-import { lacking, ReplicaRooms } from './replica-rooms.js';
+import { lacking, replicaAwareness } from './replica-awareness.js';
+import { screeningFor, screenRequest } from './unparsed-request.js';
 
 type Hello = Extract<ClientMessage, { type: 'hello' }>;
 
 const PING = encodeMessage({ type: 'ping' });
-
-/** A commit is encoded once for each set of partitions that its readers see. */
-const commitMessages = new WeakMap<Sealed, Map<string, Uint8Array>>();
 
 const stale = (reason: string): CoslateError =>
   new CoslateError('stale', `${reason} Read any unsaved work out of this replica, then connect again.`);
@@ -39,52 +43,61 @@ export const errorMessage = (error: CoslateError): Uint8Array =>
 export class ReplicaConnection extends Connection implements Sender {
   protected readonly heartbeat = PING;
   protected readonly farewell = errorMessage;
+  rebasingSession: string | undefined;
   #session = '';
-  /** See `LoanRecord`. */
+  /** The last push that arrived, and the first that a compaction has turned back. */
+  #lastPush = 0;
+  #turnedBack: { readonly partition: string; readonly seq: number } | undefined;
+  /** See `ClientIdLoan`. */
   #hello: number | undefined;
   /** What the replica was last told, or undefined while it is ignored until its next `hello`. */
   #access: Access | undefined;
   #accepted: number | undefined;
+  /** Set until the loan of a replica of release 0.1.0 is stored. */
+  #unstored: UnstoredLoan | undefined;
   #messages: Uint8Array[] = [];
-  readonly #rooms = new ReplicaRooms(this.workspace.awareness, (message) => this.#messages.push(message));
+  readonly #awareness = replicaAwareness(this.workspace.awareness, this.transport.frames, (message) =>
+    this.#messages.push(message),
+  );
 
   get writer(): Member | undefined {
-    return this.#access && this.caller;
+    return this.client === undefined ? undefined : this.#access && this.caller;
   }
 
   accepted({ seq }: Push): void {
-    const member = this.#access?.member.name ?? '';
-    this.workspace.contents.directory.loans.set(`${this.client}`, {
-      member,
-      session: this.#session,
-      seq,
-      active: this.workspace.contents.nextRevision,
-      hello: this.#hello,
-    });
+    this.#setLoan(`${this.client}`, this.#access?.member.name ?? '', this.#session, seq);
     this.#accepted = seq;
   }
 
   refused({ seq }: Push, error: CoslateError): void {
     this.#ignore();
+    const partition = Object(error.details).compacted;
+    if (partition) this.#turnedBack = { partition, seq };
     this.#send({ type: 'refused', seq, error: error.toJSON() });
   }
 
   protected begin(): void {}
 
   protected leave(): void {
-    this.#rooms.follow(undefined);
+    this.#awareness.follow(undefined);
   }
 
   protected read(frame: Uint8Array): number {
-    const messages = decodeClientFrame(frame);
+    const { limits } = this.workspace.environment;
+    const messages = decodeClientFrame(frame, screeningFor(frame, limits), limits.awarenessBytes);
     for (const message of messages) {
+      if (message.type === 'request' || message.type === 'unparsed') this.requests++;
+      if (message.type === 'push') this.#lastPush = message.seq;
       if (message.type === 'push') this.workspace.push({ sender: this, seq: message.seq, parts: message.parts });
       else if (message.type === 'awareness')
-        this.aside((caller) =>
-          this.workspace.awareness.update(message.partition, this.#rooms, caller, message.entries),
+        this.atEndOfTick((caller) =>
+          this.workspace.awareness.update(message.partition, this.#awareness, caller, message.entries),
         );
       else
-        this.inLoop((caller) => this.#handle(message, caller), message.type !== 'request' || mayWrite(message.request));
+        this.inLoop(
+          (caller) => this.#handle(message, caller),
+          message.type !== 'request' || this.transport.dispatcher.mayWrite(message.request),
+        );
     }
     return messages.length;
   }
@@ -92,11 +105,12 @@ export class ReplicaConnection extends Connection implements Sender {
   protected show(sealed: Sealed, caller: Caller): void {
     const known = this.#access;
     if (!known) return;
-    if (this.workspace.shared) {
+    if (this.workspace.shared && this.client !== undefined) {
       const loan = this.workspace.contents.directory.loans.get(`${this.client}`);
       if (loan?.session !== this.#session || loan.hello !== this.#hello) throw connectedAgain();
     }
-    const access = sealed.accessChanged ? accessOf(this.workspace.contents.directory, caller) : known;
+    if (this.#unstored && !this.#hasLoan) this.inLoop((caller) => this.#storeLoan(caller));
+    const access = sealed.accessChanged ? this.#accessOf(caller) : known;
     if (access === known || JSON.stringify(access) === JSON.stringify(known)) this.#showChanges(sealed, known);
     else this.#showAccess(sealed, known, access);
     if (this.#accepted !== undefined) this.#send({ type: 'saved', seq: this.#accepted, head: this.#head });
@@ -104,7 +118,34 @@ export class ReplicaConnection extends Connection implements Sender {
   }
 
   protected drain(): Uint8Array[] {
+    if (this.#unstored && this.#hasLoan) {
+      this.#unstored.end();
+      this.#unstored = undefined;
+    }
     return this.#messages.length === 0 ? [] : [joinMessages(this.#messages.splice(0))];
+  }
+
+  #accessOf(caller: Caller): Access {
+    const carries = this.rebasingSession !== undefined;
+    // Only a replica of release 0.1.0 does not carry, and it takes a role that it does not know for an editor.
+    const role = caller.role === 'commenter' && !carries ? 'viewer' : caller.role;
+    return accessOf(this.workspace.contents.directory, { ...caller, role }, carries);
+  }
+
+  get #hasLoan(): boolean {
+    return this.workspace.contents.directory.loans.get(`${this.client}`) !== undefined;
+  }
+
+  #setLoan(client: string, member: string, session: string, seq: number): void {
+    const { directory, nextRevision } = this.workspace.contents;
+    directory.loans.set(client, { member, session, seq, active: nextRevision, hello: this.#hello });
+  }
+
+  /** Another commit has shown that there may be room now. */
+  #storeLoan({ name: member }: Caller): void {
+    if (this.client === undefined || this.#hasLoan) return;
+    this.#setLoan(`${this.client}`, member, this.#session, 0);
+    this.workspace.seal(null);
   }
 
   get #head(): Head {
@@ -112,83 +153,122 @@ export class ReplicaConnection extends Connection implements Sender {
     return { revision, id };
   }
 
-  async #handle(message: Exclude<ClientMessage, { type: 'push' | 'awareness' }>, caller: Caller): Promise<void> {
+  async #handle(
+    message: Exclude<ClientMessage, { type: 'push' | 'awareness' }> | UnparsedRequest,
+    caller: Caller,
+  ): Promise<void> {
     if (message.type === 'hello') return this.#welcome(message, caller);
-    if (!this.#access || this.client === undefined) return;
-    if (message.type === 'request') {
-      return this.#reply(message.seq, await execute(this.workspace, this.credential, message.request));
+    if (!this.#access) return;
+    if (message.type !== 'close') {
+      const { workspace, credential } = this;
+      const { dispatcher } = this.transport;
+      const read =
+        message.type === 'request'
+          ? message
+          : await screenRequest(dispatcher.operations, workspace, credential, message.json);
+      return this.#reply(
+        read.seq,
+        'refusal' in read ? read.refusal : await dispatcher.execute(workspace, credential, read.request),
+      );
     }
-    endLoan(this.workspace.contents.directory, caller.name, this.client);
+    this.#unstored?.end();
+    if (this.client !== undefined && this.#hasLoan)
+      returnClientId(this.workspace.contents.directory, caller.name, this.client);
     this.client = undefined;
     this.close(new CoslateError('closed', 'The replica has closed.'));
   }
 
-  #reply(seq: number, outcome: Answer | Suspended): void {
+  async #reply(seq: number, outcome: Answer | Suspended): Promise<void> {
     if (!('rest' in outcome)) {
       // The token has just expired, which says nothing about a request that may have taken effect before. Closing
       // makes the replica send it again with a fresh token.
       if (outcome.error?.code === 'unauthorized') throw CoslateError.from(outcome.error);
-      this.#send({ type: 'reply', seq, head: this.#head, answer: outcome });
+      const reply = { type: 'reply', seq, head: this.#head, answer: outcome } as const;
+      if (isShort(outcome)) this.#send(reply);
+      else {
+        const message = await new Pace(this.workspace.environment.runtime).run(encodeReply(reply));
+        this.#messages.push(this.counted(message));
+      }
       return;
     }
     void outcome.rest.then((rest) =>
       this.inLoop(async () => {
         // A replica that is being ignored sends the request again after its next welcome.
-        if (this.#access) this.#reply(seq, await rest());
+        if (this.#access) await this.#reply(seq, await rest());
       }, outcome.writes),
     );
   }
 
-  async #welcome({ session, known, parts }: Hello, caller: Caller): Promise<void> {
-    const { contents, environment, epoch, peers } = this.workspace;
-    this.#ignore();
-    if (known) await this.#assertSameHistory(known);
-    const held = loanOf(contents.directory, caller.name, session);
-    if (known && !held)
+  /** Gives the replica its loan or a new one, and commits that. It gives none to a replica that only means to read. */
+  #borrow({ session, known, unlent }: Hello, caller: Caller): { client: number; seq: number } | undefined {
+    const { contents, subscribers } = this.workspace;
+    const held = clientIdLoanOf(contents.directory, caller.name, session);
+    // Another node would not know of a loan that this one only remembers.
+    if (!this.rebasingSession && !unlent && !this.workspace.shared)
+      this.#unstored = new UnstoredLoan(this.workspace, caller.name, session);
+    const remembered = held ? undefined : this.#unstored?.client();
+    if (known && !held && remembered === undefined && unlent?.member !== caller.name)
       throw stale(
         'The token is not for the member that this replica connected as, or newer replicas have taken its place (loans).',
       );
-    const { client, seq } = held ?? lend(this.workspace, caller.name, session);
+    if (!held && unlent?.borrow === false) return undefined;
+    const { client, seq } =
+      held ??
+      (remembered === undefined ? lendClientId(this.workspace, caller.name, session) : { client: remembered, seq: 0 });
+    if (!held && remembered === undefined) this.#unstored?.begin();
     // The earlier connection may be on another node, which sees this commit before it takes another push.
     this.#hello = held && this.workspace.shared ? contents.nextRevision : undefined;
-    if (this.#hello)
-      contents.directory.loans.set(`${client}`, {
-        member: caller.name,
-        session,
-        seq,
-        active: this.#hello,
-        hello: this.#hello,
-      });
+    if (this.#hello) this.#setLoan(`${client}`, caller.name, session, seq);
+    if (this.rebasingSession && !held) rebasingSessions(contents.directory).set(`${client}`, session);
     this.workspace.seal(null);
     // Writes still on their way over an earlier connection must not land after this welcome has called them unsaved.
-    for (const peer of peers) {
-      if (peer !== this && peer.client === client) peer.close(connectedAgain());
+    for (const subscriber of subscribers) {
+      if (subscriber !== this && subscriber.client === client) subscriber.close(connectedAgain());
     }
-    const access = accessOf(contents.directory, caller);
-    const missing = access.partitions.map(({ name, generation }) => {
-      const have = parts.find((part) => part.partition === name && part.generation === generation);
-      return contents.catchUp(name, have && checkStateVector(have.bytes));
-    });
-    this.client = client;
+    return { client, seq };
+  }
+
+  async #welcome(hello: Hello, caller: Caller): Promise<void> {
+    const { session, known, parts } = hello;
+    const { contents, environment, epoch, compactor } = this.workspace;
+    this.#ignore();
+    if (known) await this.#assertSameHistory(known);
+    if (this.#turnedBack) compactor.postpone(this.#turnedBack.partition, this.#lastPush - this.#turnedBack.seq);
+    this.#turnedBack = undefined;
+    this.rebasingSession = hello.carries ? session : undefined;
+    const loan = this.#borrow(hello, caller);
+    const access = this.#accessOf(caller);
+    const pace = new Pace(environment.runtime);
+    const vectors = new Map(parts.toReversed().map((part) => [`${part.generation} ${part.partition}`, part.bytes]));
+    const missing: Change[] = [];
+    for (const { name, generation } of access.partitions) {
+      const have = vectors.get(`${generation} ${name}`);
+      missing.push(
+        contents.catchUp(name, await pace.run(contents.document(name).encoding(have && checkStateVector(have)))),
+      );
+    }
+    // It may have closed meanwhile, and would then never stop hearing awareness.
+    if (!this.caller) return;
+    this.client = loan?.client;
     this.#session = session;
     this.#access = access;
     this.#send({
       type: 'welcome',
       head: this.#head,
       epoch,
-      client,
-      saved: seq,
+      client: loan?.client ?? NO_LOAN,
+      saved: loan?.seq ?? 0,
       limits: environment.limits,
       access,
       parts: missing,
     });
-    this.#rooms.follow(access);
+    this.#awareness.follow(access);
   }
 
-  /** An ignored replica is not told of changes in access, so it may not stay in any room. */
+  /** An ignored replica is not told of changes in access, so it may not hear any partition's awareness. */
   #ignore(): void {
     this.#access = undefined;
-    this.#rooms.follow(undefined);
+    this.#awareness.follow(undefined);
   }
 
   async #assertSameHistory({ epoch, head }: NonNullable<Hello['known']>): Promise<void> {
@@ -206,12 +286,16 @@ export class ReplicaConnection extends Connection implements Sender {
   }
 
   #showChanges(sealed: Sealed, access: Access): void {
-    const parts = sealed.changes.filter(({ partition }) => access.partitions.some(({ name }) => name === partition));
+    const sees = ({ partition }: Change): boolean => access.partitions.some(({ name }) => name === partition);
+    const { changes, messages } = sealed;
+    const parts = changes.every(sees) ? changes : changes.filter(sees);
     if (parts.length === 0) return;
-    const encoded = commitMessages.get(sealed) ?? new Map<string, Uint8Array>();
-    const view = parts.map(({ partition }) => partition).join(' ');
-    const message = encoded.get(view) ?? encodeMessage({ type: 'commit', head: this.#head, parts });
-    commitMessages.set(sealed, encoded.set(view, message));
+    const view = parts === changes ? '' : parts.map(({ partition }) => partition).join(' ');
+    let message = messages.get(view);
+    if (!message) {
+      message = encodeMessage({ type: 'commit', head: this.#head, parts });
+      messages.set(view, message);
+    }
     this.#messages.push(message);
   }
 
@@ -224,7 +308,7 @@ export class ReplicaConnection extends Connection implements Sender {
     );
     this.#access = access;
     this.#send({ type: 'commit', head: this.#head, access, parts });
-    this.#rooms.follow(access);
+    this.#awareness.follow(access);
   }
 
   #send(message: ServerMessage): void {

@@ -1,18 +1,19 @@
 import * as decoding from 'lib0/decoding';
 import * as Y from 'yjs';
-import { CoslateError } from '../../shared/protocol/errors.js';
-import { decodeWhole } from '../../shared/protocol/messages.js';
-import { type Member, noSuchPartition } from '../../shared/protocol/names.js';
-import { pack } from '../../shared/protocol/pack.js';
-import { mergeUpdates } from '../../shared/protocol/updates.js';
-import { type Caller, type Credential, canRead } from '../workspace/access.js';
-import type { Push, Sender } from '../workspace/admission.js';
-import { type AwarenessEntry, decodeAwareness, encodeAwareness, type Occupant } from '../workspace/awareness.js';
-import type { Sealed } from '../workspace/contents.js';
-import { isEarlierCopy } from '../workspace/generation-mark.js';
-import { checkStateVector } from '../workspace/inspection.js';
-import type { Workspace } from '../workspace/workspace.js';
-import { Connection, type Socket } from './connection.js';
+import { CoslateError } from '../../shared/base/errors.js';
+import { type Member, noSuchPartition } from '../../shared/base/names.js';
+import { Pace } from '../../shared/base/slices.js';
+import { type AwarenessEntry, decodeWhole } from '../../shared/protocol/messages.js';
+import { pack, pooled } from '../../shared/protocol/pack.js';
+import { mergeUpdates } from '../../shared/yjs/updates.js';
+import { type Caller, type Credential, canRead } from '../engine/admission/access.js';
+import { decodeAwareness, encodeAwareness, type Occupant } from '../engine/admission/awareness.js';
+import { checkStateVector } from '../engine/admission/inspection.js';
+import type { Push, Sender } from '../engine/admission/push.js';
+import type { Sealed } from '../engine/contents/contents.js';
+import { isEarlierCopy, predatesCompaction, toldGeneration } from '../engine/contents/generations.js';
+import type { Workspace } from '../engine/workspace.js';
+import { Connection, type Socket, type Transport } from './connection.js';
 
 // The message types of y-websocket, then the kinds of sync message.
 const SYNC = 0;
@@ -27,11 +28,15 @@ const EMPTY_STATE_VECTOR = Uint8Array.of(0);
 /** y-websocket reconnects after 30 s without a message, and pings do not count. */
 const HEARTBEAT = pack([AWARENESS, encodeAwareness([])]);
 
-/** An update is framed once, however many clients get it. */
-const updateFrames = new WeakMap<Uint8Array, Uint8Array>();
+const updateFrame = (update: Uint8Array): Uint8Array => pack([SYNC, UPDATE, update], pooled);
 
 const startedAnew = (): CoslateError =>
   new CoslateError('stale', 'The partition was started anew. Start from a new Y.Doc.');
+
+const compacted = (): CoslateError =>
+  new CoslateError('stale', 'The partition was full, and was compacted. Start from a new Y.Doc.');
+
+export type Address = { readonly partition: string; readonly epoch?: string | undefined };
 
 /** An unmodified y-websocket client, on one partition. */
 export class StockConnection extends Connection implements Sender, Occupant {
@@ -39,22 +44,19 @@ export class StockConnection extends Connection implements Sender, Occupant {
   readonly #partition: string;
   readonly #epoch: string | undefined;
   #generation: number | undefined;
+  /** The generation as of its sync, which a compaction changes too. */
+  #told: number | undefined;
   #synced = false;
+  #announced = false;
   /** Our step 1 is out. Its answer will hold whatever is dropped meanwhile for having a gap. */
   #asked = false;
   #frames: Uint8Array[] = [];
   #updates: Uint8Array[] = [];
 
-  constructor(
-    workspace: Workspace,
-    socket: Socket,
-    credential: Credential,
-    partition: string,
-    epoch: string | undefined,
-  ) {
-    super(workspace, socket, credential);
-    this.#partition = partition;
-    this.#epoch = epoch;
+  constructor(transport: Transport, workspace: Workspace, socket: Socket, credential: Credential, address: Address) {
+    super(transport, workspace, socket, credential);
+    this.#partition = address.partition;
+    this.#epoch = address.epoch;
   }
 
   get writer(): Member | undefined {
@@ -71,12 +73,18 @@ export class StockConnection extends Connection implements Sender, Occupant {
     this.#send(pack([AWARENESS, encodeAwareness(entries)]));
   }
 
+  /** A client that hears its own state under a later clock takes that clock, and sends the state again. */
+  askToRenew(partition: string, { client, clock, state }: AwarenessEntry): void {
+    this.showAwareness(partition, [{ client, clock: clock + 1, state }]);
+  }
+
   protected begin(caller: Caller): void {
     if (this.#epoch !== undefined && this.#epoch !== this.workspace.epoch) {
       throw new CoslateError('stale', 'The workspace was created anew since this epoch. Start from a new Y.Doc.');
     }
     this.#generation = this.workspace.contents.directory.partitions.get(this.#partition)?.generation;
     this.#assertAccess(caller);
+    this.workspace.stockCopies.add(this.#partition);
     this.workspace.awareness.enter(this.#partition, this);
   }
 
@@ -90,9 +98,11 @@ export class StockConnection extends Connection implements Sender, Occupant {
       return { type, step, payload: type === QUERY_AWARENESS ? frame : decoding.readVarUint8Array(decoder) };
     });
     const { awareness } = this.workspace;
-    if (type === QUERY_AWARENESS) this.aside(() => awareness.enter(this.#partition, this));
+    if (type === QUERY_AWARENESS) this.atEndOfTick(() => awareness.enter(this.#partition, this));
     else if (type === AWARENESS)
-      this.aside((caller) => awareness.update(this.#partition, this, caller, decodeAwareness(payload)));
+      this.atEndOfTick((caller) =>
+        this.#announce(caller, decodeAwareness(payload, this.workspace.environment.limits.awarenessBytes)),
+      );
     else if (step === STEP_1) this.inLoop(() => this.#sync(checkStateVector(payload)), false);
     else this.#push(payload, step === STEP_2);
     return 1;
@@ -115,20 +125,32 @@ export class StockConnection extends Connection implements Sender, Occupant {
 
   protected farewell(): undefined {}
 
+  #announce(caller: Caller, entries: readonly AwarenessEntry[]): void {
+    const { awareness } = this.workspace;
+    if (this.#announced) awareness.update(this.#partition, this, caller, entries);
+    else awareness.arrive(this.#partition, this, caller, entries);
+    this.#announced = true;
+  }
+
   #assertAccess(caller: Caller): void {
     const { directory } = this.workspace.contents;
     if (!canRead(directory, caller, this.#partition))
       throw new CoslateError('forbidden', noSuchPartition(this.#partition).message);
-    if (directory.partitions.get(this.#partition)?.generation !== this.#generation) {
-      throw startedAnew();
-    }
+    if (directory.partitions.get(this.#partition)?.generation !== this.#generation) throw startedAnew();
+    if (this.#synced && toldGeneration(directory, this.#partition) !== this.#told) throw compacted();
   }
 
-  #sync(stateVector: Uint8Array): void {
+  async #sync(stateVector: Uint8Array): Promise<void> {
     if (isEarlierCopy(this.workspace.contents.directory, this.#partition, stateVector)) throw startedAnew();
+    const { contents, environment } = this.workspace;
+    if (predatesCompaction(contents.directory, this.#partition, stateVector)) throw compacted();
+    this.workspace.stockCopies.add(this.#partition);
+    await this.workspace.shareStockCopies();
+    this.#told = toldGeneration(contents.directory, this.#partition);
+    const lacking = await new Pace(environment.runtime).run(contents.document(this.#partition).encoding(stateVector));
     // Our step 1 goes first, so a client that has nothing answers with nothing, and the document need not be built.
     if (!this.#synced) this.#ask(stateVector[0] === 0 ? EMPTY_STATE_VECTOR : undefined);
-    this.#send(pack([SYNC, STEP_2, this.workspace.contents.document(this.#partition).encode(stateVector)]));
+    this.#send(pack([SYNC, STEP_2, lacking]));
     this.#synced = true;
   }
 
@@ -160,9 +182,6 @@ export class StockConnection extends Connection implements Sender, Occupant {
 
   #frameUpdates(): void {
     if (this.#updates.length === 0) return;
-    const update = mergeUpdates(this.#updates.splice(0));
-    const frame = updateFrames.get(update) ?? pack([SYNC, UPDATE, update]);
-    updateFrames.set(update, frame);
-    this.#frames.push(frame);
+    this.#frames.push(this.transport.frames.get(updateFrame, mergeUpdates(this.#updates.splice(0))));
   }
 }

@@ -4,8 +4,8 @@ import { extname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import { Hono, type Context as HttpContext } from 'hono';
-import { CoslateError } from '../../shared/protocol/errors.js';
-import { type Runtime, randomId } from '../../shared/protocol/runtime.js';
+import { CoslateError } from '../../shared/base/errors.js';
+import { type Runtime, randomId } from '../../shared/base/runtime.js';
 
 const TYPES: Readonly<Record<string, string>> = {
   '.js': 'text/javascript; charset=utf-8',
@@ -15,10 +15,13 @@ const TYPES: Readonly<Record<string, string>> = {
 };
 const COMMON = { 'x-content-type-options': 'nosniff', 'referrer-policy': 'no-referrer' };
 
-/** The editor makes one style element, which the nonce admits. Nothing else inline, and nothing remote, is allowed. */
+/**
+ * The editor makes one style element, which the nonce admits, and the page shows images that it has downloaded itself.
+ * Nothing else inline, and nothing remote, is allowed.
+ */
 const policy = (nonce: string): string =>
-  `default-src 'none'; script-src 'self'; style-src 'self' 'nonce-${nonce}'; img-src 'self'; font-src 'self'; ` +
-  "connect-src 'self'; worker-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+  `default-src 'none'; script-src 'self'; style-src 'self' 'nonce-${nonce}'; img-src 'self' blob: data:; ` +
+  "font-src 'self'; connect-src 'self'; worker-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 interface Bundle {
   readonly page: string;

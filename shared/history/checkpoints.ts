@@ -1,15 +1,15 @@
-import { CoslateError, quote } from '../protocol/errors.js';
+import { CoslateError, quote } from '../base/errors.js';
 import type { CheckpointInfo } from '../protocol/operations/rewind.js';
+import type { Handles } from '../state/handles.js';
 import type { ValueMap } from '../state/map.js';
-import type { Partition } from '../state/partition.js';
 
 /** `commit` is the commit's random id, which tells it from one that another log numbered the same. */
 export type Checkpoint = { readonly revision: number; readonly commit: string; readonly time: number };
 
 /** By name. Only the server writes the ledger, so what is there needs no checking. */
-export const checkpointsIn = (ledger: Partition): ValueMap<Checkpoint> => ledger.map('checkpoints');
+export const checkpointsIn = (ledger: Handles): ValueMap<Checkpoint> => ledger.map('checkpoints');
 
-export function listCheckpoints(ledger: Partition): CheckpointInfo[] {
+export function listCheckpoints(ledger: Handles): CheckpointInfo[] {
   const checkpoints = checkpointsIn(ledger);
   return Object.entries(checkpoints.toJSON())
     .map(([name, { revision, time }]) => ({ name, revision, time, author: checkpoints.entry(name).author() ?? '' }))

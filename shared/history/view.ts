@@ -1,7 +1,7 @@
 import type * as Y from 'yjs';
-import { CoslateError, quote } from '../protocol/errors.js';
-import type { Limits } from '../protocol/limits.js';
-import type { Runtime } from '../protocol/runtime.js';
+import { CoslateError, quote } from '../base/errors.js';
+import type { Limits } from '../base/limits.js';
+import type { Runtime } from '../base/runtime.js';
 import type { Source } from '../state/source.js';
 
 function readOnly(): never {

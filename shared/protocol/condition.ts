@@ -1,17 +1,14 @@
 import { z } from 'zod';
-import { CoslateError } from './errors.js';
-import { isPath, PATH_RULE } from './given-condition.js';
-import { INPUT_LIMITS } from './limits.js';
+import { CoslateError } from '../base/errors.js';
+import { type Condition, isPath, PATH_RULE } from './given-condition.js';
+import { listUpTo } from './operation.js';
 
 export const pathSchema = z.string().refine((path): boolean => isPath(path), PATH_RULE);
 
 export const conditionSchema = z.object({
   revision: z.int().nonnegative(),
-  reads: z.array(pathSchema).max(INPUT_LIMITS.listLength).readonly().optional(),
+  reads: listUpTo(pathSchema, 'listLength').optional(),
 });
-
-/** What was read, and when: a context, or a revision with or without paths. With no paths, it is all that may be read. */
-export type Condition = Readonly<z.infer<typeof conditionSchema>>;
 
 /** Reads what `conditionHeader` writes. */
 export function conditionInHeader(header: string | undefined): Condition | undefined {

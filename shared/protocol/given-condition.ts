@@ -1,8 +1,16 @@
 // This file loads no zod, so the admin client, and every command that is built on it, starts without it.
-import type { Condition } from './condition.js';
-import { CoslateError } from './errors.js';
-import { INPUT_LIMITS } from './limits.js';
-import { PARTITION } from './name-rule.js';
+
+import { CoslateError } from '../base/errors.js';
+import { INPUT_LIMITS } from '../base/limits.js';
+import { PARTITION } from '../base/name-rule.js';
+
+/** What was read, and when: a context, or a revision with or without paths. */
+export type Condition = {
+  /** The revision at which it was read. */
+  readonly revision: number;
+  /** The paths that were read, such as `shared:notes`. By default, all that the member may read. */
+  readonly reads?: readonly string[] | undefined;
+};
 
 export const PATH_RULE = 'a path is a partition, or a partition and a name, such as "shared:notes"';
 

@@ -1,10 +1,13 @@
 import * as decoding from 'lib0/decoding';
 import { z } from 'zod';
+import { CoslateError, type ErrorCode, type ErrorJson, messageOf } from '../base/errors.js';
+import { encodeJson, readJson as readLargeJson } from '../base/large-json.js';
+import { INPUT_LIMITS, type Limits } from '../base/limits.js';
+import type { Member } from '../base/names.js';
+import type { Work } from '../base/slices.js';
 import { conditionSchema } from './condition.js';
-import { CoslateError, type ErrorCode, type ErrorJson, messageOf } from './errors.js';
-import { INPUT_LIMITS, type Limits } from './limits.js';
-import type { Member } from './names.js';
-import { pack } from './pack.js';
+import { textUpTo } from './operation.js';
+import { pack, pooled, readText } from './pack.js';
 
 // The replica's protocol. A frame is any number of messages, one after another.
 
@@ -37,7 +40,7 @@ const headSchema = z.object({ revision: count, id: z.string() });
 export type Head = z.infer<typeof headSchema>;
 
 export const requestSchema = z.object({
-  id: z.string().min(1).max(INPUT_LIMITS.requestIdLength).optional(),
+  id: textUpTo('requestIdLength').min(1).optional(),
   name: z.string(),
   input: z.unknown(),
   /** The fencing number of a claim that the sender must hold. */
@@ -49,15 +52,17 @@ export type Request = z.infer<typeof requestSchema>;
 export type Answer = { readonly output: object; readonly error?: undefined } | { readonly error: ErrorJson };
 
 /** One client's awareness state as JSON text, which is `null` for a client that has left. */
-const awarenessSchema = z.object({
-  client: count,
-  clock: count,
-  // Text that is not JSON would throw in every client that it reached. Here it makes the frame malformed.
-  state: z.string().transform((state) => (JSON.parse(state) === null ? 'null' : state)),
-});
+const awarenessSchema = z.object({ client: count, clock: count, state: z.string() });
+export type AwarenessEntry = Readonly<z.infer<typeof awarenessSchema>>;
+
+/** Throws unless a state is JSON, or it would throw in every client. One longer than `longest` is left to be refused. */
+export const checkedState = <T extends { state: string }>(entry: T, longest: number): T =>
+  entry.state.length <= longest && JSON.parse(entry.state) === null ? { ...entry, state: 'null' } : entry;
 
 /** A state, and the member whose connection sent it. */
-export type StampedAwareness = z.infer<typeof awarenessSchema> & { readonly member: Member };
+export type StampedAwareness = AwarenessEntry & { readonly member: Member };
+
+const requestMessageSchema = z.object({ type: z.literal('request'), seq: count, request: requestSchema });
 
 const controlSchema = z.discriminatedUnion('type', [
   z.object({
@@ -66,10 +71,17 @@ const controlSchema = z.discriminatedUnion('type', [
     session: z.string().regex(/^[0-9a-f]{16,64}$/),
     /** Absent until the replica has been welcomed once. */
     known: z.object({ epoch: z.string(), head: headSchema }).optional(),
+    /** The replica can carry its unsaved writes over a compaction. */
+    carries: z.boolean().optional(),
+    /**
+     * The replica has no loan, and is this member if it has been welcomed. Unless it asks to `borrow`, it gets none,
+     * which takes no commit, and then it may not push.
+     */
+    unlent: z.object({ member: z.string().optional(), borrow: z.boolean() }).optional(),
     /** State vectors. A partition that is not listed is sent whole. */
     parts: z.array(z.object({ partition: z.string(), generation: count, bytes })),
   }),
-  z.object({ type: z.literal('request'), seq: count, request: requestSchema }),
+  requestMessageSchema,
   z.object({ type: z.literal('awareness'), partition: z.string(), entries: z.array(awarenessSchema) }),
   z.object({ type: z.literal('close') }),
 ]);
@@ -82,11 +94,28 @@ export interface PushPart {
 
 export type ClientMessage = z.infer<typeof controlSchema> | { type: 'push'; seq: number; parts: readonly PushPart[] };
 
-/** What a member is and may read. A partition's generation changes when it starts anew under the same name. */
+export interface PartitionAccess {
+  readonly name: string;
+  /** It changes when the partition starts anew under the same name, and when it is compacted. */
+  readonly generation: number;
+  /** Once it has been compacted, its generation before that. Only a replica that `carries` is told. */
+  readonly began?: number | undefined;
+  readonly writable: boolean;
+}
+
+/** What a member is and may read. */
 export interface Access {
   readonly member: Member;
-  readonly partitions: readonly { readonly name: string; readonly generation: number; readonly writable: boolean }[];
+  readonly partitions: readonly PartitionAccess[];
 }
+
+/** The generation in which a partition last started anew. A compaction does not change it. */
+export const firstGeneration = ({ began, generation }: Omit<PartitionAccess, 'name' | 'writable'>): number =>
+  began ?? generation;
+
+/** Whether a partition is what it was in a generation, but for later writes and compactions. */
+export const continues = (partition: PartitionAccess, generation: number): boolean =>
+  firstGeneration(partition) <= generation && generation <= partition.generation;
 
 /** A Yjs update for one partition, with the member behind each client id that the reader may not know yet. */
 export interface Change {
@@ -95,10 +124,13 @@ export interface Change {
   readonly bytes: Uint8Array;
 }
 
+export const NO_LOAN = -1;
+
 export interface Welcome {
   readonly type: 'welcome';
   readonly head: Head;
   readonly epoch: string;
+  /** The client id that is lent to the replica, or `NO_LOAN`. */
   readonly client: number;
   /** The last push of this session that is on disk. */
   readonly saved: number;
@@ -130,20 +162,43 @@ export function encodeMessage(message: ClientMessage | ServerMessage): Uint8Arra
     for (const { partition, generation, bytes } of message.parts) fields.push(partition, generation, bytes);
     return pack(fields);
   }
+  // Every write makes these two. V8 copies named fields several times faster than it spreads an object.
+  if (message.type === 'saved') return pack([JSON_MESSAGE, JSON.stringify(message)], pooled);
+  if (message.type === 'commit' && !message.access) {
+    const parts = message.parts.map(({ partition, authors }) => ({ partition, authors }));
+    const fields: (number | string | Uint8Array)[] = [
+      JSON_MESSAGE,
+      JSON.stringify({ type: 'commit', head: message.head, parts }),
+    ];
+    for (const { bytes } of message.parts) fields.push(bytes);
+    return pack(fields, pooled);
+  }
   if (!('parts' in message)) return pack([JSON_MESSAGE, JSON.stringify(message)]);
   const json = JSON.stringify({ ...message, parts: message.parts.map(({ bytes: _, ...rest }) => rest) });
   return pack([JSON_MESSAGE, json, ...message.parts.map(({ bytes }) => bytes)]);
 }
 
+/** `encodeMessage` as work, for a reply that may be large. */
+export function* encodeReply(reply: Extract<ServerMessage, { type: 'reply' }>): Work<Uint8Array> {
+  const pieces = yield* encodeJson(reply);
+  const length = pieces.reduce((sum, piece) => sum + piece.length, 0);
+  return joinMessages([pack([JSON_MESSAGE, length]), ...pieces]);
+}
+
 export function joinMessages(messages: readonly Uint8Array[]): Uint8Array {
   if (messages.length === 1 && messages[0]) return messages[0];
-  const frame = new Uint8Array(messages.reduce((sum, message) => sum + message.length, 0));
+  const frame = pooled(messages.reduce((sum, message) => sum + message.length, 0));
   let offset = 0;
   for (const message of messages) {
     frame.set(message, offset);
     offset += message.length;
   }
   return frame;
+}
+
+function unreadable(what: string, error: unknown): CoslateError {
+  const reason = error instanceof z.ZodError ? error.issues[0]?.message : messageOf(error);
+  return new CoslateError('malformed', `Cannot read the ${what}: ${reason}.`);
 }
 
 /** Runs a decoder over all of `frame`. lib0 lets a length reach past the end, so the position is checked afterwards. */
@@ -155,8 +210,7 @@ export function decodeWhole<T>(frame: Uint8Array, what: string, read: (decoder: 
       throw new Error(decoder.pos > frame.length ? 'it is cut short' : 'it has bytes left over');
     return result;
   } catch (error) {
-    const reason = error instanceof z.ZodError ? error.issues[0]?.message : messageOf(error);
-    throw new CoslateError('malformed', `Cannot read the ${what}: ${reason}.`);
+    throw unreadable(what, error);
   }
 }
 
@@ -169,9 +223,13 @@ function decodeFrame<T>(frame: Uint8Array, readMessage: (type: number, decoder: 
   });
 }
 
-function readJsonMessage(type: number, decoder: decoding.Decoder): unknown {
+function readJson(type: number, decoder: decoding.Decoder): string {
   if (type !== JSON_MESSAGE) throw new Error(`unknown message type ${type}`);
-  const message = JSON.parse(decoding.readVarString(decoder));
+  return decoding.readVarString(decoder);
+}
+
+function withParts(json: string, decoder: decoding.Decoder): unknown {
+  const message = JSON.parse(json);
   for (const part of message.parts ?? []) part.bytes = decoding.readVarUint8Array(decoder);
   return message;
 }
@@ -181,17 +239,42 @@ export function assertFewMessages(count: number): void {
     throw new Error(`it has over ${INPUT_LIMITS.frameMessages} messages (frameMessages)`);
 }
 
-export function decodeClientFrame(frame: Uint8Array): ClientMessage[] {
+/** A request whose JSON text the reader of a frame has asked to parse by itself, later. */
+export interface UnparsedRequest {
+  readonly type: 'unparsed';
+  readonly json: string;
+}
+
+export function* parseRequestMessage(json: string): Work<z.infer<typeof requestMessageSchema>> {
+  try {
+    return requestMessageSchema.parse(yield* readLargeJson(json));
+  } catch (error) {
+    throw unreadable('frame', error);
+  }
+}
+
+/** A request for which `leave` gives true is not parsed. */
+export function decodeClientFrame(
+  frame: Uint8Array,
+  leave?: (json: string) => boolean,
+  longestState = Infinity,
+): (ClientMessage | UnparsedRequest)[] {
   let messages = 0;
-  return decodeFrame(frame, (type, decoder): ClientMessage => {
+  return decodeFrame(frame, (type, decoder): ClientMessage | UnparsedRequest => {
     assertFewMessages(++messages);
-    if (type !== PUSH_MESSAGE) return controlSchema.parse(readJsonMessage(type, decoder));
+    if (type !== PUSH_MESSAGE) {
+      const json = readJson(type, decoder);
+      if (leave?.(json)) return { type: 'unparsed', json };
+      const message = controlSchema.parse(withParts(json, decoder));
+      if (message.type !== 'awareness') return message;
+      return { ...message, entries: message.entries.map((entry) => checkedState(entry, longestState)) };
+    }
     const seq = decoding.readVarUint(decoder);
     const parts: PushPart[] = [];
     for (let left = decoding.readVarUint(decoder); left > 0; left--) {
       if (parts.length > 0) assertFewMessages(++messages);
       parts.push({
-        partition: decoding.readVarString(decoder),
+        partition: readText(decoder),
         generation: decoding.readVarUint(decoder),
         bytes: decoding.readVarUint8Array(decoder),
       });
@@ -202,5 +285,5 @@ export function decodeClientFrame(frame: Uint8Array): ClientMessage[] {
 
 export function decodeServerFrame(frame: Uint8Array): ServerMessage[] {
   // A replica trusts its server, which has agreed to this version of the protocol.
-  return decodeFrame(frame, readJsonMessage) as ServerMessage[];
+  return decodeFrame(frame, (type, decoder) => withParts(readJson(type, decoder), decoder)) as ServerMessage[];
 }

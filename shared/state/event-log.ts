@@ -1,21 +1,25 @@
 import type * as Y from 'yjs';
 import { z } from 'zod';
-import { CoslateError, quote } from '../protocol/errors.js';
-import { checkKey } from '../protocol/names.js';
-import { jsonSchema } from '../protocol/operations/operation.js';
+import { CoslateError, quote } from '../base/errors.js';
+import { type Frozen, freeze, type Json } from '../base/json.js';
+import { checkKey } from '../base/names.js';
+import { decode, encode, type Schema } from '../base/schema.js';
+import { jsonSchema } from '../protocol/operation.js';
 import type { CallOptions, Parsed } from '../protocol/operations/table.js';
-import { Fold, type Reducer } from './fold.js';
-import { type Frozen, freeze, type Json, parseStored } from './json.js';
+import { listRoot } from '../yjs/roots.js';
+import { type Element, scanList } from './elements.js';
 import { List } from './list.js';
-import { decode, encode, type Schema } from './schema.js';
 import type { Source, Unsubscribe } from './source.js';
 
+/** An event with its place in the log. */
 export interface EventEntry<T> {
   /** Its place in the log, from 0. */
   readonly index: number;
+  /** What was appended. */
   readonly event: Frozen<T>;
+  /** The member who appended it. */
   readonly author: string;
-  /** By the server's clock. */
+  /** When it was appended, in milliseconds since 1970 by the server's clock. */
   readonly time: number;
 }
 
@@ -26,9 +30,12 @@ export interface AppendOptions extends CallOptions {
 
 /** A log is stored as a list, so history, restores and snapshots cover it. */
 const listName = (name: string): string => checkKey(`events/${checkKey(name, 'log name')}`, 'log name');
-const rootOf = (doc: Y.Doc, name: string): Y.Array<unknown> => doc.getArray(`list:${listName(name)}`);
+const rootOf = (doc: Y.Doc, name: string): Y.Array<unknown> => listRoot(doc, listName(name));
 
 const storedSchema = z.object({ event: jsonSchema.refine((event) => event !== undefined), time: z.number() });
+
+const isSame = (a: Element, b: Element | undefined): boolean =>
+  a === b || (a.offset === b?.offset && a.stored === b.stored);
 
 /** The server runs this for partitions, and a replica for `temp`. */
 export function appendEvent(source: Source, { name, event, ifLength }: Parsed<'events.append'>): { index: number } {
@@ -47,7 +54,11 @@ export function appendEvent(source: Source, { name, event, ifLength }: Parsed<'e
 
 /**
  * An append-only log. The server decides each event's place, so a replica only ever sees the log grow at its end,
- * where concurrent pushes to a list may land before items that were already seen.
+ * whereas another member's push to a `List` may land before items that were already seen.
+ * @example
+ * const orders = me.shared.events<{ price: number }>('orders');
+ * await orders.append({ price: 5 });
+ * orders.fold((sum, { price }) => sum + price, 0).get(); // 5
  */
 export class EventLog<T = Json> {
   readonly #source: Source;
@@ -55,7 +66,7 @@ export class EventLog<T = Json> {
   readonly #schema: Schema<T> | undefined;
   readonly #root = (doc: Y.Doc): Y.Array<unknown> => rootOf(doc, this.#name);
   /** The last reading, as stored and as decoded. An entry keeps its identity while all before it stay the same. */
-  readonly #stored: unknown[] = [];
+  #elements: readonly Element[] = [];
   #entries: readonly EventEntry<T>[] = Object.freeze([]);
 
   /** @internal */
@@ -71,6 +82,7 @@ export class EventLog<T = Json> {
     return this.#root(this.#source.doc).length;
   }
 
+  /** Adds an event at the end, and gives its index once it is stored. It waits for the server. */
   async append(
     event: T | Frozen<T>,
     { ifLength, ...options }: AppendOptions = {},
@@ -80,10 +92,12 @@ export class EventLog<T = Json> {
     return freeze(await host.call('events.append', { partition, name: this.#name, event: copy, ifLength }, options));
   }
 
+  /** The events, oldest first. Throws `invalid_data` if one does not fit the schema. */
   get(): readonly Frozen<T>[] {
     return Object.freeze(this.#read().map(({ event }) => event));
   }
 
+  /** The events with their indexes, authors and times, from the index `from` on. By default that is 0. */
   entries({ from = 0 }: { readonly from?: number } = {}): readonly EventEntry<T>[] {
     const entries = this.#read();
     return checkIndex(from) === 0 ? entries : Object.freeze(entries.filter(({ index }) => index >= from));
@@ -116,27 +130,36 @@ export class EventLog<T = Json> {
     return new Fold({ read: () => this.#read(), watch }, reducer, initial);
   }
 
-  #read(): readonly EventEntry<T>[] {
-    const added: { stored: unknown; client: number }[] = [];
-    let kept = 0;
-    for (let item = this.#root(this.#source.doc)._start; item; item = item.right) {
-      if (item.deleted || !item.countable) continue;
-      for (const stored of item.content.getContent()) {
-        if (added.length === 0 && kept < this.#stored.length && this.#stored[kept] === stored) kept++;
-        else added.push({ stored, client: item.id.client });
-      }
+  /** Up to `limit` entries from an index on, and the index to go on from. It decodes no others. @internal */
+  page(from: number, limit: number): { entries: EventEntry<T>[]; next: number } {
+    const { elements } = scanList(this.#root(this.#source.doc), 'borrow');
+    const entries: EventEntry<T>[] = [];
+    // Each element's place is its index, less the strays before it.
+    for (let place = Math.max(0, from - (this.length - elements.length)); place < elements.length; place++) {
+      const element = elements[place];
+      const entry = element && element.offset >= from ? this.#decode(element) : undefined;
+      if (entry && entries.length === limit) return { entries, next: entry.index };
+      if (entry) entries.push(entry);
     }
-    if (added.length === 0 && kept === this.#stored.length) return this.#entries;
-    const fresh = added.flatMap(({ stored, client }, offset) => this.#decode(stored, client, kept + offset) ?? []);
-    this.#entries = Object.freeze([...this.#entries.filter(({ index }) => index < kept), ...fresh]);
-    this.#stored.length = kept;
-    for (const { stored } of added) this.#stored.push(stored);
+    return { entries, next: this.length };
+  }
+
+  #read(): readonly EventEntry<T>[] {
+    const [known, { elements }] = [this.#elements, scanList(this.#root(this.#source.doc))];
+    if (elements === known) return this.#entries;
+    const differing = known.findIndex((element, place) => !isSame(element, elements[place]));
+    const kept = differing < 0 ? known.length : differing;
+    const fresh = elements.slice(kept).flatMap((element) => this.#decode(element) ?? []);
+    const end = known[kept]?.offset;
+    const earlier = end === undefined ? this.#entries : this.#entries.filter(({ index }) => index < end);
+    if (fresh.length > 0 || earlier !== this.#entries) this.#entries = Object.freeze([...earlier, ...fresh]);
+    this.#elements = elements;
     return this.#entries;
   }
 
   /** Skips what is no entry at all, which any Yjs client could have put there. */
-  #decode(stored: unknown, client: number, index: number): EventEntry<T> | undefined {
-    const { data } = storedSchema.safeParse(parseStored(stored));
+  #decode({ value, client, offset: index }: Element): EventEntry<T> | undefined {
+    const { data } = storedSchema.safeParse(value);
     if (!data) return undefined;
     const author = this.#source.authorOf(client);
     const event = decode(data.event, `${this.#name}[${index}]`, this.#schema, () => author);
@@ -147,4 +170,58 @@ export class EventLog<T = Json> {
 function checkIndex(from: number): number {
   if (Number.isInteger(from) && from >= 0) return from;
   throw new CoslateError('invalid_input', `"from" must be a whole number from 0, not ${String(from)}.`);
+}
+
+/** Gives the state after one more event. It must return new state, since what it is given is frozen. */
+export type Reducer<S, T> = (state: S, event: Frozen<T>, entry: EventEntry<T>) => S;
+
+type Log<T> = { read(): readonly EventEntry<T>[]; watch(listener: () => void): Unsubscribe };
+
+/** State derived from an event log. It is stored nowhere, so a changed reducer applies to all past events. */
+export class Fold<S, T> {
+  /** An entry is the same object as in an earlier reading only if all before it are too. */
+  readonly #log: Log<T>;
+  readonly #reducer: Reducer<S, T>;
+  readonly #initial: S;
+  #folded: { state: S; count: number; last: EventEntry<T> | undefined };
+
+  /** @internal */
+  constructor(log: Log<T>, reducer: Reducer<S, T>, initial: S) {
+    this.#log = log;
+    this.#reducer = reducer;
+    this.#initial = freeze(structuredClone(initial));
+    this.#folded = { state: this.#initial, count: 0, last: undefined };
+  }
+
+  /** The state after all events. Only new ones are reduced, unless a restore has taken earlier ones away. */
+  get(): S {
+    const entries = this.#log.read();
+    const { state, count, last } = this.#folded;
+    const next =
+      entries[count - 1] === last ? this.#reduce(state, entries.slice(count)) : this.#reduce(this.#initial, entries);
+    this.#folded = { state: next, count: entries.length, last: entries.at(-1) };
+    return next;
+  }
+
+  /** Replays the log from the start, and gives the state as it was when the log had this length. */
+  at(length: number): S {
+    const entries = this.#log.read();
+    const most = (entries.at(-1)?.index ?? -1) + 1;
+    if (!(Number.isInteger(length) && length >= 0 && length <= most))
+      throw new CoslateError(
+        'invalid_input',
+        `Cannot replay ${String(length)} events: give a number from 0 to ${most}.`,
+      );
+    const earlier = entries.filter(({ index }) => index < length);
+    return this.#reduce(this.#initial, earlier);
+  }
+
+  /** Calls `listener` with the state after each change to the log. Gives a function that stops the calls. */
+  subscribe(listener: (state: S) => void): Unsubscribe {
+    return this.#log.watch(() => listener(this.get()));
+  }
+
+  #reduce(start: S, entries: readonly EventEntry<T>[]): S {
+    return entries.reduce((state, entry) => freeze(this.#reducer(state, entry.event, entry)), start);
+  }
 }

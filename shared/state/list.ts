@@ -1,76 +1,55 @@
 import * as Y from 'yjs';
-import { CoslateError } from '../protocol/errors.js';
-import { append } from './ends.js';
-import { type Frozen, type Json, parseStored, type Writable } from './json.js';
-import { Decoder, encode, type Schema } from './schema.js';
-import { type Source, subscribe, type Unsubscribe } from './source.js';
+import { CoslateError } from '../base/errors.js';
+import type { Frozen, Json, Writable } from '../base/json.js';
+import { type Decoder, decoderOf, encode, type Schema } from '../base/schema.js';
+import { append } from '../yjs/insert.js';
+import { listRoot } from '../yjs/roots.js';
+import { deleteElements, type Element, scanList } from './elements.js';
+import type { Source, Unsubscribe } from './source.js';
 
-export interface Element {
-  /** The place in the Y.Array, which also counts strays. */
-  readonly offset: number;
-  readonly stored: unknown;
-  readonly value: Json;
-  readonly client: number;
-}
-
-/** The last reading of each list, so that a long list is not parsed again for one push. */
-const lastRead = new WeakMap<Y.Array<unknown>, readonly Element[]>();
-
-export function scanList(array: Y.Array<unknown>): { elements: readonly Element[]; strays: Y.Item[] } {
-  const known = lastRead.get(array) ?? [];
-  /** The values from the first difference on, by JSON text. A list that only grew at its end has none. */
-  let moved: Map<unknown, Json> | undefined;
-  const elements: Element[] = [];
-  const strays: Y.Item[] = [];
-  let offset = 0;
-  for (let item = array._start; item; item = item.right) {
-    if (item.deleted || !item.countable) continue;
-    const { client } = item.id;
-    for (const stored of item.content.getContent()) {
-      const same = known[elements.length];
-      if (same?.offset === offset && same.stored === stored && same.client === client) elements.push(same);
-      else {
-        moved ??= new Map(known.slice(elements.length).map(({ stored, value }) => [stored, value]));
-        const value = moved.get(stored) ?? parseStored(stored);
-        if (value === undefined) strays.push(item);
-        else elements.push({ offset, stored, value, client });
-      }
-      offset++;
-    }
-  }
-  lastRead.set(array, elements);
-  return { elements, strays };
-}
-
-/** JSON items in order. Concurrent pushes are all kept, in the same order everywhere. */
+/**
+ * JSON items in order. Items that members push at the same time are all kept, in the same order everywhere.
+ * @example
+ * const todo = me.shared.list<string>('todo');
+ * todo.push('read', 'write');
+ * todo.remove((item) => item === 'read');
+ */
 export class List<T = Json> {
   readonly #source: Source;
   readonly #name: string;
   readonly #schema: Schema<T> | undefined;
   readonly #decoder: Decoder<T> | undefined;
-  readonly #root = (doc: Y.Doc): Y.Array<unknown> => doc.getArray(`list:${this.#name}`);
+  readonly #root = (doc: Y.Doc): Y.Array<unknown> => listRoot(doc, this.#name);
 
   /** @internal */
   constructor(source: Source, name: string, schema?: Schema<T>) {
     this.#source = source;
     this.#name = name;
     this.#schema = schema;
-    this.#decoder = schema && new Decoder(schema, source);
+    this.#decoder = schema && decoderOf(schema, source);
   }
 
+  /** The items, frozen. Throws `invalid_data` if one does not fit the schema. */
   get(): readonly Frozen<T>[] {
     return Object.freeze(this.#elements().map((element, index) => this.#decode(element, index)));
   }
 
   /** The items, each with the member who pushed it. */
   entries(): readonly { readonly value: Frozen<T>; readonly author: string }[] {
-    return Object.freeze(
-      this.#elements().map((element, index) =>
-        Object.freeze({ value: this.#decode(element, index), author: this.#source.authorOf(element.client) }),
-      ),
-    );
+    return Object.freeze(this.page(0, Infinity).items.map((item) => Object.freeze(item)));
   }
 
+  /** How many items it has, and some of them with their authors. @internal */
+  page(from: number, limit: number): { items: { value: Frozen<T>; author: string }[]; length: number } {
+    const elements = this.#elements();
+    const items = elements.slice(from, from + limit).map((element, nth) => ({
+      value: this.#decode(element, from + nth),
+      author: this.#source.authorOf(element.client),
+    }));
+    return { items, length: elements.length };
+  }
+
+  /** Adds copies at the end. If one is not JSON or does not fit the schema, throws `invalid_input` and adds none. */
   push(...items: Writable<T>[]): void {
     const texts = items.map((item) => encode(item, `${this.#name}[]`, this.#schema, this.#source.host.limits));
     if (texts.length === 0) return;
@@ -80,7 +59,7 @@ export class List<T = Json> {
     );
   }
 
-  /** Removes the item at an index, or every item that passes a test. Gives how many were removed. */
+  /** Removes the item at an index, which must exist, or every item that passes a test. Gives how many it removed. */
   remove(which: number | ((item: Frozen<T>, index: number) => boolean)): number {
     const elements = this.#elements();
     if (typeof which !== 'function' && !(Number.isInteger(which) && elements[which])) {
@@ -91,31 +70,34 @@ export class List<T = Json> {
     );
     if (doomed.length === 0) return 0;
     const content = doomed.map(({ value }) => value);
-    this.#source.write({ kind: 'list', name: this.#name, action: 'remove', content }, ({ doc }) => {
-      for (const { offset } of doomed.toReversed()) this.#root(doc).delete(offset);
-    });
+    this.#source.write({ kind: 'list', name: this.#name, action: 'remove', content }, (transaction) =>
+      deleteElements(transaction, this.#root(transaction.doc), doomed),
+    );
     return doomed.length;
   }
 
-  /** Removes the items that this replica has seen. */
-  clear(): void {
-    this.#source.write({ kind: 'list', name: this.#name, action: 'clear' }, ({ doc }) => {
-      const root = this.#root(doc);
-      root.delete(0, root.length);
-    });
+  /** Removes the oldest items without reading them. @internal */
+  removeFirst(count: number, action = 'remove'): void {
+    this.#source.write({ kind: 'list', name: this.#name, action }, ({ doc }) => this.#root(doc).delete(0, count));
   }
 
+  /** Removes every item. Those that this replica has not received yet still arrive. */
+  clear(): void {
+    this.removeFirst(this.#root(this.#source.doc).length, 'clear');
+  }
+
+  /** Calls `listener` with all the items after each change. Gives a function that stops the calls. */
   subscribe(listener: (items: readonly Frozen<T>[]) => void): Unsubscribe {
-    return subscribe(this.#source, this.#root, () => this.get(), listener);
+    return this.#source.watch(this.#root, () => listener(this.get()));
   }
 
   #elements(): readonly Element[] {
-    return scanList(this.#root(this.#source.doc)).elements;
+    return scanList(this.#root(this.#source.doc), 'borrow').elements;
   }
 
   #decode(element: Element, index: number): Frozen<T> {
     // Without a schema, T is the caller's own claim about what is stored.
     if (!this.#decoder) return element.value as Frozen<T>;
-    return this.#decoder.decode(element, () => `${this.#name}[${index}]`);
+    return this.#decoder(element, () => `${this.#name}[${index}]`);
   }
 }

@@ -1,9 +1,10 @@
-import * as Y from 'yjs';
-import type { UnsavedWrite } from '../protocol/errors.js';
-import type { Limits } from '../protocol/limits.js';
-import type { Call } from '../protocol/operations/table.js';
-import type { Runtime } from '../protocol/runtime.js';
+import type * as Y from 'yjs';
+import type { UnsavedWrite } from '../base/errors.js';
+import type { Limits } from '../base/limits.js';
+import type { Runtime } from '../base/runtime.js';
+import type { Call, Input, OperationName } from '../protocol/operations/table.js';
 
+/** Stops the calls to a listener. */
 export type Unsubscribe = () => void;
 
 /** The part of a Yjs type that watching needs. */
@@ -15,7 +16,10 @@ interface Observable {
 /** Finds a handle's root type. It is asked anew each time, since a reset replaces the document. */
 export type Root = (doc: Y.Doc) => Observable;
 
-export type Write = Omit<UnsavedWrite, 'partition'>;
+export interface Write extends Omit<UnsavedWrite, 'partition'> {
+  /** Whether it took the place of a value that its writer could read. */
+  replaces?: boolean;
+}
 
 /** What all partitions of one replica, or of one operation on the server, have in common. */
 export interface Host {
@@ -33,6 +37,14 @@ export interface Host {
   readonly showCursor?: ((partition: string, position: Y.RelativePosition) => () => void) | undefined;
 }
 
+/** How a commenter writes to a partition that it cannot write: the server does it, by an operation. */
+export interface WriteQueue {
+  /** Returns at once. Like a merging write, it is waited for by `saved`, and a refusal is reported with `write`. */
+  send<N extends OperationName>(write: Write, name: N, input: Input<N>): void;
+  /** The writes that have no answer yet, oldest first. The partition may hold one already. */
+  waiting(): readonly Write[];
+}
+
 /** One partition's document as handles see it, so that the same handles run on a replica and on the server. */
 export interface Source {
   readonly name: string;
@@ -41,41 +53,36 @@ export interface Source {
   readonly doc: Y.Doc;
   /** The member that the server saw writing under a Yjs client id. */
   authorOf(client: number): string;
+  /** The client id under which to write text that a member first wrote. Only the server may write under another's name. */
+  readonly clientOf?: ((author: string) => number) | undefined;
+  /** Set where the member may comment and suggest, but not `write`. */
+  readonly queue?: WriteQueue | undefined;
   /** Runs `change` in a Yjs transaction. Yjs cannot roll back, so validate first. */
   write(write: Write, change: (transaction: Y.Transaction) => void): void;
   /** Calls `listener` after whole commits that changed `root`, or anything in the partition if there is none. */
   watch(root: Root | undefined, listener: () => void): Unsubscribe;
 }
 
+/** A text that the feature which owns it has deleted, in words for whoever was writing in it. */
+export interface DeletedText {
+  /** Such as `The section "intro" was removed`. */
+  readonly what: string;
+  readonly remedy: string;
+  /** Whether the deletion took all the characters that it had seen, so that those which are left came too late. */
+  readonly emptied: boolean;
+}
+
 /** Stands for the author of content whose client id the server never saw. No member can have this name. */
 export const UNKNOWN_AUTHOR = '@unknown';
 
-/** Something stored that a view skipped, because it does not have the shape that belongs there. */
+/** Something stored that reading skips, because it does not have the shape that belongs there. */
 export interface Problem {
+  /** Where it is, such as `map:scores["ada"]`. */
   readonly path: string;
+  /** The member who wrote it. */
   readonly author: string;
+  /** What is wrong with it. */
   readonly reason: string;
-}
-
-/** Given no guid, Yjs would draw one from the system's randomness, which is most of the cost of a new document. */
-export function createDoc(guid = 'coslate'): Y.Doc {
-  const doc = new Y.Doc({ guid });
-  // Yjs answers a remote rich-text change by deleting redundant format marks. Here that would be a write that
-  // nobody made, and a viewer's would be refused.
-  doc.on('afterTransaction', (transaction) => {
-    transaction._needFormattingCleanup = false;
-  });
-  return doc;
-}
-
-/** Watches a root and passes on each new reading. */
-export function subscribe<T>(
-  source: Source,
-  root: Root | undefined,
-  read: () => T,
-  listener: (value: T) => void,
-): Unsubscribe {
-  return source.watch(root, () => listener(read()));
 }
 
 /** One function that ends several subscriptions. */
@@ -108,6 +115,18 @@ export function guardedSource(
     },
     get doc() {
       return source.doc;
+    },
+    get queue(): WriteQueue | undefined {
+      const { queue } = source;
+      return (
+        queue && {
+          waiting: () => queue.waiting(),
+          send(write, name, input) {
+            beforeWrite();
+            queue.send(write, name, input);
+          },
+        }
+      );
     },
     authorOf: (client) => source.authorOf(client),
     watch: (root, listener) => source.watch(root, listener),

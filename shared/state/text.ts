@@ -1,34 +1,73 @@
 import * as Y from 'yjs';
-import { blame } from '../history/blame.js';
-import { CoslateError } from '../protocol/errors.js';
+import { CoslateError } from '../base/errors.js';
+import { freeze } from '../base/json.js';
+import { rootName } from '../base/roots.js';
+import { abortable, abortError } from '../base/runtime.js';
+import { argument } from '../base/schema.js';
+import { atOnce } from '../base/slices.js';
+import type { TextFormat } from '../merge/format.js';
+import type { TextConflict } from '../merge/outcome.js';
+import { noteSchema } from '../protocol/operations/annotations.js';
+import { textFormat } from '../protocol/operations/handles.js';
 import type { Span } from '../protocol/operations/history.js';
 import type { CallOptions } from '../protocol/operations/table.js';
-import { abortable, abortError } from '../protocol/runtime.js';
-import {
-  appendText,
-  cleanText,
-  continueRun,
-  isHighSurrogate,
-  readText,
-  splitsCharacter,
-  startRun,
-  textRoot,
-} from './characters.js';
-import { freeze } from './json.js';
-import type { TextConflict } from './merge.js';
-import { type Source, subscribe, type Unsubscribe } from './source.js';
+import { appendText, cleanText, isHighSurrogate, readText, splitsCharacter } from '../yjs/characters.js';
+import { textRoot } from '../yjs/roots.js';
+import { itemAt } from '../yjs/structs.js';
+import { blame } from './blame.js';
+import type { Removal } from './removals.js';
+import type { Source, Unsubscribe } from './source.js';
+import { continueStream, endAfter, type StreamEnd, startStream } from './streams.js';
 
+export interface RewriteOptions extends CallOptions {
+  /**
+   * How to merge with others' changes. `prose`, the default, merges by sections and sentences, and lands whatever does
+   * not conflict. `code` merges by lines, and lands nothing if anything conflicts. The text's name never chooses.
+   */
+  readonly format?: TextFormat | undefined;
+}
+
+/** What became of a rewrite. */
 export interface RewriteResult {
-  /** Passages that someone else changed too. The present text stayed. */
+  /** Passages that someone else changed too. The present text stayed. With the format `code`, nothing else landed. */
   readonly conflicts: readonly Readonly<TextConflict>[];
+  /** Whether the rewrite was merged with changes made since the text was read. False when `code` lands nothing. */
+  readonly merged: boolean;
+  /** How many of each other member's words it deleted or replaced. Moved words do not count. */
+  readonly removed: readonly Removal[];
+  /** The revision of the workspace at which the text holds the result. */
   readonly revision: number;
 }
 
-/** Text that several members edit at once. It has no blind overwrite: `rewrite` merges. */
+/** The options of `suggest`. */
+export interface SuggestOptions extends RewriteOptions {
+  /** Why, for whoever decides. Each suggestion carries it. */
+  readonly note?: string | undefined;
+}
+
+/** What `suggest` made of a rewrite. Pass it to `suggestions.accept` or `dismiss` to settle all of it. */
+export interface SuggestResult {
+  /** The `group` of the new suggestions. */
+  readonly group: string;
+  /** Their ids. There are none if the text reads as proposed. */
+  readonly ids: readonly string[];
+  /** Passages that someone else changed while the rewrite was written. They are among the suggestions too. */
+  readonly conflicts: readonly Readonly<TextConflict>[];
+  /** The revision of the workspace that holds the suggestions. */
+  readonly revision: number;
+}
+
+/**
+ * Text that several members edit at the same time. It has no `set`, which would overwrite others: use `rewrite`.
+ * @example
+ * const notes = me.shared.text('notes');
+ * notes.append('Tides rise twice a day.');
+ * const { conflicts } = await notes.rewrite((read) => model(`Improve this: ${read}`));
+ */
 export class Text {
   readonly #source: Source;
   readonly #root = (doc: Y.Doc): Y.Text => textRoot(doc, this.name);
-  /** The Y.Text root is `text:` followed by this. */
+  /** Its name in the partition. An editor binds to `partition.doc.getText('text:' + name)`. */
   readonly name: string;
 
   /** @internal */
@@ -37,15 +76,17 @@ export class Text {
     this.name = name;
   }
 
+  /** The whole text. It is empty until someone writes. */
   get(): string {
     return readText(this.#root(this.#source.doc));
   }
 
   /** The text in spans, each with the member who wrote it. */
   blame(): readonly Span[] {
-    return blame(this.#source, this.name);
+    return atOnce(blame(this.#source, this.name));
   }
 
+  /** Adds text at the end. Like every write to a text, it turns CRLF into LF. */
   append(text: string): void {
     const content = cleanText(text, this.name);
     this.#source.write({ kind: 'text', name: this.name, action: 'append', content }, (transaction) =>
@@ -57,15 +98,7 @@ export class Text {
   splice(index: number, deleteCount: number, text = ''): void {
     const content = cleanText(text, this.name);
     const root = this.#root(this.#source.doc);
-    if (
-      !(
-        Number.isInteger(index) &&
-        index >= 0 &&
-        index <= root.length &&
-        Number.isInteger(deleteCount) &&
-        deleteCount >= 0
-      )
-    ) {
+    if (![index, deleteCount].every((number) => Number.isInteger(number) && number >= 0) || index > root.length) {
       throw new CoslateError(
         'invalid_input',
         `Cannot splice ${this.name} at ${index}, deleting ${deleteCount}: give an index from 0 to ${root.length} and a count from 0.`,
@@ -80,25 +113,42 @@ export class Text {
     });
   }
 
-  /** Replaces the one place where `quote` stands. No match, or several, is an error. */
+  /** Replaces the one place where `quote` stands. Rejects with `no_match`, or `ambiguous_match` for several. */
   async replace(quote: string, replacement: string, options?: CallOptions): Promise<{ readonly revision: number }> {
-    const input = {
-      ...this.#address,
-      quote: cleanText(quote, this.name),
-      replacement: cleanText(replacement, this.name),
-    };
-    return freeze(await this.#source.host.call('text.replace', input, options));
-  }
-
-  /** Gives the text to `writer`, then merges what comes back with whatever others changed meanwhile. */
-  async rewrite(writer: (read: string) => string | Promise<string>, options?: CallOptions): Promise<RewriteResult> {
-    const base = this.get();
-    const proposed = cleanText(await writer(base), this.name);
-    return freeze(await this.#source.host.call('text.rewrite', { ...this.#address, base, proposed }, options));
+    const texts = { quote: cleanText(quote, this.name), replacement: cleanText(replacement, this.name) };
+    return freeze(await this.#source.host.call('text.replace', { ...this.#address, ...texts }, options));
   }
 
   /**
-   * Appends tokens as they come, in one piece whatever others type meanwhile, and gives all that it wrote.
+   * Calls `writer` once with the text, then merges what it returns with whatever others changed meanwhile. Where both
+   * changed the same sentence, the present text stays and the result lists a conflict.
+   */
+  async rewrite(writer: (read: string) => string | Promise<string>, options?: RewriteOptions): Promise<RewriteResult> {
+    const format = options?.format;
+    argument(textFormat, format, `rewrite ${this.name}`);
+    const base = this.get();
+    const proposed = cleanText(await writer(base), this.name);
+    const input = { ...this.#address, base, proposed, ...(format && { format }) };
+    return freeze(await this.#source.host.call('text.rewrite', input, options));
+  }
+
+  /**
+   * Like `rewrite`, but the text stays as it is, and each change becomes a suggestion for someone to accept or dismiss.
+   * The changes are words and phrases for prose, and lines for code. It is for documents and drafts.
+   * @example await plan.suggest((read) => model(`Shorten this: ${read}`), { note: 'Shorter.' });
+   */
+  async suggest(writer: (read: string) => string | Promise<string>, options?: SuggestOptions): Promise<SuggestResult> {
+    const { format, note } = options ?? {};
+    argument(textFormat, format, `suggest a rewrite of ${this.name}`);
+    argument(noteSchema, note, 'suggest with that note');
+    const base = this.get();
+    const proposed = cleanText(await writer(base), this.name);
+    const input = { ...this.#address, base, proposed, note, ...(format && { format }) };
+    return freeze(await this.#source.host.call('text.suggest', input, options));
+  }
+
+  /**
+   * Appends tokens as they come, in one piece whatever others type or move meanwhile, and gives all that it wrote.
    * If the tokens fail or the signal aborts, what was written stays.
    */
   async stream(
@@ -107,9 +157,12 @@ export class Text {
   ): Promise<string> {
     const { claimSignal } = this.#source.host;
     claimSignal?.throwIfAborted();
-    let anchor: { doc: Y.Doc; id: Y.ID } | undefined;
+    let anchor: { doc: Y.Doc; end: StreamEnd } | undefined;
     let written = '';
     let hideCursor: (() => void) | undefined;
+    const followCarried = (transaction: Y.Transaction): void => {
+      if (anchor) anchor.end = endAfter(transaction, anchor.end);
+    };
     const write = (piece: string): void => {
       const content = cleanText(piece, this.name);
       if (!content) return;
@@ -117,23 +170,24 @@ export class Text {
         throw new CoslateError(
           'stale',
           `The stream into ${this.name} stopped, because the replica was reset. Read the text and go on from there.`,
-          {
-            details: { written },
-          },
+          { details: { written } },
         );
       }
+      let isNewPlace = !anchor;
       this.#source.write({ kind: 'text', name: this.name, action: 'stream', content }, (transaction) => {
         const { doc } = transaction;
         const root = this.#root(doc);
-        anchor = {
-          doc,
-          id: anchor ? continueRun(transaction, root, anchor.id, content) : startRun(transaction, root, content),
-        };
+        // If what it wrote last was deleted and then compacted away, it goes on at the end.
+        const end = anchor && itemAt(doc, anchor.end.last) && continueStream(transaction, root, anchor.end, content);
+        if (!anchor) doc.on('afterTransaction', followCarried);
+        isNewPlace = end?.moved ?? true;
+        anchor = { doc, end: end ?? startStream(transaction, root, content) };
       });
-      if (anchor && !written) {
-        // The deleted character that closes the run stays just behind it, so a cursor there follows by itself.
-        const item = { client: anchor.id.client, clock: anchor.id.clock + 1 };
-        const position = Y.createRelativePositionFromJSON({ tname: `text:${this.name}`, item });
+      if (anchor && isNewPlace) {
+        // The deleted character that closes the stream stays just behind it, so a cursor there follows by itself.
+        const item = { client: anchor.end.last.client, clock: anchor.end.last.clock + 1 };
+        const position = Y.createRelativePositionFromJSON({ tname: rootName('text', this.name), item });
+        hideCursor?.();
         hideCursor = this.#source.host.showCursor?.(this.#source.name, position);
       }
       written += content;
@@ -158,13 +212,15 @@ export class Text {
       consume().then(resolve, reject);
       return () => {
         claimSignal?.removeEventListener('abort', stop);
+        anchor?.doc.off('afterTransaction', followCarried);
         hideCursor?.();
       };
     });
   }
 
+  /** Calls `listener` with the whole text after each change. Gives a function that stops the calls. */
   subscribe(listener: (text: string) => void): Unsubscribe {
-    return subscribe(this.#source, this.#root, () => this.get(), listener);
+    return this.#source.watch(this.#root, () => listener(this.get()));
   }
 
   get #address(): { partition: string; name: string } {

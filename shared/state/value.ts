@@ -1,15 +1,26 @@
 import type * as Y from 'yjs';
-import { CoslateError } from '../protocol/errors.js';
+import { CoslateError } from '../base/errors.js';
+import { type Frozen, formatPath, freeze, type Json, type Writable } from '../base/json.js';
+import { backoffMs, sleep } from '../base/runtime.js';
+import { decode, encode, type Schema } from '../base/schema.js';
 import type { CallOptions } from '../protocol/operations/table.js';
-import { backoffMs, sleep } from '../protocol/runtime.js';
-import { type Frozen, formatPath, freeze, type Json, type Writable } from './json.js';
-import { type Candidate, candidatesOf, losersOf, type Register, versionOf, writeRegister } from './register.js';
-import { decode, encode, type Schema } from './schema.js';
-import { type Source, subscribe, type Unsubscribe } from './source.js';
+import { mapRoot, valueRoot } from '../yjs/roots.js';
+import {
+  type Candidate,
+  candidatesOf,
+  hasDroppedDeletion,
+  losersOf,
+  type Register,
+  versionOf,
+  writeRegister,
+} from './register.js';
+import { type Source, UNKNOWN_AUTHOR, type Unsubscribe, type Write } from './source.js';
 
-/** A concurrent write that lost. Its value is `undefined` if it was a deletion. */
+/** A write that lost to another, made at the same time. */
 export interface Conflict<T> {
+  /** What it wrote, or `undefined` if it was a deletion. */
   readonly value: Frozen<T> | undefined;
+  /** The member who wrote it. */
   readonly author: string;
 }
 
@@ -28,10 +39,16 @@ export interface Address {
 }
 
 export function registerAt(doc: Y.Doc, { name, key }: Address): Register {
-  return { map: doc.getMap(`${key === undefined ? 'value' : 'map'}:${name}`), key };
+  return { map: key === undefined ? valueRoot(doc, name) : mapRoot(doc, name), key };
 }
 
-/** One JSON value. Concurrent writes give the same winner everywhere, and the others are kept as conflicts. */
+/**
+ * One JSON value. If members set it at the same time, the same one wins everywhere, and `conflicts()` has the others.
+ * @example
+ * const plan = me.shared.value('plan', z.array(z.string()));
+ * plan.set(['read']); // applies at once, and works offline
+ * await plan.update((steps = []) => [...steps, 'write']); // waits for the server, and overwrites nobody
+ */
 export class Value<T = Json> {
   readonly #source: Source;
   readonly #address: Address;
@@ -44,37 +61,42 @@ export class Value<T = Json> {
     this.#schema = schema;
   }
 
+  /** The value, frozen, or `undefined` if it is not set. Throws `invalid_data` if it does not fit the schema. */
   get(): Frozen<T> | undefined {
     return this.#decode(candidatesOf(this.#register)[0]);
   }
 
-  /** Who wrote the present value. */
+  /** The member who wrote the present value, or `undefined` if it is not set. */
   author(): string | undefined {
     const [winner] = candidatesOf(this.#register);
     return winner?.value === undefined ? undefined : this.#source.authorOf(winner.id.client);
   }
 
+  /** Stores a copy. Throws `invalid_input` for what is not JSON or does not fit the schema, and `too_large`. */
   set(value: Writable<T>): void {
     this.#write(this.#encode(value));
   }
 
+  /** Removes the value, so that `get()` gives `undefined`. */
   delete(): void {
     if (candidatesOf(this.#register).some(({ value }) => value !== undefined)) this.#write(undefined);
   }
 
-  /** Concurrent writes that lost. The next write that has seen them clears them. */
+  /** Writes that were made at the same time as the present value, and lost. Setting it again clears them. */
   conflicts(): readonly Conflict<T>[] {
-    return freeze(
-      losersOf(this.#register).map((loser) => ({
-        value: this.#decode(loser),
-        author: this.#source.authorOf(loser.id.client),
-      })),
-    );
+    const register = this.#register;
+    const conflicts = losersOf(register).map((loser) => ({
+      value: this.#decode(loser),
+      author: this.#source.authorOf(loser.id.client),
+    }));
+    if (hasDroppedDeletion(register) && candidatesOf(register).every(({ value }) => value !== undefined))
+      conflicts.push({ value: undefined, author: UNKNOWN_AUTHOR });
+    return freeze(conflicts);
   }
 
   /**
-   * Replaces the value only if nobody has written it since `updater` read it; otherwise calls `updater` again.
-   * Returning `undefined` deletes the value. Gives what was stored.
+   * Stores what `updater` makes of the value, and gives that. If someone else writes first, `updater` is called again
+   * with their value, so keep it free of side effects. Returning `undefined` deletes the value.
    */
   update(updater: Updater<T, never>, options?: UpdateOptions): Promise<Frozen<T>>;
   update(updater: Updater<T>, options?: UpdateOptions): Promise<Frozen<T> | undefined>;
@@ -97,21 +119,21 @@ export class Value<T = Json> {
     }
   }
 
-  /** Calls `listener` after each commit or local write that changed the value or its conflicts. */
+  /** Calls `listener` after each change to the value or its conflicts. Gives a function that stops the calls. */
   subscribe(listener: (value: Frozen<T> | undefined) => void): Unsubscribe {
-    let seen = { doc: this.#source.doc, version: versionOf(this.#register) };
+    const read = (): { doc: Y.Doc; version: string } => ({
+      doc: this.#source.doc,
+      version: `${versionOf(this.#register)} ${hasDroppedDeletion(this.#register)}`,
+    });
+    let seen = read();
     const root = (doc: Y.Doc): Y.Map<unknown> => registerAt(doc, this.#address).map;
-    return subscribe(
-      this.#source,
-      root,
-      () => ({ doc: this.#source.doc, version: versionOf(this.#register) }),
-      (now) => {
-        // A map's root also changes for its other keys.
-        if (now.doc === seen.doc && now.version === seen.version) return;
-        seen = now;
-        return listener(this.get());
-      },
-    );
+    return this.#source.watch(root, () => {
+      const now = read();
+      // A map's root also changes for its other keys.
+      if (now.doc === seen.doc && now.version === seen.version) return;
+      seen = now;
+      return listener(this.get());
+    });
   }
 
   get #register(): Register {
@@ -134,13 +156,20 @@ export class Value<T = Json> {
 
   #write(text: string | undefined): void {
     const { name, key } = this.#address;
-    this.#source.write(
-      {
-        name,
-        ...(key === undefined ? { kind: 'value' } : { kind: 'map', key }),
-        ...(text === undefined ? { action: 'delete' } : { action: 'set', content: JSON.parse(text) }),
-      },
-      ({ doc }) => writeRegister(registerAt(doc, this.#address), doc.clientID, text),
-    );
+    const place: Omit<Write, 'action'> = key === undefined ? { name, kind: 'value' } : { name, kind: 'map', key };
+    const write: Write =
+      text === undefined
+        ? { ...place, action: 'delete' }
+        : {
+            ...place,
+            action: 'set',
+            // Only a write that was not saved is ever asked for its content.
+            get content() {
+              return JSON.parse(text);
+            },
+          };
+    this.#source.write(write, ({ doc }) => {
+      write.replaces = writeRegister(registerAt(doc, this.#address), doc.clientID, text);
+    });
   }
 }

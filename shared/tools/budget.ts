@@ -1,4 +1,4 @@
-import { isHighSurrogate } from '../state/characters.js';
+import { isHighSurrogate } from '../yjs/characters.js';
 import type { Reply } from './tool.js';
 
 const encoder = new TextEncoder();

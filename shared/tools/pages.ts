@@ -1,5 +1,5 @@
-import { CoslateError } from '../protocol/errors.js';
-import { fingerprint } from '../state/ids.js';
+import { CoslateError } from '../base/errors.js';
+import { fingerprint } from '../base/ids.js';
 import { beginningOf, sizeOf } from './budget.js';
 import { badCall, type Reply } from './tool.js';
 
@@ -45,7 +45,7 @@ export async function pageOf(load: Load, cursor: string | undefined, replyBytes:
   const [, began, offset = '0', wanted = MAX_ROWS, print, position] = parsed;
   const [start, count] = [Number(offset), Math.min(Number(wanted), MAX_ROWS)];
   const { rows, shifting, ...window } = await load(position, count + 1);
-  // A model rewrites or approves with the last revision that it saw, which must not be newer than the first page.
+  // A program may rewrite or approve with the last revision that it saw, so that is the first page's.
   const head = began === undefined ? window.head : { ...window.head, revision: Number(began) };
   const printOf = (row: Row | undefined): string => fingerprint(JSON.stringify(row?.item ?? null), 6);
   if (print !== undefined && (start > 0 || shifting) && print !== printOf(rows[0])) throw changed();

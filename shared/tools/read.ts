@@ -1,10 +1,17 @@
 import { z } from 'zod';
-import { isBuiltIn } from '../context/paths.js';
-import type { Input } from '../protocol/operations/table.js';
-import { fingerprint } from '../state/ids.js';
-import { beginningOf } from './budget.js';
+import { fingerprint } from '../base/ids.js';
+import { SHARED } from '../base/names.js';
+import { HANDLE_KINDS } from '../base/roots.js';
+import { OWNED_ROOTS } from '../features/index.js';
+import { TASK_STATUSES, type TaskStatus } from '../features/tasks/lifecycle.js';
+import { type Address, addressOf, documentAt, identified } from './address.js';
+import { annotationsOf } from './feedback.js';
+import { absenceOf } from './names.js';
 import { badCursor, type Load, pageOf, type Row, windowOf } from './pages.js';
+import { fitText, linesPage, textPage, textRoom } from './readings.js';
+import { detailsOf, summaryOf } from './tasks.js';
 import {
+  badCall,
   needed,
   optionalText,
   partitionField,
@@ -14,38 +21,21 @@ import {
   tool,
   unused,
 } from './tool.js';
-
-/** Room in a page of text for the fields around it. */
-const TEXT_ENVELOPE_BYTES = 300;
+import { versionOf } from './version.js';
 
 /** Stands for the version of a value that was never written, since a model takes an empty string for none given. */
 export const UNSET = 'unset';
 
-const textRoom = ({ replyBytes }: ToolContext): number => replyBytes - TEXT_ENVELOPE_BYTES;
-
-/** As much of a text as every kind of reading shows at once. A section leaves its draft only half of a page. */
-export const surelyShown = (context: ToolContext, text: string, isDraft: boolean): string =>
-  beginningOf(text, Math.floor(textRoom(context) / (isDraft ? 2 : 1)));
-
-/** All pages show the text as of the first one's revision, so they join up whatever others write meanwhile. */
-async function textPage(context: ToolContext, address: Input<'text.get'>, cursor: string | undefined): Promise<Reply> {
-  const parsed = cursor === undefined ? [] : /^(\d{1,15})-(\d{1,15})$/.exec(cursor);
-  if (!parsed) throw badCursor();
-  const [, at, from = 0] = parsed.map(Number);
-  const page = await context.call('text.get', { ...address, at, from, limit: context.replyBytes });
-  const revision = at ?? page.revision;
-  const text = beginningOf(page.text, textRoom(context));
-  const end = from + text.length;
-  return { revision, text, cursor: end < page.length ? `${revision}-${end}` : undefined };
-}
-
 const rowsOf = <T extends Reply>(items: readonly T[], positionOf: (item: T) => string): Row[] =>
   items.map((item) => ({ position: positionOf(item), item }));
+
+const typeAndId = ({ type, id }: Reply): string => `${type}:${id}`;
 
 interface Target {
   readonly partition: string;
   name(): string;
   readonly key: string | undefined;
+  readonly status: TaskStatus | undefined;
 }
 
 type Reader = (context: ToolContext, target: Target) => Load | Promise<Load>;
@@ -53,11 +43,9 @@ type Reader = (context: ToolContext, target: Target) => Load | Promise<Load>;
 const READERS = {
   async names({ call }, { partition }) {
     const { names, revision } = await call('state.list', { partition });
-    const own = names.filter(({ name }) => !isBuiltIn(name));
-    return windowOf(
-      { revision, partition },
-      rowsOf(own, ({ kind, name }) => `${kind}:${name}`),
-    );
+    const own = names.filter((handle) => !OWNED_ROOTS.isBuiltIn(partition, handle));
+    const rows = rowsOf(own, ({ kind, name }) => `${kind}:${name}`);
+    return windowOf({ revision, partition }, rows);
   },
 
   async value({ call }, { partition, name, key }) {
@@ -97,35 +85,26 @@ const READERS = {
 
   async outline({ call }) {
     const { revision, topic, status, allowed, humanApproval, sections } = await call('article.get', {});
-    const headings = sections.map(({ claimName: _, ...section }) => section);
+    const rows: Row[] = [{ position: '', item: { topic: topic ?? null } }];
     // Sections move, so a position stands for all those up to it.
-    let position = '';
-    const rows = headings.map((item) => {
-      position = fingerprint(`${position} ${item.id}`, 12);
-      return { position, item };
-    });
-    return windowOf({ revision, status, allowed, humanApproval }, [
-      { position: '', item: { topic: topic ?? null } },
-      ...rows,
-    ]);
+    for (const { claimName: _, ...item } of sections)
+      rows.push({ position: fingerprint(`${rows.at(-1)?.position} ${item.id}`, 12), item });
+    return windowOf({ revision, status, allowed, humanApproval }, rows);
   },
 
   async section(context, { name }) {
+    const { epoch } = await context.call('workspace.head', {});
     const section = await context.call('section.get', { section: name() });
-    const { revision, id, status, allowed, holder, failure, title, description, plan, draft } = section;
-    const shown = surelyShown(context, draft, true);
+    const { revision, id, status, approval, allowed, holder, failure, title, description, plan, draft } = section;
+    const shown = fitText(draft, textRoom(context, true));
+    const version = versionOf(epoch, revision, [{ address: { partition: SHARED, section: id }, text: shown }]);
     const rest =
       shown.length < draft.length ? 'This is only its beginning. Read kind "draft" for all of it.' : undefined;
-    const threads = section.feedback.map(({ passage, quote, ...thread }) => ({
-      type: 'feedback',
-      ...thread,
-      passage: passage?.text ?? quote,
-    }));
     const snippets = section.snippets.map(({ time: _, ...snippet }) => ({ type: 'research', ...snippet }));
-    return windowOf({ revision, id, status, allowed, holder }, [
+    return windowOf({ revision, id, status, approval, allowed, holder }, [
       { position: 'about', item: { type: 'about', title, description, plan, failure } },
-      { position: 'draft', item: { type: 'draft', text: shown, rest } },
-      ...rowsOf([...threads, ...snippets], (item) => `${item.type}:${item.id}`),
+      { position: 'draft', item: { type: 'draft', text: shown, rest, version } },
+      ...rowsOf([...annotationsOf(section.feedback, section.suggestions), ...snippets], typeAndId),
     ]);
   },
 
@@ -136,6 +115,33 @@ const READERS = {
       const { messages, revision } = await call('inbox.list', { after: Number(position) - 1, limit });
       return { head: { revision }, rows: rowsOf(messages, (message) => `${message.revision}`) };
     },
+
+  // A position is one of the server's cursors, and how many tasks after it to pass over.
+  tasks:
+    ({ call }, { status }) =>
+    async (position = '0 ', count) => {
+      const [, passed, cursor] = /^(\d{1,3}) (.*)$/.exec(position) ?? [];
+      if (passed === undefined) throw badCursor();
+      const skipped =
+        passed === '0'
+          ? undefined
+          : await call('task.list', { status, cursor: cursor || undefined, limit: Number(passed) });
+      const from = skipped ? (skipped.next ?? '') : cursor;
+      const { tasks, counts, revision } = await call('task.list', { status, cursor: from || undefined, limit: count });
+      const rows = tasks.map((task, index) => ({ position: `${index} ${from}`, item: summaryOf(task) }));
+      return { head: { revision, counts }, rows, shifting: true };
+    },
+
+  async task({ call }, { name }) {
+    const { revision, task, comments, results, moreResults } = await call('task.get', { id: name(), results: true });
+    const rows = [
+      { type: 'task', ...detailsOf(task) },
+      ...comments.map(({ author, text }, id) => ({ type: 'comment', id, author, text })),
+      ...Object.entries(results).map(([id, result]) => ({ type: 'builds on', id, result })),
+      ...moreResults.map((id) => ({ type: 'builds on', id, note: 'Read that task for its result.' })),
+    ];
+    return windowOf({ revision }, rowsOf(rows, typeAndId));
+  },
 
   async machine({ call }, { name }) {
     const { revision, state, allowed, definition } = await call('machine.get', { name: name(), limit: 0 });
@@ -152,54 +158,137 @@ const READERS = {
       ...members.map((member) => ({ type: 'member', ...member })),
       ...teams.map((team) => ({ type: 'team', ...team })),
     ];
-    return windowOf(
-      { revision, you: self.name },
-      rowsOf(all, ({ type, name }) => `${type}:${name}`),
-    );
+    const rows = rowsOf(all, ({ type, name }) => `${type}:${name}`);
+    return windowOf({ revision, you: self.name }, rows);
   },
 } satisfies Record<string, Reader>;
 
-const STATE_KINDS = ['value', 'counter', 'list', 'map', 'text'] as const;
+/** Room in a section's page for the version, in its own field and in the cursor. */
+const VERSION_BYTES = 100;
 
-/** Each kind has its own names, so the wrong kind reads as empty, which a model would take for lost state. */
-async function wrongKindNote({ call }: ToolContext, partition: string, name: string, kind: string): Promise<Reply> {
-  const { names } = await call('state.list', { partition });
-  const kinds: string[] = names.flatMap((one) => (one.name === name ? one.kind : []));
-  if (kinds.length === 0 || kinds.includes(kind)) return {};
-  return { note: `There is no such ${kind}, but there is a ${kinds.join(' and a ')} of that name.` };
+/** The page that shows the draft gives its version, and the cursor carries that to the pages after it. */
+async function sectionPage(context: ToolContext, target: Target, cursor: string | undefined): Promise<Reply> {
+  const parsed = cursor === undefined ? [] : /^([\w-]{0,40})~(.+)$/s.exec(cursor);
+  if (!parsed) throw badCursor();
+  const [, carried, position] = parsed;
+  const page = await pageOf(await READERS.section(context, target), position, context.replyBytes - VERSION_BYTES);
+  const items: readonly Reply[] | undefined = Array.isArray(page.items) ? page.items : undefined;
+  const version = items?.find(({ type }) => type === 'draft')?.version ?? (carried || undefined);
+  return {
+    version,
+    ...page,
+    items: items?.map((item) => ({ ...item, version: undefined })),
+    cursor: page.cursor && `${version ?? ''}~${page.cursor}`,
+  };
 }
 
 const isBlank = ({ text, items }: Reply): boolean =>
   text === '' || (Array.isArray(items) && items.every(({ total }) => total === 0));
 
+interface Part {
+  readonly cursor?: string | undefined;
+  readonly line?: number | undefined;
+  readonly lines?: number | undefined;
+}
+
+function partOf(context: ToolContext, address: Address, { cursor, line, lines }: Part): Promise<Reply> {
+  if (line === undefined && lines === undefined) return textPage(context, address, cursor);
+  unused({ cursor }, 'read by lines');
+  return linesPage(context, address, line, lines);
+}
+
+/** The first page says what else there is to know. A binary file is only described. */
+async function documentPage(context: ToolContext, address: Address, part: Part): Promise<Reply> {
+  if (part.cursor !== undefined) return partOf(context, await identified(context, address), part);
+  const { revision, id, binary, bytes, type, hash, comments, suggestions, approval } = await documentAt(
+    context,
+    address,
+  );
+  const { partition, path } = address;
+  if (binary)
+    return {
+      revision,
+      partition,
+      path,
+      binary,
+      bytes,
+      type,
+      hash,
+      note: 'This is a binary file. It cannot be read as text.',
+    };
+  return {
+    ...(await partOf(context, { ...address, document: id }, part)),
+    openComments: comments.filter(({ resolved }) => !resolved).length || undefined,
+    suggestions: suggestions.length || undefined,
+    approval,
+  };
+}
+
+async function feedbackOn(context: ToolContext, address: Address): Promise<Load> {
+  const { section, name, path = name } = address;
+  const found =
+    section === undefined
+      ? await documentAt(context, { ...address, path })
+      : await context.call('section.get', { section });
+  const all = annotationsOf('comments' in found ? found.comments : found.feedback, found.suggestions);
+  return windowOf({ revision: found.revision, approval: found.approval }, rowsOf(all, typeAndId));
+}
+
 export const readTool = tool({
   description:
-    'Read one thing as it is now. "names" lists the state in a partition. "section" gives the draft, research, feedback and allowed events of a section, and "draft" its whole text. If the reply has a "cursor", there is more: repeat the call with it. Keep the "revision" to rewrite or approve what you read.',
+    'Read one thing as it is now. For a document, give only "path". "names" lists the state in a partition. "section" gives the draft, research, feedback and allowed events of a section, and "draft" its whole text. "feedback" gives the comments and suggestions on a path or section. If the reply has a "cursor", there is more: repeat the call with it. Keep the "version" to rewrite or approve what you read.',
   effect: 'read',
   fields: {
-    kind: z.enum([
-      ...(['names', ...STATE_KINDS] as const),
-      ...(['outline', 'section', 'draft', 'inbox', 'machine', 'members'] as const),
-    ]),
-    name: optionalText('The name of a value, counter, list, map, text or machine.'),
-    section: optionalText('For "section" and "draft": the id of the section.'),
+    kind: z
+      .enum([
+        ...(['document', 'feedback', 'tasks', 'task', 'names', ...HANDLE_KINDS] as const),
+        ...(['outline', 'section', 'draft', 'inbox', 'machine', 'members'] as const),
+      ])
+      .optional(),
+    path: z.string().optional(),
+    name: optionalText("Of a value, counter, list, map, text or machine, or a task's id."),
+    section: optionalText("A section's id."),
     key: optionalText('Only this key of a map.'),
+    line: z.int().optional().describe('Begin at this line, from 1.'),
+    lines: z.int().optional().describe('How many.'),
+    status: z.enum(TASK_STATUSES).optional().describe('Only such tasks.'),
     partition: partitionField,
     cursor: optionalText('From the page before.'),
+    id: z.string().optional(),
   },
-  async run({ kind, key, cursor, ...given }, context) {
-    const partition = await partitionOf(context, given.partition);
+  unlisted: ['id'],
+  async run({ kind: asked, key, status, cursor, line, lines, ...given }, context) {
+    const { path, section } = given;
+    if (asked === undefined && path === undefined && section === undefined)
+      throw badCall('Give the "path" of a document, or a "kind".');
+    const kind = asked ?? (path === undefined ? 'section' : 'document');
+    const purpose = `read kind "${kind}"`;
+    if (kind !== 'map' && kind !== 'value') unused({ key }, purpose);
+    if (kind !== 'document' && kind !== 'text' && kind !== 'draft') unused({ line, lines }, purpose);
+    if (kind === 'feedback')
+      return pageOf(await feedbackOn(context, await addressOf(context, given)), cursor, context.replyBytes);
     const ofSection = kind === 'section' || kind === 'draft';
-    const name = (): string => needed(given.section ?? given.name, ofSection ? 'section' : 'name', `read a ${kind}`);
-    if (!ofSection) unused({ section: given.section }, `read kind "${kind}"`);
-    if (kind !== 'map' && kind !== 'value') unused({ key }, `read kind "${kind}"`);
-    if (kind === 'draft') return textPage(context, { partition, section: name() }, cursor);
-    const target = { partition, name, key };
+    if (!ofSection) unused({ section }, purpose);
+    const part = { cursor, line, lines };
+    if (kind === 'document' || (kind === 'text' && path !== undefined)) {
+      const address = { partition: given.partition, path: needed(path ?? given.name, 'path', 'read a document') };
+      return documentPage(context, await addressOf(context, address), part);
+    }
+    unused({ path }, purpose);
+
+    const partition = await partitionOf(context, given.partition);
+    const name = (): string =>
+      needed(section ?? given.name ?? given.id, ofSection ? 'section' : 'name', `read a ${kind}`);
+    if (kind === 'draft') return partOf(context, { partition, section: name() }, part);
+    const target = { partition, name, key, status };
+    if (kind === 'section') return sectionPage(context, target, cursor);
     const page =
       kind === 'text'
-        ? await textPage(context, { partition, name: name() }, cursor)
+        ? await partOf(context, { partition, name: name() }, part)
         : await pageOf(await READERS[key === undefined ? kind : 'value'](context, target), cursor, context.replyBytes);
-    if (!STATE_KINDS.some((one) => one === kind) || !isBlank(page)) return page;
-    return { ...page, ...(await wrongKindNote(context, partition, name(), key === undefined ? kind : 'map')) };
+    const handle = HANDLE_KINDS.find((one) => one === kind);
+    if (!handle || !isBlank(page)) return page;
+    const named = { kind: key === undefined ? handle : 'map', name: name() } as const;
+    return { ...page, ...(await absenceOf(context, partition, named)) };
   },
 });

@@ -1,34 +1,72 @@
 import { z } from 'zod';
-import { pathOf } from '../context/paths.js';
-import type { Step } from '../protocol/operations/batch.js';
-import { surelyShown, UNSET } from './read.js';
+import { quote } from '../base/errors.js';
+import type { Json } from '../base/json.js';
+import type { Step } from '../protocol/operations/table.js';
+import { pathOf } from '../protocol/paths.js';
+import { type Named, namesakesOf, warningOf } from './names.js';
+import { UNSET } from './read.js';
 import {
   badCall,
-  claimField,
-  contentFields,
-  contentOf,
   fenced,
+  jsonField,
+  jsonIn,
   needed,
   optionalText,
-  partitionField,
   partitionOf,
+  type Reply,
   type ToolContext,
   tool,
   unused,
+  writeFields,
 } from './tool.js';
 
-const textFields = {
-  section: optionalText('The id of a section, for its draft. Give this or "name".'),
-  name: optionalText('The name of any other text.'),
-  partition: partitionField,
-  claim: claimField,
+const contentFields = {
+  value: jsonField('Plain text. Give this or "json".'),
+  json: jsonField('Any other value, written as JSON: 3, true, ["a"] or {"k":1}.'),
 };
 
-async function textAt(context: ToolContext, given: z.output<z.ZodObject<typeof textFields>>) {
-  const { name, section } = given;
-  const partition = await partitionOf(context, given.partition);
-  const changed = section === undefined ? pathOf(partition, name ?? '') : `the draft of section ${section}`;
-  return { address: { partition, name, section }, changed };
+interface Content {
+  readonly value?: unknown;
+  readonly json?: unknown;
+}
+
+/** A host that parses `json` makes 0, [] and null of it. Those are fillers only where no content is wanted from it. */
+function withoutFillers({ value, json }: Content): Content {
+  const isFiller = json === null || json === 0 || json === '' || (Array.isArray(json) && json.length === 0);
+  return { value: value ?? undefined, json: isFiller ? undefined : json };
+}
+
+function contentOf(sent: Content): Json | undefined {
+  const { value, json } = withoutFillers(sent);
+  const hasValue = value !== undefined && value !== '';
+  if (json !== undefined && hasValue) throw badCall('Give either "value" or "json", not both.');
+  if (json !== undefined) return jsonIn(json, 'json', ' For plain text, use "value".');
+  const isParsed = !hasValue && (sent.json === null ? sent.value === undefined : (sent.json ?? '') !== '');
+  // Arguments arrive as JSON, and the operation checks them again.
+  return (isParsed ? sent.json : value) as Json | undefined;
+}
+
+const HOW_TO_DELETE = {
+  value: 'To delete it, leave out "key".',
+  counter: 'To delete it, give only its name.',
+  list: 'To delete all its items, give only its name.',
+  map: 'Give the "key" to delete.',
+  text: 'To delete it, use "document". To delete a passage, use "edit".',
+};
+
+/** Deletes what a name holds instead of the value or map that the call speaks of, where only one thing can be meant. */
+async function deleteOther(
+  { call }: ToolContext,
+  partition: string,
+  [{ kind, name }, second]: readonly [Named, ...Named[]],
+  { key, ifVersion, claim }: { key?: string | undefined; ifVersion?: string | undefined; claim?: number | undefined },
+): Promise<Reply> {
+  if ((kind !== 'list' && kind !== 'counter') || second || key !== undefined || ifVersion !== undefined) {
+    const remedy = second ? `There is also a ${second.kind} of that name.` : HOW_TO_DELETE[kind];
+    throw badCall(`${quote(name)} is a ${kind}, not a ${key === undefined ? 'value' : 'map'}. ${remedy}`);
+  }
+  const { revision } = await call(kind === 'list' ? 'list.clear' : 'counter.reset', { partition, name }, fenced(claim));
+  return { revision, changed: pathOf(partition, name), deleted: true, note: `It was a ${kind}, and is now empty.` };
 }
 
 export const stateTools = {
@@ -42,14 +80,19 @@ export const stateTools = {
       ...contentFields,
       delete: z.boolean().optional(),
       ifVersion: optionalText('The "version" that you read. The call is refused if it has changed since.'),
-      partition: partitionField,
-      claim: claimField,
+      ...writeFields,
     },
+    raw: ['value', 'json'],
     async run({ name, key, ifVersion, claim, ...given }, context) {
       const partition = await partitionOf(context, given.partition);
       const address = { partition, name, key };
-      if (given.delete) unused({ value: given.value, json: given.json }, 'delete');
+      if (given.delete) unused({ ...withoutFillers(given) }, 'delete');
       const value = given.delete ? undefined : needed(contentOf(given), 'value" or "json', 'set something');
+      const target: Named = { kind: key === undefined ? 'value' : 'map', name };
+      const namesakes = await namesakesOf(context, partition, name);
+      const [first, ...more] = namesakes.filter((one) => one.name === name);
+      if (given.delete && first && ![first, ...more].some(({ kind }) => kind === target.kind))
+        return deleteOther(context, partition, [first, ...more], { key, ifVersion, claim });
       const write: Step =
         ifVersion !== undefined
           ? { operation: 'value.swap', input: { ...address, value, version: ifVersion === UNSET ? '' : ifVersion } }
@@ -57,17 +100,16 @@ export const stateTools = {
             ? { operation: 'value.delete', input: address }
             : { operation: 'value.set', input: { ...address, value } };
       const read: Step = { operation: 'value.get', input: address };
-      const { results, revision } = await context.call(
-        'workspace.batch',
-        { steps: [read, write, read] },
-        fenced(claim),
-      );
+      const steps = [read, write, read];
+      const { results, revision } = await context.call('workspace.batch', { steps }, fenced(claim));
       const [before, after] = results.flatMap((result) => (result.operation === 'value.get' ? result.output : []));
+      const path = pathOf(partition, name, key);
+      const deleted = before?.author !== undefined;
       return {
         revision,
-        changed: pathOf(partition, name, key),
+        changed: given.delete && !deleted ? `nothing: ${path} was not set` : path,
         version: after?.version || UNSET,
-        ...(value === undefined ? { deleted: true } : { value }),
+        ...(value === undefined ? { deleted } : { value, ...warningOf(namesakes, target) }),
         previous: before?.author === undefined ? undefined : { value: before.value, author: before.author },
       };
     },
@@ -82,70 +124,23 @@ export const stateTools = {
       name: z.string(),
       amount: z.number().optional().describe('For a counter. By default 1.'),
       ...contentFields,
-      partition: partitionField,
-      claim: claimField,
+      ...writeFields,
     },
-    async run({ kind, name, amount, claim, value, json, ...given }, context) {
+    raw: ['value', 'json'],
+    takesZero: ['amount'],
+    async run({ kind, name, amount, claim, ...given }, context) {
       const partition = await partitionOf(context, given.partition);
       const changed = pathOf(partition, name);
-      if (kind === 'counter') {
-        unused({ value, json }, 'add an "amount" to a counter');
-        return { changed, ...(await context.call('counter.add', { partition, name, amount }, fenced(claim))) };
+      const warning = warningOf(await namesakesOf(context, partition, name), { kind, name });
+      if (kind === 'list') {
+        const items = [needed(contentOf(given), 'value" or "json', 'add to a list')];
+        return { changed, ...(await context.call('list.push', { partition, name, items }, fenced(claim))), ...warning };
       }
-      const items = [needed(contentOf({ value, json }), 'value" or "json', 'add to a list')];
-      return { changed, ...(await context.call('list.push', { partition, name, items }, fenced(claim))) };
-    },
-  }),
-
-  append: tool({
-    description: "Append to the end of a section's draft or another text. Begin with any space or line break you need.",
-    effect: 'additive',
-    fields: { text: z.string(), ...textFields },
-    async run({ text, ...given }, context) {
-      const { address, changed } = await textAt(context, given);
-      return { changed, ...(await context.call('text.append', { ...address, text }, fenced(given.claim))) };
-    },
-  }),
-
-  edit: tool({
-    description:
-      'Replace one passage of a draft or another text, by quoting it. To insert, quote the words nearby and repeat them with your addition. What others write elsewhere is kept.',
-    effect: 'destructive',
-    fields: {
-      quote: z.string().describe('The exact present words. They must stand in the text only once.'),
-      replacement: z.string().describe('Empty to delete them.'),
-      ...textFields,
-    },
-    async run({ quote, replacement, ...given }, context) {
-      const { address, changed } = await textAt(context, given);
-      const input = { ...address, quote, replacement };
-      return { changed, ...(await context.call('text.replace', input, fenced(given.claim))) };
-    },
-  }),
-
-  rewrite: tool({
-    description:
-      'Give a whole new version of a draft or another text that you have read. It is merged with what others wrote since. Where both changed a sentence, theirs stays and yours comes back in "conflicts".',
-    effect: 'destructive',
-    fields: {
-      text: z.string().describe('The whole new text.'),
-      revision: z.int().describe('The "revision" of the reply in which you read the text, not of a later one.'),
-      readAllPages: z.boolean().optional().describe('Confirms, for a long text, that you read it to its end.'),
-      ...textFields,
-    },
-    async run({ text: proposed, revision: at, readAllPages, ...given }, context) {
-      const { address, changed } = await textAt(context, given);
-      const { text: base } = await context.call('text.get', { ...address, at });
-      if (!readAllPages && surelyShown(context, base, address.section !== undefined) !== base) {
-        throw badCall(
-          'This text can take several pages, and a rewrite replaces them all. To change a part, use "edit". If you have read it to its end and "text" is the whole new version, repeat the call with "readAllPages": true.',
-        );
-      }
-      const input = { ...address, base, proposed };
-      const { conflicts, revision } = await context.call('text.rewrite', input, fenced(given.claim));
-      const note =
-        'These passages kept their "current" words. The rest landed. Use "edit" if they still need a change.';
-      return { revision, changed, conflicts, note: conflicts.length > 0 ? note : undefined };
+      unused({ ...withoutFillers(given) }, 'add an "amount" to a counter');
+      const added = await context.call('counter.add', { partition, name, amount }, fenced(claim));
+      if (amount !== 0) return { changed, ...added, ...warning };
+      const note = 'Nothing was added, because "amount" is 0. To count one, give 1.';
+      return { changed: `nothing: ${changed} is as it was`, ...added, note };
     },
   }),
 };

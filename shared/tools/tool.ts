@@ -1,8 +1,9 @@
 import { z } from 'zod';
-import { CoslateError, messageOf } from '../protocol/errors.js';
-import { privatePartition, SHARED } from '../protocol/names.js';
+import { CoslateError, type ErrorCode, messageOf } from '../base/errors.js';
+import type { Json } from '../base/json.js';
+import { parseExactly } from '../base/json-text.js';
+import { privatePartition, SHARED } from '../base/names.js';
 import type { Call } from '../protocol/operations/table.js';
-import type { Json } from '../state/json.js';
 
 /** What a tool works with. It acts only through operations, so it adds no permission of its own. */
 export interface ToolContext {
@@ -22,36 +23,45 @@ export interface Tool<Shape extends z.ZodRawShape = z.ZodRawShape> {
   readonly effect: 'read' | 'additive' | 'destructive';
   /** Flat, and of strings, numbers, booleans and lists of strings: what every provider of models accepts. */
   readonly fields: Shape;
+  /** Optional fields that programs may send, and that models are not told of. */
+  readonly unlisted?: readonly string[];
+  /** Fields that take any JSON, and reach the tool as they were sent. */
+  readonly raw?: readonly string[];
+  /** Optional fields for which 0 is a value. In any other it is a filler. */
+  readonly takesZero?: readonly string[];
+  /** What to do after a refusal, where the usual advice does not fit. */
+  readonly recovery?: Partial<Record<ErrorCode, string>>;
   run(input: z.output<z.ZodObject<Shape>>, context: ToolContext): Promise<Reply>;
 }
 
 export const tool = <Shape extends z.ZodRawShape>(definition: Tool<Shape>): Tool<Shape> => definition;
 
+/** Hosts give up on a call after about a minute. */
+export const MAX_WAIT_S = 50;
+
 export const optionalText = (description: string): z.ZodOptional<z.ZodString> =>
   z.string().optional().describe(description);
 
-export const partitionField = optionalText('"shared" (the default), "private" (only you) or "team/<name>".');
-export const claimField = z.int().optional().describe('Your claim number. The call is refused if you have lost it.');
+export const partitionField = optionalText('"shared" (default), "private" or "team/<name>".');
+export const claimField = z.int().optional().describe('Your claim number. Refused if you lost it.');
+export const writeFields = { partition: partitionField, claim: claimField };
 
-/** No provider takes a field of any type, so JSON comes as text. A model that sends it as it is gets its way too. */
-export const contentFields = {
-  // The schema that is shown says "string", and `contentOf` takes whatever came.
-  value: z.unknown().optional().meta({ type: 'string', description: 'Plain text. Give this or "json".' }),
-  json: optionalText('Any other value, written as JSON: 3, true, ["a"] or {"k":1}.'),
-};
+/** No provider takes a field of any type, so JSON comes as text. List it under `raw`, for hosts that parse it. */
+export const jsonField = (description: string): z.ZodOptional<z.ZodUnknown> =>
+  z.unknown().optional().meta({ type: 'string', description });
 
-export const badCall = (message: string): CoslateError => new CoslateError('invalid_input', message);
-
-export function contentOf({ value, json }: { value?: unknown; json?: string | undefined }): Json | undefined {
-  // Arguments arrive as JSON, and the operation checks them again.
-  if (json === undefined) return value as Json | undefined;
-  if (value !== undefined && value !== '') throw badCall('Give either "value" or "json", not both.');
+/** What a `jsonField` holds. */
+export function jsonIn(sent: unknown, field: string, advice = ''): Json {
   try {
-    return JSON.parse(json);
+    // Arguments arrive as JSON, and the operation checks them again.
+    return typeof sent === 'string' ? parseExactly(sent) : (sent as Json);
   } catch (error) {
-    throw badCall(`"json" is not JSON: ${messageOf(error)}. For plain text, use "value".`);
+    if (error instanceof CoslateError) throw error;
+    throw badCall(`"${field}" is not JSON: ${messageOf(error)}.${advice}`);
   }
 }
+
+export const badCall = (message: string): CoslateError => new CoslateError('invalid_input', message);
 
 export function needed<T>(value: T | undefined, field: string, purpose: string): T {
   if (value !== undefined) return value;

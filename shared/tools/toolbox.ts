@@ -1,16 +1,33 @@
-import { z } from 'zod';
-import { CoslateError, type ErrorCode } from '../protocol/errors.js';
+import { CoslateError, type ErrorCode } from '../base/errors.js';
 import type { Call } from '../protocol/operations/table.js';
-import { check } from '../state/schema.js';
+import { Parameters, type ParametersSchema } from './arguments.js';
 import { fitReply } from './budget.js';
+import { claimTool } from './claim.js';
 import { contextTools } from './context.js';
+import { documentTools } from './documents.js';
+import { feedbackTool } from './feedback.js';
+import { outlineTool } from './outline.js';
 import { readTool } from './read.js';
 import { stateTools } from './state.js';
+import { taskTools } from './tasks.js';
+import { textTools } from './texts.js';
 import { badCall, type Reply, type Tool } from './tool.js';
 import { workflowTools } from './workflow.js';
 
 const { get_context, ...otherContextTools } = contextTools;
-const DEFINITIONS = { get_context, read: readTool, ...stateTools, ...workflowTools, ...otherContextTools };
+const DEFINITIONS = {
+  get_context,
+  read: readTool,
+  ...stateTools,
+  ...textTools,
+  ...documentTools,
+  ...taskTools,
+  outline: outlineTool,
+  feedback: feedbackTool,
+  ...workflowTools,
+  claim: claimTool,
+  ...otherContextTools,
+};
 
 export type ToolName = keyof typeof DEFINITIONS;
 
@@ -22,69 +39,21 @@ export const TOOL_NAMES = Object.keys(TOOLS) as readonly ToolName[];
 const DEFAULT_REPLY_BYTES = 16_000;
 const MIN_REPLY_BYTES = 4000;
 
-function checkReplyBytes(replyBytes: number = DEFAULT_REPLY_BYTES): number {
-  if (Number.isSafeInteger(replyBytes) && replyBytes >= MIN_REPLY_BYTES) return replyBytes;
-  throw badCall(`A tool's reply needs a budget of at least ${MIN_REPLY_BYTES} bytes, not ${replyBytes}.`);
+const parameters = new Map<ToolName, Parameters>();
+
+function parametersFor(name: ToolName): Parameters {
+  const known = parameters.get(name) ?? new Parameters(name, TOOLS[name]);
+  parameters.set(name, known);
+  return known;
 }
 
-interface ParametersSchema {
-  readonly type: 'object';
-  readonly properties: Readonly<Record<string, object>>;
-  readonly required?: string[];
-}
-
-const schemas = new Map<ToolName, ParametersSchema>();
-
-/** A tool's parameters, with only the keywords that OpenAI, Anthropic and Gemini all take. */
-export function parametersOf(name: ToolName): ParametersSchema {
-  const known = schemas.get(name);
-  if (known) return known;
-  const portable = (schema: z.core.JSONSchema._JSONSchema | z.core.JSONSchema._JSONSchema[]): object => {
-    const {
-      type,
-      description,
-      enum: choices,
-      items,
-    } = typeof schema === 'object' && !Array.isArray(schema) ? schema : {};
-    return {
-      type,
-      ...(description && { description }),
-      ...(choices && { enum: choices }),
-      ...(items && { items: portable(items) }),
-    };
-  };
-  const { properties = {}, required } = z.toJSONSchema(z.object(TOOLS[name].fields), { io: 'input' });
-  const fields = Object.entries(properties).map(([field, schema]) => [field, portable(schema)]);
-  const schema = { type: 'object', properties: Object.fromEntries(fields), ...(required && { required }) } as const;
-  schemas.set(name, schema);
-  return schema;
-}
-
-const MAY_BE_EMPTY = ['value', 'amount'];
-const isEmpty = (value: unknown): boolean =>
-  value === '' || value === 0 || (Array.isArray(value) && value.length === 0);
-
-/** Models fill the optional fields that they do not mean with null, "", 0 or []. */
-function parse(name: ToolName, input: unknown): Record<string, unknown> {
-  const { fields } = TOOLS[name];
-  const { required = [] } = parametersOf(name);
-  const isFiller = (field: string, value: unknown): boolean =>
-    Object.hasOwn(fields, field) &&
-    !required.includes(field) &&
-    (value === null || (!MAY_BE_EMPTY.includes(field) && isEmpty(value)));
-  const meant =
-    typeof input === 'object' && !Array.isArray(input)
-      ? Object.fromEntries(Object.entries(input ?? {}).filter(([field, value]) => !isFiller(field, value)))
-      : (input ?? {});
-  const checked = check(z.strictObject(fields), meant, '');
-  if (checked.ok) return checked.value;
-  const where = checked.path ? `"${checked.path}" is not valid. ` : '';
-  throw badCall(`${where}${checked.reason}. The fields of ${name} are: ${Object.keys(fields).join(', ')}.`);
-}
+/** A tool's parameters, as models are told of them. */
+export const parametersOf = (name: ToolName): ParametersSchema => parametersFor(name).shown;
 
 const RECOVERY: Partial<Record<ErrorCode, string>> = {
   invalid_input: 'Nothing changed. Correct the arguments and call again.',
-  not_found: 'Nothing changed. See what exists with "read": kinds "outline", "names" and "members".',
+  not_found: 'Nothing changed. See what exists with "find_documents", or "read": kinds "outline", "names", "members".',
+  already_exists: 'Nothing changed. Choose another name, or use what is there.',
   no_match: 'Nothing changed. Call "read" for the present text, and copy the passage from it.',
   ambiguous_match: 'Nothing changed. Call again with a longer quotation.',
   conflict: 'Nothing changed. Call "read" for the present state, then decide anew.',
@@ -98,12 +67,32 @@ const RECOVERY: Partial<Record<ErrorCode, string>> = {
 };
 const UNSURE = 'A write may or may not have been made. Wait a moment, and check with "read" before you repeat it.';
 
+/** The error of a limit names it. These are of what has piled up, not of one write. */
+const FULL = /\((partitionBytes|partitionItems|messageBytes)\)/;
+
+function recoveryFrom({ code, message, details }: CoslateError): string {
+  if (code === 'too_large' && FULL.test(message))
+    return 'Nothing changed, and smaller writes will not help for long. Delete what you no longer need, or tell the user this message.';
+  if (code === 'not_found' && 'earliest' in Object(details))
+    return 'Nothing changed. Call "get_context", and go on from its "revision".';
+  return RECOVERY[code] ?? UNSURE;
+}
+
+const FOR_COMMENTER =
+  'Nothing changed. As a commenter you propose changes: call "edit", "rewrite" or "append" with "suggest": true, or comment with "feedback".';
+
+async function specialRecovery(call: Call, { recovery }: Tool, { code }: CoslateError): Promise<string | undefined> {
+  const self = code === 'forbidden' ? await call('member.self', {}).catch(() => undefined) : undefined;
+  return self?.role === 'commenter' ? FOR_COMMENTER : recovery?.[code];
+}
+
 /** A batch is how a tool does its work, and no concern of the model's. */
-function failureOf({ code, message, details, cause }: CoslateError): Reply {
+function failureOf(error: CoslateError, recovery = recoveryFrom(error)): Reply {
+  const { code, message, details, cause } = error;
   const inBatch = /^Nothing was done, because steps\[\d+\] \(\S+\) failed: /;
   const plain = cause instanceof CoslateError ? cause.message : message.replace(inBatch, '');
   const facts = inBatch.test(message) ? undefined : details;
-  return { error: { code, message: plain, recovery: RECOVERY[code] ?? UNSURE, details: facts } };
+  return { error: { code, message: plain, recovery, details: facts } };
 }
 
 export interface Outcome {
@@ -117,9 +106,11 @@ export class Toolbox {
   readonly #replyBytes: number;
   #turn: Promise<void> = Promise.resolve();
 
-  constructor(call: Call, replyBytes?: number) {
+  constructor(call: Call, replyBytes = DEFAULT_REPLY_BYTES) {
+    if (!Number.isSafeInteger(replyBytes) || replyBytes < MIN_REPLY_BYTES)
+      throw badCall(`A tool's reply needs a budget of at least ${MIN_REPLY_BYTES} bytes, not ${replyBytes}.`);
     this.call = call;
-    this.#replyBytes = checkReplyBytes(replyBytes);
+    this.#replyBytes = replyBytes;
   }
 
   /**
@@ -143,12 +134,36 @@ export class Toolbox {
     });
     try {
       await earlier;
-      return outcome(await TOOLS[name].run(parse(name, input), { call, replyBytes, letOthersPass }), false);
+      return outcome(
+        await TOOLS[name].run(parametersFor(name).parse(input), { call, replyBytes, letOthersPass }),
+        false,
+      );
     } catch (error) {
       if (!(error instanceof CoslateError) || signal?.aborted) throw error;
-      return outcome(failureOf(error), true);
+      return outcome(failureOf(error, await specialRecovery(call, TOOLS[name], error)), true);
     } finally {
       letOthersPass();
     }
   }
+}
+
+/** Answers every call with one refusal, which was decided before the call's arguments were parsed. */
+export class RefusingToolbox extends Toolbox {
+  readonly #refusal: CoslateError;
+
+  constructor(call: Call, refusal: CoslateError) {
+    super(call);
+    this.#refusal = refusal;
+  }
+
+  override async run(): Promise<Outcome> {
+    return { reply: JSON.parse(JSON.stringify(failureOf(this.#refusal))), failed: true };
+  }
+}
+
+/** The partition that a call writes, as its caller would name it, if the tool takes one. */
+export function targetOf(name: string | undefined, partition: string | undefined): string | undefined {
+  const known = TOOL_NAMES.find((one) => one === name);
+  if (!known || TOOLS[known].effect === 'read' || !('partition' in TOOLS[known].fields)) return undefined;
+  return partition || (known === 'remember' ? 'private' : 'shared');
 }

@@ -19,19 +19,31 @@ const USUAL = [
   'crash',
   'cycles',
   'steps',
+  'board',
+  'workers',
+  'archive',
   'rewrite',
+  'folder',
+  'one-file',
   'handles',
+  'documents',
+  'small-calls',
   'opening',
   'connections',
   'members',
   'neighbour',
+  'stalls',
   'many',
+  'fleet',
+  'snapshot',
+  'files',
+  'page',
   'start-up',
   'traces',
 ];
 /** These are measured only by name. Their figures are on the pages of what they measure. */
-const EXTRA = ['history', 'recall', 'context', 'sessions', 'typing'];
-/** A workload that takes longer is stuck. */
+const EXTRA = ['history', 'recall', 'context', 'sessions', 'typing', 'refusals', 'soak'];
+/** A workload that takes longer is stuck, unless it exports a `limitMs` of its own. */
 const LIMIT_MS = 600_000;
 
 const fromUser = (path) => resolve(process.env.INIT_CWD ?? '.', path);
@@ -42,6 +54,7 @@ const program = new Command('npm run bench --')
   .option('--trace <files...>', 'editing traces to use instead of generated ones: one sequential, one concurrent')
   .addOption(new Option('--systems <names...>').choices(Object.keys(SYSTEMS)).default(Object.keys(SYSTEMS), 'all'))
   .addOption(new Option('--brief', 'use tiny sizes, to check correctness only').conflicts('out'))
+  .option('--postgres', 'run `files` on Postgres too, which it starts as the cluster suite does')
   .option('--out <file>', 'write the results as JSON, for `npm run bench:docs`', fromUser)
   .option('--profile <folder>', "write the CPU profiles of Coslate's servers", fromUser)
   .parse();
@@ -102,9 +115,9 @@ for (const name of program.args.length > 0 ? program.args : unnamed) {
   const start = performance.now();
   let timer;
   try {
-    const { default: workload } = await import(`./workloads/${name}.js`);
+    const { default: workload, limitMs = LIMIT_MS } = await import(`./workloads/${name}.js`);
     const stuck = new Promise((_, reject) => {
-      timer = setTimeout(() => reject(new Error(`It did not end within ${LIMIT_MS / 1000} s.`)), LIMIT_MS);
+      timer = setTimeout(() => reject(new Error(`It did not end within ${limitMs / 1000} s.`)), limitMs);
       for (const signal of ['SIGINT', 'SIGTERM'])
         process.removeAllListeners(signal).once(signal, () => reject(new Error('It was interrupted.')));
     });

@@ -61,6 +61,7 @@ function expectArticle({ article }: Replica) {
     { number: 1, text: 'Tides rise.', author: 'writer', time: WRITTEN },
     { number: 2, text: 'Twice a day, tides rise.', author: 'writer', time: WRITTEN },
   ]);
+  expect([intro.approval, intro.approvedVersion]).toEqual([{ by: 'human', time: WRITTEN, changed: false }, 2]);
   expect(intro.transitions.slice(2)).toMatchObject([
     { event: 'submit', author: 'writer' },
     { event: 'request_changes', author: 'human' },

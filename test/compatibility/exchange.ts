@@ -1,9 +1,9 @@
 // What a release's replica does while its frames are recorded.
 import { expect } from 'vitest';
+import { connectThrough } from '../../client/connect.js';
 import type { Replica } from '../../client/index.js';
-import { connectThrough } from '../../client/replica/connect.js';
 import type { Dial } from '../../client/replica/dial.js';
-import { systemRuntime } from '../../client/runtime.js';
+import { systemRuntime } from '../../client/replica/runtime.js';
 import { WORKSPACE } from '../support/world.js';
 
 /** One socket. Its frames are in base64, in the order in which the client sent and got them. */

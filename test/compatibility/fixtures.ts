@@ -1,8 +1,8 @@
 import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
-import { systemRuntime } from '../../client/runtime.js';
-import { nodeRuntime } from '../../server/runtime.js';
+import { systemRuntime } from '../../client/replica/runtime.js';
+import { nodeRuntime } from '../../server/base/runtime.js';
 import { onSqlite } from '../support/postgres.js';
 import { scratchFolder, startWorld } from '../support/world.js';
 

@@ -2,12 +2,12 @@ import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect, test } from 'vitest';
+import { connectThrough } from '../../client/connect.js';
 import { connect } from '../../client/index.js';
-import { connectThrough } from '../../client/replica/connect.js';
 import { type Dial, systemDial } from '../../client/replica/dial.js';
-import { systemRuntime } from '../../client/runtime.js';
+import { systemRuntime } from '../../client/replica/runtime.js';
+import { VERSION } from '../../server/base/version.js';
 import { createServer } from '../../server/index.js';
-import { VERSION } from '../../server/version.js';
 import { cliFor, refusal, runCli } from '../support/cli.js';
 import { storageOf } from '../support/storage.js';
 import { revisionOf } from '../support/wire.js';
@@ -56,10 +56,10 @@ test("a later release's record of its address is refused", async () => {
 test('a search index of another format is built again', async () => {
   const world = await serveFolder(VERSION);
   await world.stop();
-  const shelves = Object.keys(bytesIn(world.data)).filter((path) => path.startsWith('index'));
-  expect(shelves).not.toEqual([]);
-  for (const shelf of shelves)
-    new Sqlite(join(world.data, shelf)).exec('DROP TABLE bodies; PRAGMA user_version = 99').close();
+  const shards = Object.keys(bytesIn(world.data)).filter((path) => path.startsWith('index'));
+  expect(shards).not.toEqual([]);
+  for (const shard of shards)
+    new Sqlite(join(world.data, shard)).exec('DROP TABLE bodies; PRAGMA user_version = 99').close();
   await world.restart();
   expect(await (await world.join('writer')).recall('milk')).toMatchObject([{ text: 'Prefers oat milk in her café' }]);
 });

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { describe, expect, test } from 'vitest';
+import { VERSION } from '../../server/base/version.js';
 import { SqliteStore } from '../../server/storage/sqlite/store.js';
-import { VERSION } from '../../server/version.js';
 import { cliFor, runCli } from '../support/cli.js';
 import { storageOf } from '../support/storage.js';
 import { ADMIN_KEY, scratchFolder, settle, startWorld } from '../support/world.js';

@@ -125,3 +125,18 @@ describe.each(releases())('the frames of %s', (release) => {
     );
   });
 });
+
+test('a commenter is a viewer to a replica of 0.1.0, which would take an unknown role for an editor', async () => {
+  const world = await serveFolder('0.1.0');
+  await world.workspace.members.setRole('writer', 'commenter');
+  const [{ path, protocols, frames }]: Recording[] = readJson('0.1.0', 'replica.wire.json');
+  const socket = await rawSocket(world, path, protocols);
+  const told = () => socket.frames.flatMap(fromServer).flatMap((message) => message.access?.member.role ?? []);
+  socket.send(bytesOf(frames.find(({ from }) => from === 'client')));
+  await until(() => told().length === 1);
+  for (const role of ['editor', 'commenter'] as const) await world.workspace.members.setRole('writer', role);
+  await until(() => told().length === 3);
+
+  expect(told()).toEqual(['viewer', 'editor', 'viewer']);
+  expect((await world.join('writer')).member.role).toBe('commenter');
+});

@@ -1,9 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { MANIFEST_FILE, parseManifest, withManifest } from '../../server/storage/snapshot/manifest.js';
-import { CoslateError } from '../../shared/protocol/errors.js';
-import { decodeTextFile } from '../../shared/text-file.js';
-import { parseMarkdown, printMarkdown } from '../../shared/workflow/markdown.js';
+import { MANIFEST_FILE, parseManifest } from '../../server/storage/snapshot/manifest.js';
+import { CoslateError } from '../../shared/base/errors.js';
+import { decodeTextFile } from '../../shared/base/text-file.js';
+import { parseMarkdown, printMarkdown } from '../../shared/features/article/markdown.js';
+import { withManifest } from '../support/manifest.js';
 import { startWorld } from '../support/world.js';
 import { mangling, reshaping, seeded } from './mutations.js';
 

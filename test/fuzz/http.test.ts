@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { OPERATIONS } from '../../shared/protocol/operations/table.js';
+import { OPERATIONS } from '../support/operations.js';
 import { callAs, revisionOf } from '../support/wire.js';
 import { startWorld, WORKSPACE } from '../support/world.js';
 import { AWKWARD_TEXTS, awkwardJson, mangling, reshaping, seeded } from './mutations.js';
@@ -19,7 +19,7 @@ const KNOWN_TEXTS = [
   'shared:notes',
 ];
 /** These take the caller's own access away, or wait. */
-const LEFT_OUT = ['member.setRole', 'workspace.wait'];
+const LEFT_OUT = ['member.setRole', 'workspace.wait', 'task.wait'];
 
 /** Input that mostly fits a JSON Schema and names things that exist, so that it reaches the handler. */
 function inputsOf(schema: z.core.JSONSchema.JSONSchema, depth = 0): fc.Arbitrary<unknown> {

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import * as encoding from 'lib0/encoding';
 import { expect, test } from 'vitest';
 import * as Y from 'yjs';
-import { encodeAwareness } from '../../server/workspace/awareness.js';
+import { encodeAwareness } from '../../server/engine/admission/awareness.js';
 import { encodeMessage } from '../../shared/protocol/messages.js';
 import { rawStock, stockFrame, until, updateOf } from '../support/stock.js';
 import { rawReplica, revisionOf } from '../support/wire.js';
@@ -73,6 +73,8 @@ test('a damaged update is taken whole or refused with no commit', async () => {
   const { world, bob, base, unharmed } = await begin();
   let client = 1000;
   const outcomes = new Set<string>();
+  // On Postgres, the first visit of a stock client is a commit of its own.
+  await offer(world, stockFrame.step1());
   await fc.assert(
     fc.asyncProperty(edit, mangling, async (which, mangle) => {
       const before = await revisionOf(world);

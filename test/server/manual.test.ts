@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { INPUT_LIMITS } from '../../shared/protocol/limits.js';
+import { INPUT_LIMITS } from '../../shared/base/limits.js';
 import { TOOL_NAMES } from '../../shared/tools/toolbox.js';
 import { expectExampleToRun, page, ROOT } from '../support/manual.js';
 import { scratchFolder } from '../support/world.js';
@@ -11,20 +11,22 @@ import { scratchFolder } from '../support/world.js';
 // These use the built package, as an application does. `npm test` builds it first.
 
 test.each([
-  ['http.md', '# HTTP'],
-  ['mcp.md', '# MCP'],
-  ['frameworks.md', '## Vercel AI SDK'],
-  ['frameworks.md', '## Google ADK'],
-  ['frameworks.md', '## LangGraph'],
+  ['reference/http.md', '# HTTP'],
+  ['guides/mcp.md', '# MCP'],
+  ['guides/frameworks.md', '## Vercel AI SDK'],
+  ['guides/frameworks.md', '## Google ADK'],
+  ['guides/frameworks.md', '## LangGraph'],
+  ['guides/documents.md', '# Documents'],
+  ['guides/merging.md', '# Merging'],
 ])('in %s, the example under %s prints what it says', (name, heading) => expectExampleToRun(name, heading, 'js'));
 
 test("the manual's nginx outwaits the longest wait for a change", () => {
-  const seconds = Number(/proxy_read_timeout (\d+)s/.exec(page('operating.md'))?.[1]);
+  const seconds = Number(/proxy_read_timeout (\d+)s/.exec(page('guides/operating.md'))?.[1]);
   expect(seconds * 1000).toBeGreaterThan(INPUT_LIMITS.waitMs);
 });
 
 test('the manual lists every tool', () => {
-  expect(TOOL_NAMES.filter((name) => !page('mcp.md').includes(`| \`${name}\` `))).toEqual([]);
+  expect(TOOL_NAMES.filter((name) => !page('guides/mcp.md').includes(`| \`${name}\` `))).toEqual([]);
 });
 
 test('a server starts without loading the MCP SDK or prom-client', async () => {

@@ -1,9 +1,9 @@
-import { connectThrough } from '../../client/replica/connect.js';
+import { connectThrough } from '../../client/connect.js';
 import type { Dial } from '../../client/replica/dial.js';
-import type { Replica } from '../../client/replica/replica.js';
-import type { ReplicaStorage } from '../../client/replica/stash.js';
-import type { Claim } from '../../client/workflow/claim.js';
-import { CoslateError } from '../../shared/protocol/errors.js';
+import type { ReplicaStorage } from '../../client/replica/persistence.js';
+import type { Replica } from '../../client/replica.js';
+import type { Claim } from '../../client/work/claim.js';
+import { CoslateError } from '../../shared/base/errors.js';
 import { TOKEN_PROTOCOL_PREFIX } from '../../shared/protocol/messages.js';
 import { checkMoment } from './checks.js';
 import { Process } from './clock.js';
@@ -40,6 +40,10 @@ export class Agent {
       if (this.me?.status !== 'closed') for (const mark of this.written) mark.forfeit = !this.#onDevice.has(mark);
     });
     this.attempt('connect', () => this.#connect());
+  }
+
+  get hasStorage(): boolean {
+    return this.#device !== undefined;
   }
 
   get running(): boolean {
@@ -82,7 +86,8 @@ export class Agent {
       trace.broke('no surprises', `${this.name} got ${error instanceof Error ? error.stack : error}`);
       return;
     }
-    const marks = model.marks.in(error.unsaved);
+    // Words that were written into something deleted are stored all the same.
+    const marks = Object(error.details).deleted ? [] : model.marks.in(error.unsaved);
     trace.note(
       marks.length > 0 ? `unsaved ${error.code}` : `error ${error.code}`,
       `${this.name} ${marks.map(({ text }) => text)}`,

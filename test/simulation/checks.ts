@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as Y from 'yjs';
-import type { Replica } from '../../client/replica/replica.js';
-import type { Partition } from '../../shared/state/partition.js';
+import type { Replica } from '../../client/replica.js';
+import { annotationNames } from '../../shared/features/documents/layout.js';
+import type { Partition } from '../../shared/features/partition.js';
 import type { Mark } from './marks.js';
 import { reads, view } from './model.js';
 import type { World } from './world.js';
@@ -118,7 +119,12 @@ function checkSum({ model, trace }: World, partition: Partition, stored: readonl
   const topic = partition.value('topic');
   const replaced = new Set(stored.flatMap((mark) => mark.replaces ?? []));
   holds('list', partition.list('log').get(), [...ofKind('item'), ...ofKind('tallied')]);
-  holds('text', partition.text('notes').get(), ofKind('text'));
+  const landed = ofKind('text').filter(({ conflicted }) => !conflicted);
+  holds('text', partition.text('notes').get(), landed);
+  const suggestions = partition.map(annotationNames('notes').suggestions);
+  const suggested = model.marks.in(suggestions.keys().map((id) => suggestions.get(id)));
+  for (const mark of ofKind('text').filter(({ conflicted }) => conflicted))
+    if (!suggested.includes(mark)) trace.broke('no silent loss', `The conflict of ${mark.text} is not on its text.`);
   holds(
     'value',
     [topic.get(), topic.conflicts()],

@@ -1,4 +1,4 @@
-import type { Runtime } from '../../shared/protocol/runtime.js';
+import type { Runtime } from '../../shared/base/runtime.js';
 import type { Random } from './random.js';
 
 export const START = 1_800_000_000_000;

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Replica } from '../../client/replica/replica.js';
-import { CoslateError } from '../../shared/protocol/errors.js';
-import type { Partition } from '../../shared/state/partition.js';
+import type { Replica } from '../../client/replica.js';
+import { CoslateError } from '../../shared/base/errors.js';
+import type { Partition } from '../../shared/features/partition.js';
 import type { Agent } from './agent.js';
 import { AFTERTHOUGHT, checkMoment, checkReads } from './checks.js';
 import type { Mark } from './marks.js';

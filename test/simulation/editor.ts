@@ -2,8 +2,8 @@ import * as decoding from 'lib0/decoding';
 import * as encoding from 'lib0/encoding';
 import * as sync from 'y-protocols/sync';
 import * as Y from 'yjs';
-import type { Wire } from '../../client/replica/dial.js';
-import type { Replica } from '../../client/replica/replica.js';
+import type { ClientSocket } from '../../client/replica/dial.js';
+import type { Replica } from '../../client/replica.js';
 import { isFinalClose } from '../../shared/protocol/messages.js';
 import { Process } from './clock.js';
 import type { Mark } from './marks.js';
@@ -21,7 +21,7 @@ export class Editor {
   spoiled = false;
   readonly #world: World;
   readonly #written: Mark[] = [];
-  #wire: Wire | undefined;
+  #wire: ClientSocket | undefined;
 
   constructor(world: World, member: string, partition: string) {
     this.#world = world;

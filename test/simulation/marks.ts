@@ -15,6 +15,8 @@ export interface Mark {
   impersonates?: { name: string; record: unknown };
   /** The commit that first stored it. */
   revision?: number;
+  /** Its rewrite conflicted, so it is stored as a suggestion and not in the text. */
+  conflicted?: boolean;
   /** Where it was stored, as `<partition>@<generation>`. */
   readonly places: Set<string>;
   /** Its writer was told that it is not saved. With `refused`, that it never will be. */

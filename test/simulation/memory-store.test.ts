@@ -1,5 +1,5 @@
 import { describe } from 'vitest';
-import { storeConformance } from '../server/store-conformance.js';
+import { storeConformance } from '../server/storage/store-conformance.js';
 import { MemoryStore } from './memory-store.js';
 
 describe("the simulator's store", () => {

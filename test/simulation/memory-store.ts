@@ -1,6 +1,17 @@
-import { damagedBytes, missingRow } from '../../server/storage/damage.js';
-import type { Batch, Commit, FullState, Log, NewWorkspace, Receipt, Store } from '../../server/storage/store.js';
-import { CoslateError } from '../../shared/protocol/errors.js';
+import { damagedBytes, missingRow } from '../../server/storage/errors.js';
+import type { StoredBlob, StoredRecord } from '../../server/storage/records.js';
+import type {
+  Batch,
+  Commit,
+  FullState,
+  Log,
+  NewWorkspace,
+  Page,
+  Store,
+  StoredAnswer,
+} from '../../server/storage/store.js';
+import { CoslateError } from '../../shared/base/errors.js';
+import { MemoryBlobs, recordReader, withChanges } from './memory-records.js';
 
 /** All that one workspace has stored. A transaction builds a new one, and then puts it in place of the old. */
 interface Rows {
@@ -10,7 +21,8 @@ interface Rows {
   readonly start: number;
   readonly commits: readonly Commit[];
   readonly states: readonly FullState[];
-  readonly receipts: readonly Receipt[];
+  readonly answers: readonly StoredAnswer[];
+  readonly records: readonly StoredRecord[];
 }
 
 const failed = (reason: string) => new CoslateError('storage_failed', `The store failed: ${reason}.`);
@@ -21,48 +33,59 @@ function rowOf({ name, epoch, createdAt, commits }: Rows) {
   return { name, epoch, createdAt, head: { revision, id, time } };
 }
 
-function withReceipts(kept: readonly Receipt[], added: readonly Receipt[]): Receipt[] {
+function withStoredAnswers(kept: readonly StoredAnswer[], added: readonly StoredAnswer[]): StoredAnswer[] {
   const all = [...kept];
-  for (const receipt of added) {
-    if (all.some(({ id, caller }) => id === receipt.id && caller === receipt.caller)) throw failed('the id is taken');
-    all.push(receipt);
+  for (const storedAnswer of added) {
+    if (all.some(({ id, caller }) => id === storedAnswer.id && caller === storedAnswer.caller))
+      throw failed('the id is taken');
+    all.push(storedAnswer);
   }
   return all;
 }
 
-function withBatch(rows: Rows, batch: Batch): Rows {
-  let { commits, states, receipts } = rows;
+function withBatch(rows: Rows, batch: Batch, blobs: MemoryBlobs): Rows {
+  let { commits, states, answers } = rows;
   for (const commit of batch.commits) {
     const erased = (stream: string) => commit.erases.includes(stream);
     if (commit.erases.length > 0) {
       commits = commits.map((old) => ({ ...old, entries: old.entries.filter(({ stream }) => !erased(stream)) }));
       states = states.filter(({ stream }) => !erased(stream));
-      receipts = receipts.map((old) => (old.streams.some(erased) ? { ...old, answer: null } : old));
+      answers = answers.map((old) => (old.streams.some(erased) ? { ...old, answer: null } : old));
     }
     commits = [...commits, { ...commit, entries: commit.entries.map(copied) }];
   }
   for (const state of batch.states) {
     const stays = (old: FullState) =>
-      old.stream !== state.stream || (old.debt === 0 && old.revision !== state.revision);
+      old.stream !== state.stream || (old.backlog === 0 && old.revision !== state.revision);
     states = [...states.filter(stays), copied(state)];
   }
-  return { ...rows, commits, states, receipts: withReceipts(receipts, batch.receipts) };
+  const records = withChanges(rows.records, batch.records ?? [], blobs);
+  return { ...rows, commits, states, records, answers: withStoredAnswers(answers, batch.answers) };
 }
 
 /** A store that outlives the servers that use it. Each call takes effect before it returns. */
 export class MemoryStore implements Store {
   readonly #workspaces = new Map<string, Rows>();
+  readonly blobs = new MemoryBlobs(() => [...this.#workspaces.values()].flatMap(({ records }) => records));
   readonly #damaged = new WeakSet<Uint8Array | Commit>();
   readonly #stored: (commits: readonly Commit[]) => void;
-  #receipts: Receipt[] = [];
+  #answers: StoredAnswer[] = [];
 
   /** `stored` hears of commits at the moment at which they become durable. */
   constructor(stored: (commits: readonly Commit[]) => void = () => {}) {
     this.#stored = stored;
   }
 
-  async list() {
-    return [...this.#workspaces.values()].map(rowOf).sort((a, b) => (a.name < b.name ? -1 : 1));
+  async list({ after = '', prefix = '', limit, withOldest }: Page = {}) {
+    const key = ({ name }: { name: string }) => name.toLowerCase();
+    return [...this.#workspaces.values()]
+      .filter((one) => key(one) > after.toLowerCase() && key(one).startsWith(prefix.toLowerCase()))
+      .sort((a, b) => (key(a) < key(b) ? -1 : 1))
+      .slice(0, limit)
+      .map((one) => ({
+        ...rowOf(one),
+        ...(withOldest && { oldest: one.commits.find(({ revision }) => revision === one.start + 1)?.time }),
+      }));
   }
 
   async open(name: string): Promise<Log | undefined> {
@@ -92,10 +115,11 @@ export class MemoryStore implements Store {
         }));
 
     return {
+      ...recordReader(() => rows().records, this.blobs),
       workspace: rowOf(opened),
       start: async () => rows().start,
       commits: async (after, upTo, streams) => between(after, upTo, streams),
-      receipt: async (caller, id) => rows().receipts.find((kept) => kept.id === id && kept.caller === caller),
+      storedAnswer: async (caller, id) => rows().answers.find((kept) => kept.id === id && kept.caller === caller),
       stream: async (stream, upTo) => {
         const [state] = rows()
           .states.filter((one) => one.stream === stream && one.revision <= upTo)
@@ -108,7 +132,7 @@ export class MemoryStore implements Store {
       append: async (batch) => {
         const next = rowOf(rows()).head.revision + 1;
         if (batch.commits.some(({ revision }, index) => revision !== next + index)) throw failed('the log has a gap');
-        this.#workspaces.set(name, withBatch(rows(), batch));
+        this.#workspaces.set(name, withBatch(rows(), batch, this.blobs));
         this.#stored(batch.commits);
       },
       prune: async (start, keep, states) => {
@@ -117,51 +141,69 @@ export class MemoryStore implements Store {
         this.#workspaces.set(name, {
           ...old,
           start,
+          records: old.records.filter(
+            ({ revision, until }) => until === null || until > start || keep.some((at) => at >= revision && at < until),
+          ),
           commits: old.commits
             .filter(({ revision }) => revision >= start || keep.includes(revision))
             .map((commit) => (commit.revision > start ? commit : { ...commit, entries: [] })),
           states: [
             ...old.states.filter(({ revision }) => revision > start),
-            ...states.map((state) => copied({ ...state, debt: 0 })),
+            ...states.map((state) => copied({ ...state, backlog: 0 })),
           ],
         });
       },
     };
   }
 
-  async create({ commits, states, start, ...workspace }: NewWorkspace, receipt?: Receipt) {
+  async create({ earlier, start, ...rest }: NewWorkspace, storedAnswer?: StoredAnswer) {
+    const parts = [];
+    if (earlier) for await (const part of earlier) parts.push(part);
+    const commits = [...parts, rest].flatMap((part) => part.commits);
+    const states = [...parts, rest].flatMap((part) => part.states);
+    const records = parts.flatMap((part) => part.records ?? []);
+    const workspace = { name: rest.name, epoch: rest.epoch, createdAt: rest.createdAt };
     if ([...this.#workspaces.keys()].some((taken) => taken.toLowerCase() === workspace.name.toLowerCase()))
       throw new CoslateError('already_exists', `There is already a workspace "${workspace.name}".`);
     const first = commits[0]?.revision ?? 1;
-    const empty = { ...workspace, start: start ?? (first > 1 ? first : 0), commits: [], states: [], receipts: [] };
-    this.#keep(receipt);
-    this.#workspaces.set(workspace.name, withBatch(empty, { commits, states, receipts: [] }));
+    const empty = { ...workspace, start: start ?? (first > 1 ? first : 0), commits: [], states: [], answers: [] };
+    const rows = withBatch({ ...empty, records: [] }, { commits, states, records, answers: [] }, this.blobs);
+    this.#keep(storedAnswer);
+    this.#workspaces.set(workspace.name, rows);
     this.#stored(commits);
   }
 
-  async delete(name: string, receipt?: Receipt) {
+  async delete(name: string, storedAnswer?: StoredAnswer) {
     const epoch = this.#workspaces.get(name)?.epoch;
-    if (epoch !== undefined) this.#keep(receipt);
+    if (epoch !== undefined) this.#keep(storedAnswer);
     this.#workspaces.delete(name);
     return epoch;
   }
 
-  async keep(receipt: Receipt) {
-    this.#keep(receipt);
+  hold(blob: StoredBlob, chunks: AsyncIterable<Uint8Array>) {
+    return this.blobs.hold(blob, chunks);
   }
 
-  async receipt(id: string) {
-    return this.#receipts.find((kept) => kept.id === id);
+  async keep(storedAnswer: StoredAnswer) {
+    this.#keep(storedAnswer);
   }
 
-  async expireReceipts(before: number) {
-    const young = ({ time }: Receipt) => time >= before;
-    this.#receipts = this.#receipts.filter(young);
+  async storedAnswer(id: string) {
+    return this.#answers.find((kept) => kept.id === id);
+  }
+
+  async expireAnswers(before: number) {
+    const young = ({ time }: StoredAnswer) => time >= before;
+    this.#answers = this.#answers.filter(young);
     for (const [name, rows] of this.#workspaces)
-      this.#workspaces.set(name, { ...rows, receipts: rows.receipts.filter(young) });
+      this.#workspaces.set(name, { ...rows, answers: rows.answers.filter(young) });
   }
 
   async close() {}
+
+  startOf(name: string): number {
+    return this.#workspaces.get(name)?.start ?? 0;
+  }
 
   /** Spoils the rows that pass a test. Like a checksum or a broken chain, a read that needs one then fails. */
   damage(what: 'commits' | 'entries' | 'states', test: (row: { stream?: string; revision: number }) => boolean): void {
@@ -175,7 +217,7 @@ export class MemoryStore implements Store {
     }
   }
 
-  #keep(receipt: Receipt | undefined): void {
-    if (receipt) this.#receipts = withReceipts(this.#receipts, [receipt]);
+  #keep(storedAnswer: StoredAnswer | undefined): void {
+    if (storedAnswer) this.#answers = withStoredAnswers(this.#answers, [storedAnswer]);
   }
 }

@@ -1,10 +1,12 @@
 import * as Y from 'yjs';
+import { DIRECTORY } from '../../server/engine/contents/directory.js';
+import { decodeEntry } from '../../server/engine/contents/entry.js';
 import type { Commit } from '../../server/storage/store.js';
-import { DIRECTORY } from '../../server/workspace/directory.js';
-import { decodeEntry } from '../../server/workspace/entry.js';
-import { Partition } from '../../shared/state/partition.js';
+import { Handles } from '../../shared/state/handles.js';
+import { holdings } from '../../shared/state/holdings.js';
 import type { Source } from '../../shared/state/source.js';
-import { holdings } from '../../shared/workflow/claims.js';
+import { applyWhole } from '../../shared/yjs/apply.js';
+import { isCompaction } from '../../shared/yjs/compaction.js';
 import { type Mark, Marks } from './marks.js';
 import type { Trace } from './trace.js';
 
@@ -27,9 +29,15 @@ const REWINDS = ['history.restore', 'history.revert', 'partition.purge'];
 export const clocksOf = (doc: Y.Doc): Clocks =>
   new Map([...doc.store.clients.keys()].map((client) => [client, Y.getState(doc.store, client)]));
 
+/** What an update inserts into texts. */
+const typedIn = (update: Uint8Array): string[] =>
+  Y.decodeUpdate(update).structs.flatMap((item) =>
+    item instanceof Y.Item && item.content instanceof Y.ContentString ? item.content.str : [],
+  );
+
 /** Reads a bare Y.Doc through handles. Reading needs nothing else of a Source. */
 export const view = (name: string, doc: Y.Doc) =>
-  new Partition({ name, doc, authorOf: () => '' } as Partial<Source> as Source);
+  new Handles({ name, doc, authorOf: () => '' } as Partial<Source> as Source);
 
 /** The table of who reads what, written apart from the server's. */
 export function reads({ members, partitions }: Moment, member: string | undefined, partition: string): boolean {
@@ -85,13 +93,19 @@ export class Model {
       const rewinds = REWINDS.includes(operation ?? '');
       if (rewinds) this.rewound.add(stream);
       for (const update of decodeEntry(bytes)) {
+        const typed = operation === 'text.rewrite' ? this.marks.in(typedIn(update.bytes)) : undefined;
         for (const mark of this.marks.in(update.bytes)) {
+          // A rewrite's conflict is stored beside the text. It holds that rewrite's mark, and quotes earlier ones.
+          const inConflict = mark.kind === 'text' && typed?.includes(mark) === false;
+          if (inConflict && mark.revision === undefined) mark.conflicted = true;
+          if (inConflict && !mark.conflicted && mark.partitions.includes(stream)) continue;
           if (!rewinds) this.#check(mark, update.author, stream, revision);
           mark.revision ??= revision;
           mark.places.add(`${stream}@${moment.partitions.get(stream)?.generation}`);
           found.push(mark.text);
         }
-        Y.applyUpdate(doc, update.bytes);
+        if (isCompaction(update.bytes)) applyWhole(doc, update.bytes);
+        else Y.applyUpdate(doc, update.bytes);
       }
       if (doc.store.pendingStructs || doc.store.pendingDs) this.#trace.broke('convergence', `${stream} has a gap.`);
       clocks.set(stream, clocksOf(doc));

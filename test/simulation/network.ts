@@ -1,7 +1,8 @@
-import type { Wire, WireEvents } from '../../client/replica/dial.js';
+import type { ClientSocket, SocketEvents } from '../../client/replica/dial.js';
 import type { Socket } from '../../server/transport/connection.js';
-import type { Process } from './clock.js';
-import type { World } from './world.js';
+import type { Clock, Process } from './clock.js';
+import type { Random } from './random.js';
+import type { Trace } from './trace.js';
 
 export interface Address {
   readonly token: string;
@@ -17,6 +18,15 @@ export interface ServerEnd extends Socket {
 export interface Listener {
   readonly process: Process;
   accept(socket: ServerEnd, address: Address): void;
+}
+
+/** What the network needs of the run. */
+interface World {
+  readonly clock: Clock;
+  readonly random: Random;
+  readonly trace: Trace;
+  readonly weather: { readonly networkMs: number };
+  wiretap(address: Address): (frame: Uint8Array) => void;
 }
 
 const ABNORMAL = 1006;
@@ -60,7 +70,9 @@ class Pipe {
 export class Network {
   listener: Listener | undefined;
   readonly #world: World;
-  readonly #cuts = new Set<() => void>();
+  /** What breaks each open connection, and its client. */
+  readonly #cuts = new Map<() => void, Process>();
+  readonly #offline = new Set<Process>();
 
   constructor(world: World) {
     this.#world = world;
@@ -68,14 +80,21 @@ export class Network {
 
   /** Breaks one of the open connections. */
   cut(): void {
-    if (this.#cuts.size > 0) this.#world.random.pick([...this.#cuts])();
+    if (this.#cuts.size > 0) this.#world.random.pick([...this.#cuts.keys()])();
   }
 
-  dial(client: Process, address: Address, events: WireEvents): Wire {
+  /** Keeps a client from the server for a while. */
+  isolate(client: Process, ms: number): void {
+    this.#offline.add(client);
+    client.after(ms, () => this.#offline.delete(client));
+    for (const [cut, owner] of [...this.#cuts]) if (owner === client) cut();
+  }
+
+  dial(client: Process, address: Address, events: SocketEvents): ClientSocket {
     const world = this.#world;
     const { listener } = this;
     const down = new Pipe(world, client);
-    if (!listener?.process.alive) {
+    if (!listener?.process.alive || this.#offline.has(client)) {
       down.end(() => events.closed(ABNORMAL, 'refused'));
       return { send() {}, close() {} };
     }
@@ -97,7 +116,7 @@ export class Network {
       up.break(() => pump('end'));
       down.break(() => events.closed(ABNORMAL, 'cut'));
     };
-    this.#cuts.add(cut);
+    this.#cuts.set(cut, client);
     client.atExit(cut);
     server.atExit(cut);
 

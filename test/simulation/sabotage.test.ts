@@ -3,38 +3,16 @@ import { afterEach, expect, test, vi } from 'vitest';
 import { Mirror } from '../../client/replica/mirror.js';
 import { Notifier } from '../../client/replica/notifier.js';
 import { Outbox } from '../../client/replica/outbox.js';
+import { Contents } from '../../server/engine/contents/contents.js';
+import { Workspace } from '../../server/engine/workspace.js';
 import { Connection } from '../../server/transport/connection.js';
-import { Contents } from '../../server/workspace/contents.js';
-import { Workspace } from '../../server/workspace/workspace.js';
-import { CoslateError } from '../../shared/protocol/errors.js';
+import { CoslateError } from '../../shared/base/errors.js';
 import { List } from '../../shared/state/list.js';
 import { explain, simulate } from './simulate.js';
+import { repair, tamper } from './tamper.js';
 import { GUARANTEES } from './trace.js';
 
 const MAX_SEEDS = 500;
-
-const repairs: (() => void)[] = [];
-
-function repair(): void {
-  for (const undo of repairs.splice(0)) undo();
-}
-
-/** Puts a bug into one method of the product, until `repair`. */
-// biome-ignore lint/suspicious/noExplicitAny: only `any` matches a method of every signature.
-function tamper<K extends string, T extends Record<K, (...input: any[]) => unknown>>(
-  target: T,
-  method: K,
-  bug: (self: T, real: T[K], ...input: Parameters<T[K]>) => ReturnType<T[K]>,
-): void {
-  const real = target[method];
-  // The bug has the signature of the method, and so has the method once it is bound.
-  target[method] = function (this: T, ...input: Parameters<T[K]>) {
-    return bug(this, real.bind(this) as T[K], ...input);
-  } as T[K];
-  repairs.push(() => {
-    target[method] = real;
-  });
-}
 
 const BUGS: Record<(typeof GUARANTEES)[number], { bug: string; plant(): void }> = {
   'stored before seen': {

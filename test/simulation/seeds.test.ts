@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
-import * as typing from '../../server/workspace/typing.js';
+import * as typing from '../../server/engine/admission/typing.js';
 import { explain, simulate } from './simulate.js';
 
 const FROM = Number(process.env.SIMULATION_FROM ?? 1);

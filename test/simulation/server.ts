@@ -1,18 +1,21 @@
 import { pino } from 'pino';
-import { reportable } from '../../server/failure.js';
-import { openMemory } from '../../server/memory/open.js';
-import { followOutline } from '../../server/operations/article.js';
-import { followClaims } from '../../server/operations/claims.js';
-import { answerRequest } from '../../server/operations/execute.js';
+import { reportable } from '../../server/base/failure.js';
+import { followClaims } from '../../server/dispatch/claims.js';
+import type { Dispatcher } from '../../server/dispatch/dispatcher.js';
+import { credentialOf } from '../../server/engine/admission/access.js';
+import { Registry } from '../../server/engine/registry.js';
+import { SERVER_FEATURES } from '../../server/features/index.js';
+import { createDispatcher } from '../../server/operations/handlers.js';
+import { Search } from '../../server/search/search.js';
 import type { Batch, Log, Store } from '../../server/storage/store.js';
+import { FrameCache } from '../../server/transport/connection.js';
 import { errorMessage, ReplicaConnection } from '../../server/transport/replica-connection.js';
 import { StockConnection } from '../../server/transport/stock-connection.js';
-import { credentialOf } from '../../server/workspace/access.js';
-import { Registry } from '../../server/workspace/registry.js';
-import { CoslateError } from '../../shared/protocol/errors.js';
-import { limitsWith } from '../../shared/protocol/limits.js';
+import { CoslateError } from '../../shared/base/errors.js';
+import { limitsWith } from '../../shared/base/limits.js';
+import { ADMIN } from '../../shared/base/names.js';
+import { OWNED_ROOTS } from '../../shared/features/index.js';
 import { type Answer, closeCodeOf, HEARTBEAT_MS } from '../../shared/protocol/messages.js';
-import { ADMIN } from '../../shared/protocol/names.js';
 import { Process } from './clock.js';
 import type { Address, Listener, ServerEnd } from './network.js';
 import { WORKSPACE, type World } from './world.js';
@@ -31,22 +34,29 @@ const logger = pino({ level: 'warn', timestamp: false }, { write: (line: string)
 export class Server implements Listener {
   readonly process: Process;
   readonly registry: Registry;
+  readonly dispatcher: Dispatcher;
+  readonly #frames = new FrameCache();
   readonly #world: World;
 
   constructor(world: World, started: (server: Server) => void) {
     const { clock, random, trace } = world;
     this.#world = world;
     this.process = new Process(clock, random, random.below(200));
-    const environment = { runtime: this.process, limits: LIMITS, logger };
-    const memory = openMemory({}, environment);
+    const environment = {
+      runtime: this.process,
+      limits: { ...LIMITS, ...world.limits },
+      roots: OWNED_ROOTS,
+      claimHooks: SERVER_FEATURES,
+      startedAt: this.process.now(),
+      logger,
+    };
+    const memory = new Search({}, environment, SERVER_FEATURES);
     this.registry = new Registry(this.#store(), environment, {
-      react(workspace) {
-        followOutline(workspace);
-        followClaims(workspace);
-      },
-      memory,
+      hooks: [...SERVER_FEATURES, { beforeCommit: followClaims }],
+      observer: memory,
       idleMs: random.pick([20, 60_000]),
     });
+    this.dispatcher = createDispatcher({ features: SERVER_FEATURES, search: memory });
     onLog = (line) => {
       if (world.model.marks.in(line).length > 0) trace.broke('isolation', `The server logged content: ${line}`);
       if (!line.includes('simulated')) trace.broke('no surprises', `The server logged: ${line}`);
@@ -62,10 +72,11 @@ export class Server implements Listener {
   async accept(socket: ServerEnd, { token, partition }: Address): Promise<void> {
     try {
       const workspace = await this.registry.get(WORKSPACE);
+      const transport = { dispatcher: this.dispatcher, frames: this.#frames };
       const connection =
         partition === undefined
-          ? new ReplicaConnection(workspace, socket, credentialOf(token))
-          : new StockConnection(workspace, socket, credentialOf(token), partition, undefined);
+          ? new ReplicaConnection(transport, workspace, socket, credentialOf(token))
+          : new StockConnection(transport, workspace, socket, credentialOf(token), { partition });
       const beat = (): void => {
         connection.beat();
         cancelBeat = this.process.after(HEARTBEAT_MS, beat);
@@ -90,7 +101,9 @@ export class Server implements Listener {
   async administer(name: string, input: object): Promise<Answer | undefined> {
     if (!this.process.alive) return undefined;
     const died = new Promise<undefined>((resolve) => this.process.atExit(() => resolve(undefined)));
-    const answer = this.registry.get(WORKSPACE).then((workspace) => answerRequest(workspace, ADMIN, { name, input }));
+    const answer = this.registry
+      .get(WORKSPACE)
+      .then((workspace) => this.dispatcher.answer(workspace, ADMIN, { name, input }));
     return Promise.race([died, answer.catch(() => undefined)]);
   }
 
@@ -123,7 +136,11 @@ export class Server implements Listener {
       start: () => call(() => log.start(), READ_FAULTS),
       stream: (...range) => call(() => log.stream(...range), READ_FAULTS),
       commits: (...range) => call(() => log.commits(...range), READ_FAULTS),
-      receipt: (...key) => call(() => log.receipt(...key), READ_FAULTS),
+      storedAnswer: (...key) => call(() => log.storedAnswer(...key), READ_FAULTS),
+      record: (...key) => call(() => log.record(...key), READ_FAULTS),
+      records: (range) => call(() => log.records(range), READ_FAULTS),
+      recordBytes: (stream) => call(() => log.recordBytes(stream), READ_FAULTS),
+      blobPart: (...place) => call(() => log.blobPart(...place), READ_FAULTS),
       append: (batch: Batch) => call(() => log.append(batch), WRITE_FAULTS),
       prune: (...range) => call(() => log.prune(...range), WRITE_FAULTS),
     });
@@ -132,9 +149,10 @@ export class Server implements Listener {
       list: () => disk.list(),
       create: (...workspace) => disk.create(...workspace),
       delete: (...workspace) => disk.delete(...workspace),
-      keep: (receipt) => disk.keep(receipt),
-      receipt: (id) => disk.receipt(id),
-      expireReceipts: (before) => disk.expireReceipts(before),
+      hold: (...blob) => call(() => disk.hold(...blob), WRITE_FAULTS),
+      keep: (storedAnswer) => disk.keep(storedAnswer),
+      storedAnswer: (id) => disk.storedAnswer(id),
+      expireAnswers: (before) => disk.expireAnswers(before),
       close: () => disk.close(),
     };
   }

@@ -1,4 +1,4 @@
-import { executeOnRegistry } from '../../server/operations/execute.js';
+import type { Replica } from '../../client/replica.js';
 import type { Result } from '../../shared/protocol/operations/table.js';
 import { Agent } from './agent.js';
 import { checkAccounts, checkConverged, matchesLog } from './checks.js';
@@ -20,16 +20,27 @@ interface Seat {
   agent?: Agent;
 }
 
+/** What the members of a run work on, in place of the usual handles. */
+export interface Scenario {
+  /** Requests with the admin key that come first. */
+  readonly setUp: readonly (readonly [name: string, input: object])[];
+  readonly deeds: typeof DEEDS;
+  /** Checks a replica at rest. */
+  check(me: Replica): void;
+}
+
 class Run {
   readonly world: World;
   readonly #seats: Seat[];
+  readonly #scenario: Scenario | undefined;
   #server: Server;
   #editor: Editor | undefined;
   #administering = 0;
 
-  constructor(seed: number) {
+  constructor(seed: number, scenario?: (world: World) => Scenario) {
     const world = new World(seed);
     this.world = world;
+    this.#scenario = scenario?.(world);
     this.#seats = NAMES.map((name) => ({ name }));
     if (world.random.chance(0.4)) this.#seats.push({ name: world.random.pick(NAMES), device: new Map() });
     this.#server = new Server(world, (server) => {
@@ -46,7 +57,7 @@ class Run {
     // A run that has only some kinds of event goes deeper into each than one that has them all.
     const some = <T>(table: Record<string, T>, share: number) =>
       Object.entries(table).filter(() => random.chance(share));
-    const deeds = [...some(DEEDS, 0.5), ...some(RARE_DEEDS, 0.12)];
+    const deeds = this.#scenario ? some(this.#scenario.deeds, 0.7) : [...some(DEEDS, 0.5), ...some(RARE_DEEDS, 0.12)];
     const events = some(this.#events, 0.45);
     const paceMs = random.pick([2, 20, 80]);
     weather.diskFaults = random.pick([0, 0.05, 0.15]);
@@ -149,12 +160,16 @@ class Run {
   async #setUp(): Promise<void> {
     const members = NAMES.map((name, index) => ({ name, role: index === 0 ? 'owner' : 'editor' }));
     const input = { name: WORKSPACE, members, teams: { [TEAM]: NAMES.slice(0, 2) } };
-    const answer = await executeOnRegistry(this.#server.registry, { name: 'workspace.create', input });
+    const answer = await this.#server.dispatcher.executeOnRegistry(this.#server.registry, {
+      name: 'workspace.create',
+      input,
+    });
     if (answer.error) throw new Error(answer.error.message);
     // It is the answer to that operation.
     for (const { member, token } of (answer.output as Result<'workspace.create'>).tokens)
       this.world.tokens.set(member, token ?? '');
     await this.#administer('machine.declare', MACHINE);
+    for (const [name, input] of this.#scenario?.setUp ?? []) await this.#administer(name, input);
   }
 
   /** Hands out any token that the answer holds. */
@@ -203,10 +218,9 @@ class Run {
       await this.#rest();
     }
     if (trace.violation) return;
-    checkConverged(
-      world,
-      this.#agents.flatMap(({ running, me }) => (running && me) || []),
-    );
+    const replicas = this.#agents.flatMap(({ running, me }) => (running && me) || []);
+    checkConverged(world, replicas);
+    for (const me of replicas) this.#scenario?.check(me);
     checkAccounts(world);
   }
 
@@ -229,18 +243,18 @@ class Run {
 }
 
 /** Plays the run that a seed stands for. */
-export async function simulate(seed: number): Promise<Trace> {
-  const run = new Run(seed);
+export async function simulate(seed: number, scenario?: (world: World) => Scenario): Promise<Trace> {
+  const run = new Run(seed, scenario);
   const { trace } = run.world;
   await run.play().catch((error) => trace.broke('no surprises', error.stack));
   return trace;
 }
 
 /** Says what went wrong, what led up to it, and how to see it again. */
-export function explain(seed: number, { violation, lines }: Trace): string {
+export function explain(seed: number, { violation, lines }: Trace, file = 'seeds'): string {
   return [
     ...lines,
     `Seed ${seed} broke "${violation?.rule}": ${violation?.detail}`,
-    `Replay it: SIMULATION_FROM=${seed} SIMULATION_SEEDS=1 npx vitest run test/simulation/seeds.test.ts`,
+    `Replay it: SIMULATION_FROM=${seed} SIMULATION_SEEDS=1 npx vitest run test/simulation/${file}.test.ts`,
   ].join('\n');
 }

@@ -1,4 +1,4 @@
-import { sha256 } from '../../server/workspace/tokens.js';
+import { sha256 } from '../../server/base/tokens.js';
 import { decodeServerFrame } from '../../shared/protocol/messages.js';
 import { type Model, type Moment, reads } from './model.js';
 import type { Address } from './network.js';

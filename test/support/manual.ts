@@ -1,11 +1,15 @@
 import { execFile } from 'node:child_process';
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { expect } from 'vitest';
 import { ADMIN_KEY, scratchFolder, startWorld } from './world.js';
 
 export const ROOT = resolve(import.meta.dirname, '../..');
+/** Every page of the manual, by its path under docs/. */
+export const PAGES = readdirSync(join(ROOT, 'docs'), { recursive: true, encoding: 'utf8' }).filter((name) =>
+  name.endsWith('.md'),
+);
 export const page = (name: string) => readFileSync(join(ROOT, 'docs', name), 'utf8');
 
 const MODEL = `

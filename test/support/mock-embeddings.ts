@@ -17,6 +17,9 @@ export async function startMockEmbeddings() {
     /** `stall` answers nothing until `release` is called. */
     fault: undefined as 'stall' | 'hang up' | 'html' | 'too few' | 'redirect' | number | undefined,
     refuses: undefined as RegExp | undefined,
+    refusalStatus: 400,
+    /** Sent with every failure. */
+    retryAfter: undefined as string | undefined,
     /** Every text that was received, and every text that got a vector. */
     received: [] as string[],
     embedded: [] as string[],
@@ -31,7 +34,10 @@ export async function startMockEmbeddings() {
 
   const server = createServer(async (request, response) => {
     const { input } = (await json(request)) as { input: string[] };
-    const fail = (status: number) => response.writeHead(status).end(JSON.stringify({ error: `Bad input: ${input}` }));
+    const fail = (status: number) =>
+      response
+        .writeHead(status, mock.retryAfter ? { 'retry-after': mock.retryAfter } : {})
+        .end(JSON.stringify({ error: `Bad input: ${input}` }));
     mock.received.push(...input);
     if (mock.fault === 'stall') await new Promise<void>((resume) => stalled.push(resume));
     if (request.url !== '/v1/embeddings') return fail(404);
@@ -40,7 +46,7 @@ export async function startMockEmbeddings() {
     if (mock.fault === 'html') return response.end('<html>Welcome</html>');
     if (mock.fault === 'redirect') return response.writeHead(307, { location: '/elsewhere' }).end();
     if (typeof mock.fault === 'number') return fail(mock.fault);
-    if (input.some((text) => mock.refuses?.test(text))) return fail(400);
+    if (input.some((text) => mock.refuses?.test(text))) return fail(mock.refusalStatus);
     const data = input.map((text, index) => ({ index, embedding: vectorOf(text) })).reverse();
     if (mock.fault === 'too few') data.pop();
     else mock.embedded.push(...input);

@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { setTimeout as pause } from 'node:timers/promises';
 import { WebSocket } from 'ws';
 import { connect, createAdmin } from '../../dist/client/index.js';
+import { nodeRuntime } from '../../dist/server/base/runtime.js';
 import { createServer } from '../../dist/server/index.js';
-import { nodeRuntime } from '../../dist/server/runtime.js';
 
 const WORKSPACES = 50;
 

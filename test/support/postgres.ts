@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { onTestFinished } from 'vitest';
-import { dropDatabase, newDatabase, program } from '../cluster/services.mjs';
+import { dropDatabase, newDatabase, program } from '../server/cluster/services.mjs';
 
 /** The URLs of throwaway servers, which `npm run test:cluster` sets. With the first, `startWorld` runs on Postgres. */
 export const { COSLATE_TEST_POSTGRES: POSTGRES, COSLATE_TEST_REDIS: REDIS } = process.env;

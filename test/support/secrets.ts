@@ -21,6 +21,15 @@ export async function plant(world: World, analyst: Replica, mate: Replica): Prom
     partition.map('doc').set(at('key'), at('entry'));
     partition.text('doc').append(`tide ${at('text')}`);
     await partition.text(at('streamname')).stream([at('stream')]);
+    const document = await partition.documents.create(`${at('firstpath')}.md`, `tide ${at('approved')}`);
+    await document.approve(document.get());
+    await document.rewrite(() => `tide ${at('document')}`);
+    document.comments.add(at('comment'), 'tide');
+    document.suggestions.add('tide', at('suggestion'), { note: at('reason') });
+    await document.rename(`${at('path')}.md`);
+    await (await partition.documents.create(at('deletedpath'), at('deleted'))).delete();
+    await partition.documents.upload(`${at('filename')}.png`, new Blob([at('file')]), { type: `image/${at('type')}` });
+    await partition.documents.upload('doc.png', new Blob([at('image')]));
     partition.remember(`tide ${at('note')}`, { tags: [at('tag')], source: at('source') });
     partition.doc.getMap('foreign').set('doc', at('foreign'));
     await analyst.once(at('stepkey'), () => at('step'), { partition });

@@ -1,7 +1,7 @@
 import { onTestFinished } from 'vitest';
 import type { Batch, Log, Store } from '../../server/storage/store.js';
 
-type Step = 'open' | 'stream' | 'receipt' | 'append';
+type Step = 'open' | 'stream' | 'storedAnswer' | 'append';
 
 /** A real store that a test can watch, stall and fail. Pass `wrapStore` to `startWorld`. */
 export function watchedStore() {
@@ -24,9 +24,9 @@ export function watchedStore() {
         await hooks.stream?.();
         return log.stream(stream, revision);
       },
-      async receipt(caller, id) {
-        await hooks.receipt?.();
-        return log.receipt(caller, id);
+      async storedAnswer(caller, id) {
+        await hooks.storedAnswer?.();
+        return log.storedAnswer(caller, id);
       },
       async append(batch) {
         await hooks.append?.();
@@ -48,8 +48,8 @@ export function watchedStore() {
           const log = await store.open(name);
           return log && wrapLog(log);
         },
-        async delete(name, receipt) {
-          const epoch = await store.delete(name, receipt);
+        async delete(name, storedAnswer) {
+          const epoch = await store.delete(name, storedAnswer);
           deleted.push(name);
           return epoch;
         },

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { onTestFinished, vi } from 'vitest';
-import { nodeRuntime } from '../../server/runtime.js';
+import { nodeRuntime } from '../../server/base/runtime.js';
 import {
   type ClientMessage,
   decodeServerFrame,

@@ -4,9 +4,10 @@ import { join } from 'node:path';
 import { pino } from 'pino';
 import { onTestFinished, vi } from 'vitest';
 import { type ConnectOptions, connect, createAdmin, type Replica } from '../../client/index.js';
+import { nodeRuntime } from '../../server/base/runtime.js';
 import { openNode } from '../../server/cluster/open.js';
 import type { ServerOptions } from '../../server/index.js';
-import { nodeRuntime } from '../../server/runtime.js';
+import type { ServerFeature } from '../../server/operations/feature.js';
 import { serveStore } from '../../server/server.js';
 import { SqliteStore } from '../../server/storage/sqlite/store.js';
 import type { Store } from '../../server/storage/store.js';
@@ -23,7 +24,7 @@ export function scratchFolder() {
   return folder;
 }
 
-export type WorldOptions = ServerOptions & { wrapStore?: (store: Store) => Store };
+export type WorldOptions = ServerOptions & { features?: readonly ServerFeature[]; wrapStore?: (store: Store) => Store };
 
 /** A real server on a data folder or on Postgres (see postgres.ts). All that a test opens on it is closed at the end. */
 export async function startWorld({ wrapStore = (store) => store, ...options }: WorldOptions = {}) {
@@ -62,11 +63,11 @@ export async function startWorld({ wrapStore = (store) => store, ...options }: W
     workspace: admin.workspace(WORKSPACE),
     join,
 
-    /** Creates the test's workspace. A name that starts with `owner`, `viewer` or `human` has that role or kind. */
+    /** Creates the test's workspace. A name that starts with `owner`, `commenter`, `viewer` or `human` is one. */
     async create(names: string[], setup: Parameters<typeof admin.createWorkspace>[1] = {}) {
       const members = names.map((name) => ({
         name,
-        role: (['owner', 'viewer'] as const).find((role) => name.startsWith(role)),
+        role: (['owner', 'commenter', 'viewer'] as const).find((role) => name.startsWith(role)),
         kind: name.startsWith('human') ? ('human' as const) : undefined,
       }));
       Object.assign(tokens, (await admin.createWorkspace(WORKSPACE, { ...setup, members })).tokens);

@@ -42,7 +42,13 @@ test('routes and their fields are as reported', async () => {
       .slice(2)
       .reduce((at, key) => at[key], components);
   const body = ({ content }: Post['requestBody']) => shape(follow(content['application/json'].schema));
-  const operations = Object.entries<{ post: Post }>(paths).map(([path, { post }]) => {
+  const operations = Object.entries<{ post: Post }>(paths).map(([path, { post, ...others }]) => {
+    const namesIn = ({ parameters }) => parameters.map((one) => (one.$ref ? follow(one) : one).name).join(', ');
+    if (!post)
+      return section(
+        path,
+        Object.entries(others).map(([method, one]) => `${method.toUpperCase()} ${namesIn(one)}`),
+      );
     const headers = post.parameters.map(follow).flatMap((one) => (one.in === 'header' ? one.name : []));
     const traits = [post['x-access'], post['x-effect'], ...(post['x-batchable'] ? ['batchable'] : []), ...headers];
     return section(`POST ${path}`, [
@@ -84,7 +90,7 @@ test('MCP tools and resources are as reported', async () => {
 });
 
 test('error codes are as reported', async () => {
-  const { ERRORS } = await built('shared/protocol/errors.js');
+  const { ERRORS } = await built('shared/base/errors.js');
   const { closeCodeOf } = await built('shared/protocol/messages.js');
   const codes = Object.entries<{ status: number; retryable: boolean }>(ERRORS).map(
     ([code, { status, retryable }]) =>
@@ -94,7 +100,7 @@ test('error codes are as reported', async () => {
 });
 
 test('metrics and their labels are as reported', async () => {
-  const { Metrics } = await built('server/metrics.js');
+  const { Metrics } = await built('server/base/metrics.js');
   // A server shows one of them only if it has Redis, and a metric's labels only once it has a sample.
   const metrics = new Metrics(() => true);
   metrics.decided('value.get', {});

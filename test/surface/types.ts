@@ -28,6 +28,8 @@ const computes = (alias: Declared) => declaredIn(alias, /\/node_modules\/zod\/|\
  * spelt out, so renaming an internal type, or deriving it in another way, changes nothing.
  */
 class Printer {
+  /** Each printed member of a class or interface, by its name with that of its owner. */
+  readonly printedMembers = new Map<string, Declared>();
   readonly #printed = new Map<string, string>();
   readonly #names = new Map<number, string>();
   /** By the type's id, since the compiler forgets an alias such as `z.infer<…>` where it is used. */
@@ -126,12 +128,15 @@ class Printer {
   #members(type: Type): string[] {
     const { checker } = this;
     const inherits = type.isClassOrInterface() || type.getConstructSignatures().length > 0;
+    const owner = type.getSymbol();
     const properties = type
       .getProperties()
       .filter((one) => !one.name.includes('#') && !(inherits && foreign(one)))
       .map((one) => [one.name.replace(/^__@(\w+)@\d+$/, '[Symbol.$1]'), one] as const)
       .sort(([a], [b]) => (a < b ? -1 : 1))
       .map(([name, one]) => {
+        if (owner && owner.flags & (SymbolFlags.Class | SymbolFlags.Interface) && name !== 'prototype')
+          this.printedMembers.set(`${owner.name}.${name}`, one);
         const optional = (one.flags & SymbolFlags.Optional) !== 0;
         const head = `${checker.isReadonlySymbol(one) ? 'readonly ' : ''}${name}${optional ? '?' : ''}`;
         const held = checker.getTypeOfSymbol(one);
@@ -168,8 +173,8 @@ class Printer {
   }
 }
 
-/** All that the entry points in package.json export, read from the built declarations. */
-export function typesReport(root: string) {
+/** Prints all that the entry points in package.json export, from the built declarations, and hands it to `read`. */
+function readTypes<T>(root: string, read: (text: string, printer: Printer) => T) {
   const { exports } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
   const entries = Object.entries<{ types: string; default: string }>(exports);
   const values = entries.map(([, entry]) => createRequire(import.meta.url)(join(root, entry.default)));
@@ -186,13 +191,22 @@ export function typesReport(root: string) {
           .sort(([a], [b]) => (a < b ? -1 : 1)),
       );
     const printer = new Printer(checker, modules.flat());
-    return report(
+    const text = report(
       entries.flatMap(([path], index) => [
         `# coslate${path.slice(1)}`,
         ...(modules[index] ?? []).map(([name, symbol]) => printer.declaration(name, symbol, name in values[index])),
       ]),
     );
+    return read(text, printer);
   } finally {
     api.close();
   }
 }
+
+export const typesReport = (root: string) => readTypes(root, (text) => text);
+
+/** What an editor's tooltip says of each member of a class or interface that a user can reach, exported or not. */
+export const tooltips = (root: string) =>
+  readTypes(root, (_text, { printedMembers, checker }) =>
+    [...printedMembers].map(([name, symbol]) => ({ name, comment: symbol.getDocumentationComment(checker) })),
+  );

@@ -1,11 +1,14 @@
-import { DEFAULT_LIMITS } from '../../../shared/protocol/limits.js';
-import { checkKey } from '../../../shared/protocol/names.js';
-import type { StateChange } from '../../../shared/protocol/operations/sessions.js';
-import { type Slot, same } from '../../../shared/sessions/merge.js';
-import { scopeOf } from '../../../shared/sessions/names.js';
-import { assertJson, freeze } from '../../../shared/state/json.js';
+import { assertJson, freeze } from '../../../shared/base/json.js';
+import { DEFAULT_LIMITS } from '../../../shared/base/limits.js';
+import { checkKey } from '../../../shared/base/names.js';
+import { type Slot, same } from '../../../shared/features/adk/merge.js';
+import { scopeOf } from '../../../shared/features/adk/names.js';
+import type { StateChange } from '../../../shared/features/adk/operations.js';
 
 type State = Record<string, unknown>;
+
+/** Under this key, which no listing shows, a session's state gives the `LiveState` behind it. */
+const LIVE = Symbol('live');
 
 /** How far back a parallel branch's reading is looked for. */
 const VERSIONS = 32;
@@ -59,7 +62,6 @@ function copyOf(key: string, value: unknown): Slot {
  * that they wrote, so this keeps what each of them had read. It merges nothing: the server does.
  */
 export class LiveState {
-  static readonly #byState = new WeakMap<object, LiveState>();
   /** What `session.state` is. */
   readonly state: State;
   readonly #view: State = Object.create(null);
@@ -73,8 +75,8 @@ export class LiveState {
   #writes: Write[] = [];
   #quiet = false;
 
-  static of(state: object): LiveState | undefined {
-    return LiveState.#byState.get(state);
+  static of(state: { readonly [LIVE]?: LiveState } | undefined): LiveState | undefined {
+    return state?.[LIVE]?.state === state ? state?.[LIVE] : undefined;
   }
 
   /** Unless `initial` is `complete`, a key that it lacks may still be stored. */
@@ -93,14 +95,13 @@ export class LiveState {
       return true;
     };
     this.state = new Proxy(this.#view, {
-      get: (view, key) => Reflect.get(view, this.#markRead(key)),
+      get: (view, key) => (key === LIVE ? this : Reflect.get(view, this.#markRead(key))),
       has: (view, key) => Reflect.has(view, this.#markRead(key)),
       set: (_view, key, value) => change(key, value),
       deleteProperty: (_view, key) => change(key, undefined),
       defineProperty: (_view, key, { value, configurable }) => configurable === true && change(key, value),
       preventExtensions: () => false,
     });
-    LiveState.#byState.set(this.state, this);
   }
 
   /** Notes that a reader has seen a key as it is now. */

@@ -1,8 +1,8 @@
 import type { BaseMemoryService, MemoryEntry, SearchMemoryRequest, SearchMemoryResponse, Session } from '@google/adk';
-import type { Hit } from '../../../shared/protocol/operations/memory.js';
-import { spokenSchema } from '../../../shared/protocol/operations/sessions.js';
-import { userWorkspace } from '../../../shared/sessions/names.js';
-import { parseStored } from '../../../shared/state/json.js';
+import { parseStored } from '../../../shared/base/json.js';
+import { userWorkspace } from '../../../shared/features/adk/names.js';
+import { spokenSchema } from '../../../shared/features/adk/operations.js';
+import type { SearchHit } from '../../../shared/protocol/operations/search.js';
 import { type ServiceOptions, unlessMissing, Workspaces } from './workspaces.js';
 
 export interface MemoryServiceOptions extends ServiceOptions {
@@ -11,7 +11,7 @@ export interface MemoryServiceOptions extends ServiceOptions {
 }
 
 /** A note that a person or another agent kept is a memory too. */
-function entryOf({ text, source, author, time }: Hit): MemoryEntry {
+function entryOf({ text, source, author, time }: SearchHit): MemoryEntry {
   const spoken = spokenSchema.safeParse(parseStored(source)).data;
   const date = new Date(spoken?.timestamp ?? time ?? Number.NaN);
   return {
@@ -31,7 +31,7 @@ export class CoslateMemoryService implements BaseMemoryService {
     this.#limit = limit;
   }
 
-  /** A session may be added again as it grows. A model's thoughts are left out. */
+  /** Keeps each event's text as a note, without a model's thoughts. A session may be added again as it grows. */
   async addSessionToMemory({ id, appName, userId, events: all }: Session): Promise<void> {
     const events = all.flatMap(({ id, author, timestamp, content }) => {
       const texts = (content?.parts ?? []).flatMap(({ text, thought }) => (text && !thought ? text : []));
@@ -42,6 +42,7 @@ export class CoslateMemoryService implements BaseMemoryService {
     await this.#workspaces.made(userWorkspace(appName, userId))('session.remember', { id, events });
   }
 
+  /** Searches a user's notes, best first. */
   async searchMemory({ appName, userId, query }: SearchMemoryRequest): Promise<SearchMemoryResponse> {
     const call = this.#workspaces.existing(userWorkspace(appName, userId));
     // The admin key could read members' private notes too.

@@ -8,15 +8,16 @@ interface Accessor extends Pick<State, 'set' | 'update' | 'has' | 'toRecord'> {
   get(key: string, fallback?: unknown): unknown;
 }
 
-let watching = false;
+/** Marks ADK's prototype once it has been wrapped. */
+const WATCHED = Symbol('watched');
 
 /**
  * Makes ADK's `State` tell a Coslate session who reads and writes it. ADK has no hook for that, and without it the
  * writes of parallel agents cannot be matched with what each had read. The state of other services is left alone.
  */
 export function watchReaders(): void {
-  if (watching) return;
-  watching = true;
+  if (WATCHED in State.prototype) return;
+  Object.defineProperty(State.prototype, WATCHED, {});
   // `value` and `delta` are private in ADK's types only.
   const prototype = State.prototype as unknown as Accessor;
   const { get, has, set, update, toRecord } = prototype;

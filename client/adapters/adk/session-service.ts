@@ -11,16 +11,11 @@ import {
   type ListSessionsResponse,
   type Session,
 } from '@google/adk';
-import { CoslateError, messageOf, quote } from '../../../shared/protocol/errors.js';
-import type {
-  Delivery,
-  SessionEvent,
-  SessionRecord,
-  StateConflict,
-} from '../../../shared/protocol/operations/sessions.js';
+import { CoslateError, messageOf, quote } from '../../../shared/base/errors.js';
+import { formatPath, type Json } from '../../../shared/base/json.js';
+import { appWorkspace, scopeOf, userWorkspace, userWorkspacePrefix } from '../../../shared/features/adk/names.js';
+import type { Delivery, SessionEvent, SessionRecord, StateConflict } from '../../../shared/features/adk/operations.js';
 import type { Input, Result } from '../../../shared/protocol/operations/table.js';
-import { appWorkspace, scopeOf, userWorkspace, userWorkspacePrefix } from '../../../shared/sessions/names.js';
-import { formatPath, type Json } from '../../../shared/state/json.js';
 import { type Batch, LiveState } from './live-state.js';
 import { watchReaders } from './readers.js';
 import { type ServiceOptions, unlessMissing, Workspaces } from './workspaces.js';
@@ -53,33 +48,27 @@ const emptySession = ({ id, app, user, updatedAt }: SessionRecord): Session => (
   lastUpdateTime: updatedAt,
 });
 
-/** The ids among the first `length` events of a session's list, so that an append need not search it. */
-const idsIn = new WeakMap<Event[], { ids: Set<string>; length: number }>();
-
-/** Adds an event, or replaces the one with its id. ADK's own code changes the list too. */
-function place(events: Event[], event: Event): void {
-  const known = idsIn.get(events);
-  const { ids, length } = known && known.length <= events.length ? known : { ids: new Set<string>(), length: 0 };
-  for (const { id } of events.slice(length)) ids.add(id);
-  idsIn.set(events, { ids, length: events.length });
-  const index = ids.has(event.id) ? events.findLastIndex(({ id }) => id === event.id) : -1;
-  events[index < 0 ? events.length : index] = event;
-}
-
 function logConflict({ key, path, reason, session }: StateConflict): void {
   const where = session === undefined ? '' : ` in session ${quote(session)}`;
   getLogger().warn(`Conflict at ${quote(formatPath(key, path), 200)}${where}: ${reason}. The later write stands.`);
 }
 
-/** Keeps ADK's sessions on a Coslate server, which merges each state change against what its writer read. */
+/**
+ * Keeps ADK's sessions on a Coslate server, which merges each state change against what its writer read.
+ * @example
+ * const sessionService = new CoslateSessionService({ url, adminKey, counters: ['user:orders'] });
+ * const runner = new Runner({ appName: 'shop', agent, sessionService });
+ */
 export class CoslateSessionService extends BaseSessionService {
   readonly #workspaces: Workspaces;
   readonly #rules: Input<'session.append'>['rules'];
   readonly #onConflict: (conflict: StateConflict) => void;
-  /** The last write in line for each session that has one. They never reject. */
-  readonly #lines = new Map<string, Promise<unknown>>();
+  /** The last queued write of each session that has one. They never reject. */
+  readonly #queues = new Map<string, Promise<unknown>>();
   /** Direct changes that were not stored, until a caller has been told. */
   readonly #failures = new Map<string, unknown>();
+  /** The ids among the first `length` events of a session's list, so that an append need not search it. */
+  readonly #eventIds = new WeakMap<Event[], { ids: Set<string>; length: number }>();
 
   constructor({ counters, lists, whole, onConflict = logConflict, ...options }: SessionServiceOptions) {
     super();
@@ -89,18 +78,23 @@ export class CoslateSessionService extends BaseSessionService {
     watchReaders();
   }
 
+  /** Creates a session, with a random id unless `sessionId` is given. */
   createSession(request: CreateSessionRequest): Promise<Session> {
     return this.#create(request, false);
   }
 
+  /** Gives the session, and creates it if it is missing. Callers that race get the same one. */
   override async getOrCreateSession(request: CreateSessionRequest): Promise<Session> {
     const { sessionId } = request;
     const session = sessionId ? await this.getSession({ ...request, sessionId }) : undefined;
     return session ?? this.#create(request, true);
   }
 
+  /** Gives a session with its events and state, the user's and the app's included, or undefined. */
   async getSession({ appName, userId, sessionId: id, config }: GetSessionRequest): Promise<Session | undefined> {
-    await this.#settled(keyOf(appName, userId, id));
+    const key = keyOf(appName, userId, id);
+    await this.#queues.get(key);
+    this.#raise(key);
     // ADK takes 0 to mean no filter.
     const filter = { last: config?.numRecentEvents || undefined, after: config?.afterTimestamp || undefined };
     const call = this.#workspaces.existing(userWorkspace(appName, userId));
@@ -108,14 +102,9 @@ export class CoslateSessionService extends BaseSessionService {
     return found && this.#open(found);
   }
 
-  async listSessions({
-    appName,
-    userId,
-    limit,
-    offset = 0,
-    page,
-    order,
-  }: ListSessionsRequest): Promise<ListSessionsResponse> {
+  /** Lists sessions, without their events or state. With no `userId`, it asks every user's workspace. */
+  async listSessions(options: ListSessionsRequest): Promise<ListSessionsResponse> {
+    const { appName, userId, limit, offset = 0, page, order } = options;
     const names =
       userId === undefined
         ? await this.#workspaces.startingWith(userWorkspacePrefix(appName))
@@ -140,10 +129,11 @@ export class CoslateSessionService extends BaseSessionService {
     };
   }
 
+  /** Deletes a session. One that does not exist is no error. */
   async deleteSession({ appName, userId, sessionId: id }: DeleteSessionRequest): Promise<void> {
     const key = keyOf(appName, userId, id);
     const call = this.#workspaces.existing(userWorkspace(appName, userId));
-    await this.#inLine(key, () => call('session.delete', { id }).catch(unlessMissing));
+    await this.#enqueue(key, () => call('session.delete', { id }).catch(unlessMissing));
     this.#failures.delete(key);
   }
 
@@ -158,14 +148,14 @@ export class CoslateSessionService extends BaseSessionService {
     await this.#send(session, batch, { ...event, actions: { ...event.actions, stateDelta } });
     if (event.actions && Object.keys(stateDelta).length < Object.keys(delta).length)
       event.actions.stateDelta = stateDelta;
-    place(session.events, event);
+    this.#upsert(session.events, event);
     session.lastUpdateTime = event.timestamp;
     return event;
   }
 
   /** Resolves once all direct changes to sessions' state are on disk, and rejects if one was not stored. */
   async saved(): Promise<void> {
-    await Promise.all(this.#lines.values());
+    await Promise.all(this.#queues.values());
     for (const key of this.#failures.keys()) this.#raise(key);
   }
 
@@ -173,6 +163,16 @@ export class CoslateSessionService extends BaseSessionService {
   async conflicts({ appName, userId }: { appName: string; userId?: string }): Promise<readonly StateConflict[]> {
     const name = userId === undefined ? appWorkspace(appName) : userWorkspace(appName, userId);
     return (await this.#workspaces.existing(name)('session.conflicts', {}).catch(unlessMissing))?.conflicts ?? [];
+  }
+
+  /** Adds an event, or replaces the one with its id. ADK's own code changes the list too. */
+  #upsert(events: Event[], event: Event): void {
+    const known = this.#eventIds.get(events);
+    const { ids, length } = known && known.length <= events.length ? known : { ids: new Set<string>(), length: 0 };
+    for (const { id } of events.slice(length)) ids.add(id);
+    this.#eventIds.set(events, { ids, length: events.length });
+    const index = ids.has(event.id) ? events.findLastIndex(({ id }) => id === event.id) : -1;
+    events[index < 0 ? events.length : index] = event;
   }
 
   async #create(
@@ -202,7 +202,7 @@ export class CoslateSessionService extends BaseSessionService {
     const key = keyOf(session.appName, session.userId, session.id);
     const live: LiveState = new LiveState(state, complete, () => {
       // Its turn comes after the present run of code, so neighbouring changes share a commit.
-      void this.#inLine(key, async () => {
+      void this.#enqueue(key, async () => {
         const batch = live.direct();
         if (batch.changes.length === 0) return;
         await this.#store(session, batch).catch((error: unknown) => {
@@ -232,7 +232,7 @@ export class CoslateSessionService extends BaseSessionService {
       batch.failed();
       throw new CoslateError('invalid_input', `The event cannot be written as JSON: ${messageOf(cause)}.`, { cause });
     }
-    await this.#inLine(keyOf(session.appName, session.userId, session.id), () => this.#store(session, batch, copy));
+    await this.#enqueue(keyOf(session.appName, session.userId, session.id), () => this.#store(session, batch, copy));
   }
 
   async #store(session: Session, batch: Batch, event?: SessionEvent): Promise<void> {
@@ -264,17 +264,12 @@ export class CoslateSessionService extends BaseSessionService {
     return state;
   }
 
-  #inLine<T>(key: string, write: () => Promise<T>): Promise<T> {
-    const result = (this.#lines.get(key) ?? Promise.resolve()).then(write);
-    const leave = (): unknown => this.#lines.get(key) === done && this.#lines.delete(key);
+  #enqueue<T>(key: string, write: () => Promise<T>): Promise<T> {
+    const result = (this.#queues.get(key) ?? Promise.resolve()).then(write);
+    const leave = (): unknown => this.#queues.get(key) === done && this.#queues.delete(key);
     const done: Promise<unknown> = result.then(leave, leave);
-    this.#lines.set(key, done);
+    this.#queues.set(key, done);
     return result;
-  }
-
-  async #settled(key: string): Promise<void> {
-    await this.#lines.get(key);
-    this.#raise(key);
   }
 
   #raise(key: string): void {

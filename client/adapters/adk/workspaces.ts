@@ -1,6 +1,6 @@
-import { CoslateError } from '../../../shared/protocol/errors.js';
+import { ignoring } from '../../../shared/base/errors.js';
 import type { Call } from '../../../shared/protocol/operations/table.js';
-import { type Admin, type AdminOptions, createAdmin } from '../../replica/admin.js';
+import { type Admin, type AdminOptions, createAdmin } from '../../admin.js';
 
 export interface ServiceOptions extends AdminOptions {
   /** How long one request may take, with its retries. By default 30 seconds. */
@@ -8,9 +8,7 @@ export interface ServiceOptions extends AdminOptions {
 }
 
 /** Gives `undefined` for a workspace or a session that does not exist. */
-export function unlessMissing(error: unknown): undefined {
-  if (!(error instanceof CoslateError && error.code === 'not_found')) throw error;
-}
+export const unlessMissing = ignoring('not_found');
 
 /** The workspaces of apps and users, over HTTP. Each is made by the first write that needs it. */
 export class Workspaces {
@@ -37,7 +35,7 @@ export class Workspaces {
   }
 
   async startingWith(prefix: string): Promise<string[]> {
-    const all = await this.#admin.listWorkspaces(this.#deadline());
+    const all = await this.#admin.listWorkspaces({ prefix, ...this.#deadline() });
     return all.map(({ name }) => name).filter((name) => name.startsWith(prefix));
   }
 

@@ -16,7 +16,7 @@ const parsed = new WeakMap<readonly Source[], Corpus>();
 export class Corpus {
   readonly chapters: readonly Chapter[];
   readonly entries: readonly Entry[];
-  readonly #frequency = new Map<string, number>();
+  readonly #frequency: ReadonlyMap<string, number>;
   readonly #averageLength: number;
 
   /** Parses a list of sources once, however many skills use it. Their order makes no difference. */
@@ -42,9 +42,7 @@ export class Corpus {
         return { chapter, passage, counts: tally(all), length: all.length };
       });
     });
-    for (const { counts } of this.entries) {
-      for (const term of counts.keys()) this.#frequency.set(term, (this.#frequency.get(term) ?? 0) + 1);
-    }
+    this.#frequency = tally(this.entries.flatMap(({ counts }) => [...counts.keys()]));
     this.#averageLength = this.entries.reduce((sum, entry) => sum + entry.length, 0) / this.entries.length;
   }
 
@@ -86,10 +84,8 @@ export class Corpus {
       throw new SkillError('The sources hold no prose to write from. Choose a folder with Markdown or text files.');
     }
     if (this.scores(topic).size > 0) return;
-    const suggestions = this.keywords(
-      this.entries.map((entry) => entry.passage),
-      8,
-    );
+    const passages = this.entries.map((entry) => entry.passage);
+    const suggestions = this.keywords(passages, 8);
     throw new SkillError(
       `Nothing in the sources matches the topic "${excerpt(topic, 80)}". ` +
         `Try words that they use, such as: ${suggestions.join(', ')}.`,
@@ -101,4 +97,18 @@ function tally(items: readonly string[]): Map<string, number> {
   const counts = new Map<string, number>();
   for (const item of items) counts.set(item, (counts.get(item) ?? 0) + 1);
   return counts;
+}
+
+/** The topic that was asked for, or else the title of the front page or the longest file. Throws unless it is covered. */
+export function chooseTopic(sources: readonly Source[], asked?: string): string {
+  const corpus = Corpus.of(sources);
+  const weights = new Map<string, number>();
+  for (const { path, trail, passages } of corpus.chapters) {
+    const title = trail[0] ?? '';
+    const weight = /^(readme|index)(\.\w+)?$/i.test(path) ? Number.POSITIVE_INFINITY : sizeOf(passages);
+    weights.set(title, (weights.get(title) ?? 0) + weight);
+  }
+  const topic = asked ?? [...weights].sort((a, b) => b[1] - a[1])[0]?.[0] ?? '';
+  corpus.assertCovers(topic);
+  return topic;
 }

@@ -1,7 +1,6 @@
-import { fromMarkdown } from 'mdast-util-from-markdown';
-import { type BlockKind, kindOf, span } from './markdown.js';
+import { type BlockKind, spansOf } from './markdown.js';
 import type { Snippet } from './skills.js';
-import { coverage, sentences, terms, words } from './words.js';
+import { sentences, words } from './words.js';
 
 /** A sentence, list item or table row. `start` and `end` are offsets in the draft as it was parsed. */
 export type Piece = { text: string; start: number; end: number };
@@ -26,10 +25,9 @@ export function compose(snippets: readonly Snippet[]): string {
 }
 
 export function parseDraft(draft: string): Part[] {
-  return fromMarkdown(draft).children.map((node) => {
-    const [start, end] = span(node);
+  return spansOf(draft).map(({ start, end, items, ...span }) => {
     const raw = draft.slice(start, end);
-    const kind = CITATION.test(raw) ? 'citation' : kindOf(node, raw);
+    const kind = CITATION.test(raw) ? 'citation' : span.kind;
     let head = '';
     let texts = [raw];
     if (kind === 'paragraph') texts = sentences(raw);
@@ -38,10 +36,7 @@ export function parseDraft(draft: string): Part[] {
       head = lines.slice(0, 2).join('');
       texts = lines.slice(2);
     }
-    if (node.type === 'list') {
-      const starts = node.children.map((item, i) => (i === 0 ? start : span(item)[0]));
-      texts = starts.map((from, i) => draft.slice(from, starts[i + 1] ?? end));
-    }
+    if (kind === 'list') texts = items.map((from, i) => draft.slice(from, items[i + 1] ?? end));
     let cursor = start + head.length;
     const pieces = texts.map((text) => {
       cursor += text.length;
@@ -66,10 +61,4 @@ export function renderDraft(parts: readonly Part[]): string {
 
 export function wordCount(part: Part): number {
   return words(textOf(part)).length;
-}
-
-/** The snippets that hold nearly all the words of a text. */
-export function supporting(text: string, snippets: readonly Snippet[]): Snippet[] {
-  const wanted = new Set(terms(text));
-  return snippets.filter(({ content }) => coverage(wanted, new Set(terms(content))) >= 0.8);
 }

@@ -19,7 +19,13 @@ export async function openEndpoint(settings: ModelOptions): Promise<Endpoint> {
   if (!URL.canParse(baseUrl) || !/^https?:/i.test(baseUrl)) {
     throw new SkillError("The model's base URL is not an http(s) URL. Give one such as http://127.0.0.1:11434/v1.");
   }
-  const [{ generateText, streamText }, { createOpenAICompatible }] = await loadSdk();
+  const [{ generateText, streamText }, { createOpenAICompatible }] = await Promise.all([
+    import('ai'),
+    import('@ai-sdk/openai-compatible'),
+  ]).catch((cause) => {
+    const remedy = 'Run: npm install ai@6 @ai-sdk/openai-compatible@2';
+    throw new SkillError(`Using a model needs the Vercel AI SDK, which could not be loaded. ${remedy}`, { cause });
+  });
   const provider = createOpenAICompatible({ name: 'endpoint', baseURL: baseUrl, apiKey, includeUsage: true });
   // The SDK warns on the console, and this global is its only switch. An application's own choice stands.
   globalThis.AI_SDK_LOG_WARNINGS ??= false;
@@ -70,17 +76,6 @@ export async function openEndpoint(settings: ModelOptions): Promise<Endpoint> {
   };
 }
 
-async function loadSdk(): Promise<[typeof import('ai'), typeof import('@ai-sdk/openai-compatible')]> {
-  try {
-    return await Promise.all([import('ai'), import('@ai-sdk/openai-compatible')]);
-  } catch (cause) {
-    throw new SkillError(
-      'Using a model needs the Vercel AI SDK, which could not be loaded. Run: npm install ai@6 @ai-sdk/openai-compatible@2',
-      { cause },
-    );
-  }
-}
-
 function explain(failure: unknown, { model, baseUrl, apiKey }: ModelOptions): SkillError {
   const cause = field(failure, 'lastError') ?? failure;
   const status = field(cause, 'statusCode');
@@ -95,9 +90,8 @@ function explain(failure: unknown, { model, baseUrl, apiKey }: ModelOptions): Sk
     return error(apiKey ? `refused the API key (${status}). Check the key.` : `needs an API key (${status}). Set one.`);
   }
   if (status === 404 || (status === 400 && /model.*(not found|not exist)|(unknown|invalid) model/i.test(message))) {
-    return error(
-      `does not serve "${model}" (${status}). Check the model's name, and the URL, which often ends in /v1.`,
-    );
+    const remedy = "Check the model's name, and the URL, which often ends in /v1.";
+    return error(`does not serve "${model}" (${status}). ${remedy}`);
   }
   if (status === 429) return error(`is over its rate limit or quota (${detail}). Wait, then run again.`);
   if (/cannot connect|fetch failed/i.test(message)) {
@@ -106,6 +100,4 @@ function explain(failure: unknown, { model, baseUrl, apiKey }: ModelOptions): Sk
   return error(`failed (${detail}). Check that it is OpenAI-compatible and healthy, then run again.`);
 }
 
-function field(value: unknown, name: string): unknown {
-  return typeof value === 'object' && value !== null ? Reflect.get(value, name) : undefined;
-}
+const field = (value: unknown, name: string): unknown => Reflect.get(Object(value), name);

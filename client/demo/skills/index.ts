@@ -1,5 +1,4 @@
-export type { ModelOptions } from './endpoint.js';
+export { chooseTopic } from './corpus.js';
 export { modelSkills } from './model.js';
 export { ruleBasedSkills } from './rules.js';
 export * from './skills.js';
-export { chooseTopic } from './topic.js';

@@ -1,6 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import type { Nodes, RootContent } from 'mdast';
-import { fromMarkdown } from 'mdast-util-from-markdown';
+import MarkdownIt, { type Token } from 'markdown-it/browser';
 import type { Source } from './skills.js';
 import { words } from './words.js';
 
@@ -9,18 +8,35 @@ export type BlockKind = 'heading' | 'paragraph' | 'list' | 'table' | 'quote' | '
 /** A top-level block of a source. `raw` is as written, while `markdown` depends on nothing else in its file. */
 export type Block = { kind: BlockKind; depth: number; raw: string; markdown: string; plain: string; linkShare: number };
 
+/** Where a top-level block stands in its text. `items` has the offset of each item of a list. */
+type Span = { kind: BlockKind; start: number; end: number; items: number[]; tokens: [Token, ...Token[]] };
+
 const ABSOLUTE_URL = /^(https?:|mailto:)/i;
-const HTML_TAG = /^<(!--|\/?(a|b|i|u|p|br|em|img|kbd|sub|sup|code|span|div|small|strong|details|summary)\b)/i;
-
-export function span(node: Nodes): [start: number, end: number] {
-  return [node.position?.start.offset ?? 0, node.position?.end.offset ?? 0];
-}
-
+const HTML_TAG = /^\s*<(!--|\/?(a|b|i|u|p|br|em|img|kbd|sub|sup|code|span|div|small|strong|details|summary)\b)/i;
 /** CommonMark has no tables, so one arrives as a paragraph whose second line is a rule. */
-export function kindOf(node: RootContent, raw: string): BlockKind {
-  if (node.type === 'paragraph') return /^.*\|.*\n[ |:]*-[ |:-]*(\n|$)/.test(raw) ? 'table' : 'paragraph';
-  if (node.type === 'blockquote') return 'quote';
-  return node.type === 'heading' || node.type === 'list' || node.type === 'code' ? node.type : 'other';
+const TABLE = /^.*\|.*\n[ |:]*-[ |:-]*(\n|$)/;
+const KINDS: Record<string, BlockKind> = { p: 'paragraph', ul: 'list', ol: 'list', blockquote: 'quote', code: 'code' };
+
+// Without these rules, the tokens keep line breaks, escapes and link definitions as they were written.
+const parser = new MarkdownIt('commonmark').disable(['newline', 'text_join', 'strip_references']);
+parser.normalizeLink = (url) => url.replaceAll(' ', '%20').replaceAll('(', '%28').replaceAll(')', '%29');
+
+export function spansOf(text: string): Span[] {
+  const lines = [0, ...[...text.matchAll(/\r\n?|\n/g)].map((end) => end.index + end[0].length)];
+  const spans: Span[] = [];
+  for (const token of parser.parse(text, {})) {
+    const [start = 0, next] = token.map?.map((line) => lines[line]) ?? [];
+    if (token.level > 0 || token.nesting < 0) {
+      spans.at(-1)?.tokens.push(token);
+      if (token.level === 1 && token.type === 'list_item_open') spans.at(-1)?.items.push(start);
+      continue;
+    }
+    const raw = text.slice(start, next).trimEnd();
+    const kind = token.type === 'heading_open' ? 'heading' : (KINDS[token.tag] ?? 'other');
+    const isTable = kind === 'paragraph' && TABLE.test(raw);
+    spans.push({ kind: isTable ? 'table' : kind, start, end: start + raw.length, items: [], tokens: [token] });
+  }
+  return spans;
 }
 
 export function readBlocks(source: Source): Block[] {
@@ -30,18 +46,16 @@ export function readBlocks(source: Source): Block[] {
     .replace(/\r\n?/g, '\n')
     .replace(/(?<=^ *(#{1,6}|[-*+>]|\d+\.))\u00a0/gm, ' ');
   const text = /\.te?xt$/i.test(source.path) ? fromPlainText(unix) : unix.replace(/^---\n\w[\s\S]*?\n---\n/, '');
-  const nodes = fromMarkdown(text).children;
-  const urls = new Map(nodes.flatMap((node) => (node.type === 'definition' ? [[node.identifier, node.url]] : [])));
-  return nodes.map((node) => {
-    const raw = text.slice(...span(node));
-    const kind = kindOf(node, raw);
-    const plain = plainText(node).replace(/\s+/g, ' ').trim();
-    let markdown = portable(node, text, urls).trim();
+  const lines = text.split('\n');
+  return spansOf(text).map(({ kind, start, end, tokens }) => {
+    const plain = tokens.map(plainText).join(' ').replace(/\s+/g, ' ').trim();
+    let markdown = kind === 'code' ? fenced(tokens[0]) : portableBlock(tokens, lines);
     if (kind === 'paragraph') markdown = markdown.replace(/\\?[ \t]*\n\s*/g, ' ');
     if (kind === 'table')
       markdown = markdown.replace(/ {2,}(?=\|)|(?<=\|) {2,}/g, ' ').replace(/-{4,}(?=:? ?\|)/g, '---');
-    const linkShare = words(linkText(node)).length / Math.max(1, words(plain).length);
-    return { kind, depth: node.type === 'heading' ? node.depth : 0, raw, markdown, plain, linkShare };
+    const linkShare = words(tokens.map(linkText).join(' ')).length / Math.max(1, words(plain).length);
+    const depth = kind === 'heading' ? Number(tokens[0].tag.slice(1)) : 0;
+    return { kind, depth, raw: text.slice(start, end), markdown, plain, linkShare };
   });
 }
 
@@ -54,44 +68,55 @@ function fromPlainText(text: string): string {
     .join('\n\n');
 }
 
-function plainText(node: Nodes): string {
-  if (node.type === 'html') return '';
-  if (node.type === 'break') return ' ';
-  if ('value' in node) return node.value;
-  if (!('children' in node)) return '';
-  const isContainer = ['root', 'list', 'listItem', 'blockquote'].includes(node.type);
-  return node.children.map(plainText).join(isContainer ? ' ' : '');
+function plainText({ type, content, children }: Token): string {
+  if (type === 'image' || type.startsWith('html')) return '';
+  return type === 'hardbreak' ? ' ' : (children?.map(plainText).join('') ?? content);
 }
 
-function linkText(node: Nodes): string {
-  if (node.type === 'link' || node.type === 'linkReference') return plainText(node);
-  return 'children' in node ? node.children.map(linkText).join(' ') : '';
+function linkText({ children }: Token): string {
+  let [depth, text] = [0, ''];
+  for (const token of children ?? []) {
+    if (token.tag === 'a') depth += token.nesting;
+    text += depth > 0 ? plainText(token) : ' ';
+  }
+  return text;
 }
 
-/** The node as written, with references resolved, and without images, HTML and links that only work in its folder. */
-function portable(node: Nodes, text: string, urls: ReadonlyMap<string, string>): string {
-  const [start, end] = span(node);
-  const raw = text.slice(start, end);
-  if (node.type === 'image' || node.type === 'imageReference') return '';
-  if (node.type === 'html') return HTML_TAG.test(raw) ? (/^<br/i.test(raw) ? ' ' : '') : raw.replaceAll('<', '\\<');
-  if (node.type === 'text') return raw.replace(/\[\^[^\]]+\]:?| ?⇗/g, '');
-  if (node.type === 'code' && node.position?.start.column === 1) {
-    const fence = '`'.repeat(Math.max(3, ...(node.value.match(/`+/g) ?? []).map((run) => run.length + 1)));
-    return `${fence}${node.lang ?? ''}\n${node.value.trimEnd()}\n${fence}`;
+function fenced({ content, info }: Token): string {
+  const fence = '`'.repeat(Math.max(3, ...(content.match(/`+/g) ?? []).map((run) => run.length + 1)));
+  return `${fence}${info.trim().split(/\s/)[0]}\n${content.trimEnd()}\n${fence}`;
+}
+
+/** The block's lines with their words made portable. The marks of lists and quotations before them stay. */
+function portableBlock(tokens: Span['tokens'], all: readonly string[]): string {
+  const [first = 0, last] = tokens[0].map ?? [];
+  const lines = all.slice(first, last);
+  for (const token of tokens.filter(({ type }) => type === 'inline' || type === 'html_block')) {
+    const changed = portable(token.children ?? [token]).split('\n');
+    for (const [i, written] of token.content.replace(/\n$/, '').split('\n').entries()) {
+      const at = (token.map?.[0] ?? 0) - first + i;
+      const line = lines[at]?.replace(written.trim(), () => changed[i]?.trimStart() ?? '') ?? '';
+      lines[at] = i < changed.length ? line : '\0';
+    }
   }
-  if (node.type === 'link' || node.type === 'linkReference') {
-    const url = node.type === 'link' ? node.url : (urls.get(node.identifier) ?? '');
-    const label = node.children.map((child) => portable(child, text, urls)).join('');
-    if (label === '' || !ABSOLUTE_URL.test(url)) return label;
-    return `[${label}](${url.replaceAll(' ', '%20').replaceAll('(', '%28').replaceAll(')', '%29')})`;
+  const kept = lines.filter((line) => line !== '\0');
+  return kept.join('\n').trim();
+}
+
+/** Inline tokens as written, with references resolved, and without images, HTML and links that only work in a folder. */
+function portable(tokens: readonly Token[]): string {
+  const parts: string[] = [];
+  for (const [i, { type, content, markup }] of tokens.entries()) {
+    if (type === 'link_close') {
+      const opened = tokens.findLastIndex((token, at) => at < i && token.type === 'link_open');
+      const [label, url] = [parts.slice(opened).join(''), `${tokens[opened]?.attrGet('href')}`];
+      parts.fill('', opened).push(label !== '' && ABSOLUTE_URL.test(url) ? `[${label}](${url})` : label);
+    } else if (type.startsWith('html')) {
+      parts.push(HTML_TAG.test(content) ? (/^<br/i.test(content) ? ' ' : '') : content.replaceAll('<', '\\<'));
+    } else if (type === 'code_inline')
+      parts.push(`${markup}${content.replace(/^(`.*|.*`| .*\S.* )$/, ' $& ')}${markup}`);
+    else if (type === 'text') parts.push(content.replace(/\[\^[^\]]+\]:?| ?⇗/g, ''));
+    else parts.push(type === 'hardbreak' ? '\\\n' : type === 'link_open' ? '' : markup);
   }
-  if (!('children' in node)) return raw;
-  let result = '';
-  let cursor = start;
-  for (const child of node.children) {
-    const [from, to] = span(child);
-    result += text.slice(cursor, from) + portable(child, text, urls);
-    cursor = to;
-  }
-  return result + text.slice(cursor, end);
+  return parts.join('');
 }

@@ -57,12 +57,8 @@ export function planOutline(corpus: Corpus, topic: string): SectionPlan[] {
     if (!chosen.some((other) => other === chapter || saysTheSame(chapter, other))) chosen.push(chapter);
   }
   const paths = [...new Set(chosen.map((chapter) => chapter.path))];
-  const body = chosen
-    .slice(1)
-    .sort(
-      (a, b) =>
-        paths.indexOf(a.path) - paths.indexOf(b.path) || corpus.chapters.indexOf(a) - corpus.chapters.indexOf(b),
-    );
+  const inSourceOrder = corpus.chapters.filter((chapter) => chapter !== intro && chosen.includes(chapter));
+  const body = inSourceOrder.sort((a, b) => paths.indexOf(a.path) - paths.indexOf(b.path));
   const taken = new Set<string>();
   return [intro, ...body].map((chapter) => {
     const preferred = titleOf(corpus, chapter, intro);
@@ -158,7 +154,6 @@ function titleOf(corpus: Corpus, chapter: Chapter, intro: Chapter): string {
   const parent = isForeign ? undefined : headings.findLast((above) => !/^(api|usage|examples?)$/i.test(above));
   const owner = parent ?? fileTitle.split(/: | [-–—] /)[0] ?? fileTitle;
   const [ofOwner, own] = [new Set(terms(owner)), new Set(terms(heading))];
-  return coverage(ofOwner, own) === 1 || coverage(own, ofOwner) === 1
-    ? heading
-    : `${owner}${/[?!]$/.test(owner) ? '' : ':'} ${heading}`;
+  if (coverage(ofOwner, own) === 1 || coverage(own, ofOwner) === 1) return heading;
+  return `${owner}${/[?!]$/.test(owner) ? '' : ':'} ${heading}`;
 }

@@ -1,6 +1,6 @@
 import type { Corpus, Entry } from './corpus.js';
 import { sizeOf } from './passages.js';
-import { type ResearchTask, type SectionPlan, SkillError, type Skills, type Snippet } from './skills.js';
+import { asSkill, type ResearchTask, type SectionPlan, SkillError, type Skills, type Snippet } from './skills.js';
 import { coverage, subjectTerms, terms } from './words.js';
 
 const SECTION_WORDS = 300;
@@ -8,18 +8,11 @@ const THIN_SECTION_WORDS = 50;
 const MAX_PASSAGES = 6;
 const MAX_EXAMPLES = 3;
 
+export const snippetOf = (entry: Entry): Snippet => ({ source: entry.chapter.source, content: entry.passage.markdown });
+
 /** The skills that search the sources. They are the same with a model and without. */
 export function retrieval(corpus: Corpus): Pick<Skills, 'research' | 'lookUp'> {
-  return {
-    async research(task, options) {
-      options?.signal?.throwIfAborted();
-      return research(corpus, task);
-    },
-    async lookUp(task, options) {
-      options?.signal?.throwIfAborted();
-      return lookUp(corpus, task);
-    },
-  };
+  return { research: asSkill((task) => research(corpus, task)), lookUp: asSkill((task) => lookUp(corpus, task)) };
 }
 
 /**
@@ -45,10 +38,7 @@ function research(corpus: Corpus, { topic, outline, title }: ResearchTask): Snip
     const position = entry.chapter.passages.indexOf(entry.passage);
     return position === 0 ? Number.MAX_VALUE : (1 + relevance(entry)) / (3 + position);
   };
-  const picked = fill(
-    named.toSorted((a, b) => priority(b) - priority(a)),
-    MAX_PASSAGES,
-  );
+  const picked = fill(named.toSorted((a, b) => priority(b) - priority(a)));
 
   let found: Entry[] = [];
   if (sizeOf(picked.map((entry) => entry.passage)) < THIN_SECTION_WORDS) {
@@ -60,16 +50,10 @@ function research(corpus: Corpus, { topic, outline, title }: ResearchTask): Snip
       .filter((entry) => picked.length === 0 || supplements(entry, subject))
       .sort((a, b) => fit(b) - fit(a));
     const floor = candidates[0] ? fit(candidates[0]) * 0.6 : 0;
-    found = fill(
-      candidates.filter((entry) => fit(entry) >= floor),
-      picked.length === 0 ? MAX_PASSAGES : 1,
-    );
+    const close = candidates.filter((entry) => fit(entry) >= floor);
+    found = fill(close, picked.length === 0 ? MAX_PASSAGES : 1);
   }
-  return [picked, found].flatMap((group) =>
-    corpus.entries
-      .filter((entry) => group.includes(entry))
-      .map(({ chapter, passage }) => ({ source: chapter.source, content: passage.markdown })),
-  );
+  return [picked, found].flatMap((group) => corpus.entries.filter((entry) => group.includes(entry))).map(snippetOf);
 }
 
 /** The passage that best answers a question, if one speaks of most of it and is not in `known` already. */
@@ -85,7 +69,7 @@ export function lookUp(corpus: Corpus, { question, known }: { question: string; 
     .filter(({ passage }) => coverage(new Set(terms(passage.prose)), present) < 0.8)
     .sort((a, b) => score(b) - score(a))
     .slice(0, 1)
-    .map(({ chapter, passage }) => ({ source: chapter.source, content: passage.markdown }));
+    .map(snippetOf);
 }
 
 /** True for the opening of another chapter that speaks of the whole subject in its own words. */
@@ -95,7 +79,7 @@ function supplements({ chapter, passage }: Entry, subject: ReadonlySet<string>):
 }
 
 /** Takes entries in order while they fit a section. One that leans on the passage before waits for that one. */
-function fill(ranked: readonly Entry[], limit: number): Entry[] {
+function fill(ranked: readonly Entry[], limit = MAX_PASSAGES): Entry[] {
   const picked: Entry[] = [];
   const fits = (entry: Entry): boolean => {
     const passages = picked.map(({ passage }) => passage);

@@ -1,13 +1,4 @@
-import {
-  CITATION_NEEDED,
-  NOTHING_FOUND,
-  type Part,
-  type Piece,
-  parseDraft,
-  supporting,
-  textOf,
-  wordCount,
-} from './draft.js';
+import { CITATION_NEEDED, NOTHING_FOUND, type Part, type Piece, parseDraft, textOf, wordCount } from './draft.js';
 import { LEAD_IN } from './passages.js';
 import type { Fault, ReviewTask, Snippet } from './skills.js';
 import { coverage, queryTerms, terms } from './words.js';
@@ -129,6 +120,12 @@ function isCited(part: Part, following: readonly Part[], snippets: readonly Snip
   const cited = snippets.filter(({ source }) => textOf(next).includes(`\`${source}\``));
   // A source that a revision brought in is not among the snippets, so its citation is taken on trust.
   return next === following[0] || cited.length === 0 || supporting(text, cited).length > 0;
+}
+
+/** The snippets that hold nearly all the words of a text. */
+export function supporting(text: string, snippets: readonly Snippet[]): Snippet[] {
+  const wanted = new Set(terms(text));
+  return snippets.filter(({ content }) => coverage(wanted, new Set(terms(content))) >= 0.8);
 }
 
 /** The piece, with as much of the text before it as makes it occur once. It always ends where the piece ends. */

@@ -7,12 +7,11 @@ import {
   type Piece,
   parseDraft,
   renderDraft,
-  supporting,
   textOf,
   wordCount,
 } from './draft.js';
-import { lookUp } from './research.js';
-import { introduces, occursOnce, VERDICTS, wordLimit } from './review.js';
+import { lookUp, snippetOf } from './research.js';
+import { introduces, occursOnce, supporting, VERDICTS, wordLimit } from './review.js';
 import type { Fault, Reply, ReviseTask, Revision } from './skills.js';
 import { terms } from './words.js';
 
@@ -131,11 +130,8 @@ class Editor {
   #cite(part: Part): Reply {
     const last = part.pieces.at(-1);
     if (!last) return done('That passage was removed.');
-    const everything = this.#corpus.entries.map(({ chapter, passage }) => ({
-      source: chapter.source,
-      content: passage.markdown,
-    }));
-    const source = supporting(textOf(part), [...this.#task.snippets, ...everything])[0]?.source;
+    const source = supporting(textOf(part), [...this.#task.snippets, ...this.#corpus.entries.map(snippetOf)])[0]
+      ?.source;
     if (source === undefined) {
       last.text = `${last.text.trimEnd()} ${CITATION_NEEDED}`;
       return done('No source says this, so I kept it and marked it as needing a citation.');

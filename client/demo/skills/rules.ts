@@ -4,7 +4,7 @@ import { planOutline } from './outline.js';
 import { retrieval } from './research.js';
 import { review } from './review.js';
 import { revise } from './revise.js';
-import type { Skills, Source } from './skills.js';
+import { asSkill, type Skills, type Source } from './skills.js';
 
 /** Skills that select and edit the sources' own sentences. The same task always gives the same result. */
 export function ruleBasedSkills(sources: readonly Source[]): Skills {
@@ -12,10 +12,7 @@ export function ruleBasedSkills(sources: readonly Source[]): Skills {
   return {
     label: 'rule-based, no model',
     takesWishes: false,
-    async plan({ topic }, options) {
-      options?.signal?.throwIfAborted();
-      return planOutline(corpus, topic);
-    },
+    plan: asSkill(({ topic }) => planOutline(corpus, topic)),
     ...retrieval(corpus),
     async *draft(task, options) {
       // One at a time, because a later comment may quote what an earlier one brought in.
@@ -28,13 +25,7 @@ export function ruleBasedSkills(sources: readonly Source[]): Skills {
         yield token;
       }
     },
-    async review(task, options) {
-      options?.signal?.throwIfAborted();
-      return review(task);
-    },
-    async revise(task, options) {
-      options?.signal?.throwIfAborted();
-      return revise(corpus, task);
-    },
+    review: asSkill(review),
+    revise: asSkill((task) => revise(corpus, task)),
   };
 }

@@ -69,3 +69,11 @@ export interface Skills {
 export class SkillError extends Error {
   override readonly name = 'SkillError';
 }
+
+/** Makes a skill of a plain function. Like one that asks a model, it rejects once its signal has aborted. */
+export const asSkill =
+  <Task, Result>(work: (task: Task) => Result) =>
+  async (task: Task, options?: CallOptions): Promise<Result> => {
+    options?.signal?.throwIfAborted();
+    return work(task);
+  };

@@ -17,12 +17,9 @@ const STEM_LETTERS = 7;
 
 /** Lower-case words, also in scripts that put no spaces between them. Link targets are not words. */
 export function words(text: string): string[] {
-  const runs =
-    text
-      .replace(/\]\([^)\s]*\)|https?:\/\/\S+/g, ' ')
-      .normalize('NFKC')
-      .toLowerCase()
-      .match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
+  const unlinked = text.replace(/\]\([^)\s]*\)|https?:\/\/\S+/g, ' ');
+  const folded = unlinked.normalize('NFKC').toLowerCase();
+  const runs = folded.match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
   return runs.flatMap((run) => (UNSPACED.test(run) ? [...segmenter.segment(run)].map((part) => part.segment) : run));
 }
 
@@ -85,11 +82,10 @@ export function coverage(part: ReadonlySet<string>, whole: ReadonlySet<string>):
 
 /** Splits Markdown into sentences that join back into it. Never splits code, a link, emphasis or brackets. */
 export function sentences(text: string): string[] {
+  const mask = (span: string): string => 'X'.repeat(span.length);
   const masked = text
-    .replace(/(`+).+?\1|\[[^\]\n]*\]\([^)\s]*\)/g, (span) => 'X'.repeat(span.length))
-    .replace(/\([^()\n]*\)|(\*{1,2})\S[^*\n]*\1|\b(e\.g|i\.e|vs|cf|Dr|Mrs?|z\. ?B|bzw)\./g, (span) =>
-      'X'.repeat(span.length),
-    );
+    .replace(/(`+).+?\1|\[[^\]\n]*\]\([^)\s]*\)/g, mask)
+    .replace(/\([^()\n]*\)|(\*{1,2})\S[^*\n]*\1|\b(e\.g|i\.e|vs|cf|Dr|Mrs?|z\. ?B|bzw)\./g, mask);
   const parts: string[] = [];
   let start = 0;
   for (const match of masked.matchAll(/[.!?]["”’»]?\s+(?=[^\p{Ll}\s])|[。！？।][」”]?\s*/gu)) {

@@ -1,5 +1,7 @@
 import { useState } from 'preact/hooks';
 import type { Article } from '../../index.js';
+import { sectionSubject } from '../text/subject.js';
+import { Field, Form } from '../ui/form.js';
 import { Icon } from '../ui/icon.js';
 import { canEdit, useMe } from '../ui/live.js';
 import { attempt } from '../ui/notices.js';
@@ -14,36 +16,54 @@ export function shift(article: Article, id: string, step: -1 | 1): void {
   if (neighbour) article.section(id).move(step < 0 ? { before: neighbour } : { after: neighbour });
 }
 
+/** To the library, a title that has been added before names that section. A person who adds it again means a new one. */
+function addNew(article: Article, title: string): string {
+  const taken = new Set(article.sections.map(({ id }) => id));
+  const { id } = article.add(title);
+  let nth = 2;
+  while (taken.has(`${id}.${nth}`)) nth++;
+  return taken.has(id) ? article.add(title, { id: `${id}.${nth}` }).id : id;
+}
+
 export function AddSection({ state, label }: { state: ArticleState; label: string }) {
   const { article } = useMe();
-  const [title, setTitle] = useState('');
-  const add = (event: Event): void => {
-    event.preventDefault();
-    if (!title.trim()) return;
-    void attempt(() => {
-      state.goTo(article.add(title).id, 'write');
-      setTitle('');
-    });
-  };
+  const { id = '', to } = state.target ?? {};
+  // The new section's editor may have to be loaded. Until it has the cursor, what is typed here is passed on to it.
+  const waiting = to === 'write' && article.has(id) ? article.section(id).draft : undefined;
+  function add(title: string): void {
+    if (waiting) waiting.append('\n');
+    else if (title) state.goTo(addNew(article, title), 'write');
+  }
+  function passOn({ currentTarget: field }: { currentTarget: HTMLInputElement }): void {
+    if (!waiting || !field.value) return;
+    waiting.append(field.value);
+    field.value = '';
+  }
   return (
-    <form class="add-section" onSubmit={add}>
+    <Form class="row muted add-section" field={`outline/${label}`} submit={(value) => add(value('title'))}>
       <Icon name="plus" />
-      <input
-        aria-label={label}
-        placeholder={label}
-        value={title}
-        onInput={(event) => setTitle(event.currentTarget.value)}
-      />
-    </form>
+      <Field name="title" label={label} onInput={passOn} />
+    </Form>
   );
 }
 
-export function Outline({ state, showing }: { state: ArticleState; showing: boolean }) {
+interface OutlineProps {
+  readonly state: ArticleState;
+  readonly showing: boolean;
+  /** Loads the editor, so that it is there for the first key after a section is added. */
+  prepare(): unknown;
+}
+
+export function Outline({ state, showing, prepare }: OutlineProps) {
   const me = useMe();
   const { article } = me;
   const { sections } = article;
   const editable = canEdit(me);
   const [drag, setDrag] = useState<{ id: string; over?: string; side?: 'before' | 'after' }>();
+  // An approval is worked out at each reading, and is needed twice.
+  const approvals = sections.map(({ approval }) => approval);
+  const approved = sections.filter(({ status }, index) => status === 'complete' && !approvals[index]?.changed);
+  const active = sections.find((section) => sectionSubject(me, section).key === state.active)?.id;
   const top = Math.min(...sections.map(({ level }) => level));
 
   function onKey(event: KeyboardEvent & { currentTarget: HTMLElement }, id: string): void {
@@ -57,17 +77,17 @@ export function Outline({ state, showing }: { state: ArticleState; showing: bool
   }
 
   return (
-    <nav class="outline" aria-label="Outline">
-      <div class="heading">
+    <nav class="outline" aria-label="Outline" onFocusIn={prepare}>
+      <div class="row spread muted heading">
         Outline
         {sections.length > 0 && (
-          <span title="Complete sections">
-            {sections.filter(({ status }) => status === 'complete').length}/{sections.length}
+          <span title="Sections that are approved as they stand">
+            {approved.length}/{sections.length}
           </span>
         )}
       </div>
       <ol>
-        {sections.map(({ id, title, status, holder, level }) => (
+        {sections.map(({ id, title, status, holder, level }, index) => (
           <li
             key={id}
             class={drag?.over === id ? `drop-${drag.side}` : undefined}
@@ -87,13 +107,13 @@ export function Outline({ state, showing }: { state: ArticleState; showing: bool
               type="button"
               class={`quiet depth-${Math.min(level - top, 2)}`}
               title={title}
-              aria-current={showing && state.active === id ? 'true' : undefined}
+              aria-current={showing && active === id ? 'true' : undefined}
               aria-keyshortcuts={editable ? 'Alt+ArrowUp Alt+ArrowDown F2' : undefined}
               onClick={() => state.goTo(id)}
               onDblClick={() => state.goTo(id, 'rename')}
               onKeyDown={(event) => editable && onKey(event, id)}
             >
-              <StatusIcon status={status} />
+              <StatusIcon status={status} approval={approvals[index]} />
               <span class="clip">{title}</span>
               {holder && <Avatar name={holder.member} title={`Held by ${holder.member}`} />}
             </button>

@@ -1,44 +1,51 @@
-import { useEffect, useRef } from 'preact/hooks';
-import type { Article } from '../../index.js';
-import { Boundary } from '../ui/boundary.js';
+import type { ComponentProps } from 'preact';
+import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
+import type { Replica, Section } from '../../index.js';
+import { surroundingsOf } from '../documents/surroundings.js';
+import { Legend } from '../text/legend.js';
+import type { Surroundings } from '../text/links.js';
+import { Panel } from '../text/panel.js';
+import { preambleSubject, sectionSubject } from '../text/subject.js';
+import { TextView } from '../text/text-view.js';
+import { Boundary } from '../ui/fallbacks.js';
+import { Button } from '../ui/form.js';
+import { counted, spoken } from '../ui/format.js';
 import { canEdit, useLive, useMe } from '../ui/live.js';
-import { hueOf } from '../ui/people.js';
-import { counted, spoken } from '../ui/words.js';
-import { type ArticleState, importFile } from './controls.js';
-import { Draft } from './draft.js';
+import { passageOf, useRoute } from '../ui/route.js';
+import { type ArticleState, elementOf, importFile } from './controls.js';
+import { useFoundPart } from './found.js';
+import { InOrder } from './in-order.js';
 import { AddSection } from './outline.js';
-import { Panel } from './panel.js';
+import { Research } from './research.js';
 import { SectionView } from './section.js';
 import { Title } from './title.js';
 
-const authorsOf = ({ preamble, sections }: Article): string[] =>
-  [
-    ...new Set(
-      [preamble, ...sections.map(({ draft }) => draft)].flatMap((text) => text.blame().map(({ author }) => author)),
-    ),
-  ].sort();
-
-/** It is drawn with the page, not at each keystroke, since it reads every draft. */
-function Legend() {
-  const me = useMe();
-  return (
-    <p class="row wrap legend">
-      {[...new Set([...authorsOf(me.article), ...(canEdit(me) ? [me.member.name] : [])])].map((name) => (
-        <span key={name} class={`by ${hueOf(me, name)}`}>
-          {name}
-        </span>
-      ))}
-    </p>
-  );
-}
-
-function Preamble({ state }: { state: ArticleState }) {
-  const { preamble } = useMe().article;
-  useLive((changed) => preamble.subscribe(changed));
+function Preamble(props: Omit<ComponentProps<typeof TextView>, 'subject'>) {
+  const subject = preambleSubject(useMe());
+  useLive(subject.subscribe);
   // Once shown it stays, so that deleting its last character does not take the editor away.
   const shown = useRef(false);
-  shown.current ||= preamble.get().trim() !== '';
-  return shown.current ? <Draft text={preamble} label="Preamble" state={state} /> : null;
+  shown.current ||= subject.text.get().trim() !== '';
+  return shown.current ? <TextView subject={subject} {...props} /> : null;
+}
+
+/** The article is read as one file at the top of the shared documents. */
+function aroundArticle(me: Replica): Surroundings {
+  const texts = [me.article.preamble, ...me.article.sections.map(({ draft }) => draft)];
+  return {
+    ...surroundingsOf(me, { partition: me.shared, path: '' }),
+    definitions: texts.map((text) => text.get()).join('\n\n'),
+  };
+}
+
+function SectionPanel({ section }: { section: Section }) {
+  useLive((changed) => section.subscribe(changed));
+  const research = {
+    name: 'research',
+    count: () => section.snippets.length,
+    content: () => <Research section={section} />,
+  };
+  return <Panel subject={sectionSubject(useMe(), section)} more={[research]} />;
 }
 
 export function ArticlePage({ state }: { state: ArticleState }) {
@@ -47,22 +54,35 @@ export function ArticlePage({ state }: { state: ArticleState }) {
   const { sections } = article;
   const editable = canEdit(me);
   const page = useRef<HTMLElement>(null);
-  const active = sections.find(({ id }) => id === state.active) ?? sections[0];
+  const keyOf = (section: Section | undefined) => section && sectionSubject(me, section).key;
+  const chosen = sections.find((section) => keyOf(section) === state.active);
+  const active = chosen ?? sections[0];
+  const route = useRoute();
+  const passageIn = (section: string) => (route.section === section ? passageOf(route) : undefined);
+  const surroundings = state.preview ? aroundArticle(me) : undefined;
   // An imported file's title is a section, which then heads the page by itself.
   const titled = sections[0]?.level === 1 && sections[0].title === article.topic;
-  const elementOf = (id = ''): HTMLElement | null => document.getElementById(`section-${id}`);
+  const changed = sections.filter(({ approval }) => approval?.changed).length;
+  const setTopic = (topic: string): void => article.setTopic(topic);
 
-  useEffect(() => {
-    const element = elementOf(state.target?.id);
+  useLayoutEffect(() => {
+    const { id, to } = state.target ?? {};
+    const element = elementOf(id);
     if (!element) return;
     element.scrollIntoView();
-    if (state.target?.to === 'rename') element.querySelector('textarea')?.select();
-    else
-      ((state.target?.to === 'write' && element.querySelector<HTMLElement>('.cm-content')) || element).focus({
-        preventScroll: true,
-      });
-    state.set({ target: undefined });
+    if (to === 'rename') element.querySelector('textarea')?.select();
+    if (to === 'read') element.focus({ preventScroll: true });
+    state.arrived();
   }, [state.target]);
+
+  const linked = sections.find(({ id }) => id === route.section);
+  useLayoutEffect(() => {
+    if (!linked) return;
+    if (!passageOf(route)) elementOf(linked.id)?.scrollIntoView();
+    state.set({ active: keyOf(linked), ...(route.thread && { thread: route.thread, panel: true, tab: 'comments' }) });
+  }, [linked?.id, route.from, route.thread]);
+
+  useFoundPart(route, state);
 
   function showing(id: string | undefined): boolean {
     const [frame, box] = [page.current, elementOf(id)].map((element) => element?.getBoundingClientRect());
@@ -73,14 +93,14 @@ export function ArticlePage({ state }: { state: ArticleState }) {
     const discussed = sections.find(
       ({ id, feedback, suggestions }) => feedback.unresolved().length + suggestions.get().length > 0 && showing(id),
     );
-    if (!state.active) state.set({ active: (discussed ?? sections[0])?.id });
+    if (!chosen && !linked) state.set({ active: keyOf(discussed ?? sections[0]) });
   }, [sections.length > 0]);
 
   /** Once the active section has left the screen, the first one on it takes over. */
   function followScroll(): void {
     // The panel stays put while it holds a comment that is half written.
     if (document.querySelector('.panel textarea:is(:focus, :not(:placeholder-shown))')) return;
-    if (!showing(active?.id)) state.set({ active: sections.find(({ id }) => showing(id))?.id ?? active?.id });
+    if (!showing(active?.id)) state.set({ active: keyOf(sections.find(({ id }) => showing(id)) ?? active) });
   }
 
   return (
@@ -88,26 +108,29 @@ export function ArticlePage({ state }: { state: ArticleState }) {
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, and a viewer has nothing in it to focus */}
       <main class="view" ref={page} tabIndex={0} onScroll={followScroll}>
         <article class={titled ? 'page titled' : 'page'}>
-          <h1 aria-label={article.topic ?? 'Untitled'}>
-            <Title
-              of=""
-              value={article.topic ?? ''}
-              label="Topic"
-              editable={editable}
-              save={(topic) => article.setTopic(topic)}
-            />
+          <h1 dir="auto" aria-label={article.topic ?? 'Untitled'}>
+            <Title of="" value={article.topic ?? ''} label="Topic" editable={editable} save={setTopic} />
           </h1>
           <p class="row wrap muted summary">
             {sections.length > 0 &&
               `${article.status === 'initialized' ? 'Draft' : spoken(article.status)} · ${counted(sections.length, 'section')}`}
+            {changed > 0 && ` · ${changed.toLocaleString()} changed since approval`}
           </p>
-          {state.authors && <Legend />}
-          <Preamble state={state} />
-          {sections.map((section) => (
-            <Boundary key={section.claimName}>
-              <SectionView section={section} state={state} active={section === active} />
-            </Boundary>
-          ))}
+          {state.authors && <Legend texts={[article.preamble, ...sections.map(({ draft }) => draft)]} />}
+          <Preamble passage={passageIn('')} surroundings={surroundings} />
+          <InOrder items={sections} keyOf={({ claimName }) => claimName}>
+            {(section) => (
+              <Boundary>
+                <SectionView
+                  section={section}
+                  state={state}
+                  active={section === active}
+                  passage={passageIn(section.id)}
+                  surroundings={surroundings}
+                />
+              </Boundary>
+            )}
+          </InOrder>
           {sections.length === 0 && (
             <div class="empty">
               <strong>No sections yet</strong>
@@ -115,11 +138,7 @@ export function ArticlePage({ state }: { state: ArticleState }) {
                 {editable ? 'Add the first one, or start from a Markdown file. ' : ''}What others write appears here as
                 they type.
               </p>
-              {editable && (
-                <button type="button" onClick={() => importFile(me)}>
-                  Import Markdown…
-                </button>
-              )}
+              {editable && <Button onClick={() => importFile(me)}>Import Markdown…</Button>}
             </div>
           )}
           {editable && !state.preview && <AddSection state={state} label="New section" />}
@@ -127,7 +146,7 @@ export function ArticlePage({ state }: { state: ArticleState }) {
       </main>
       {state.panel && active && (
         <Boundary key={active.claimName}>
-          <Panel section={active} state={state} />
+          <SectionPanel section={active} />
         </Boundary>
       )}
     </>

@@ -1,11 +1,12 @@
 import type { Section } from '../../index.js';
-import { Empty } from '../ui/empty.js';
-import { lazy } from '../ui/lazy.js';
+import { Markdown } from '../text/text-view.js';
+import { Empty } from '../ui/fallbacks.js';
 import { Byline } from '../ui/people.js';
-
-const Markdown = lazy(async () => (await import('./markdown.js')).Markdown);
+import { Revealed } from '../ui/revealed.js';
+import { passageOf, useRoute } from '../ui/route.js';
 
 export function Research({ section }: { section: Section }) {
+  const route = useRoute();
   const { description, plan, snippets } = section;
   return (
     <>
@@ -30,7 +31,11 @@ export function Research({ section }: { section: Section }) {
           ) : (
             <span class="source">{source}</span>
           )}
-          <Markdown text={content} />
+          {route.name === 'snippet' && route.key === id ? (
+            <Revealed text={content} passage={passageOf(route)} />
+          ) : (
+            <Markdown text={content} />
+          )}
           <Byline name={author} time={time} />
         </div>
       ))}

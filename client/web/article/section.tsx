@@ -1,15 +1,18 @@
-import { useState } from 'preact/hooks';
 import type { Section, SectionEvent } from '../../index.js';
+import { approve, ChangedSinceApproval } from '../text/approval.js';
+import type { Surroundings } from '../text/links.js';
+import { sectionSubject } from '../text/subject.js';
+import { TextView } from '../text/text-view.js';
+import { Button } from '../ui/form.js';
+import { counted } from '../ui/format.js';
 import { Icon } from '../ui/icon.js';
 import { canEdit, useLive, useMe } from '../ui/live.js';
 import { Menu } from '../ui/menu.js';
-import { ask, attempt } from '../ui/notices.js';
+import { ask } from '../ui/notices.js';
 import { Avatar } from '../ui/people.js';
-import { counted, spoken } from '../ui/words.js';
 import type { ArticleState } from './controls.js';
-import { Draft } from './draft.js';
 import { shift } from './outline.js';
-import { StatusIcon } from './status.js';
+import { StatusIcon, statusLabel } from './status.js';
 import { Title } from './title.js';
 
 const ACTIONS: Record<SectionEvent, string> = {
@@ -21,31 +24,28 @@ const ACTIONS: Record<SectionEvent, string> = {
   reopen: 'Reopen',
 };
 
-function Actions({ section }: { section: Section }) {
+function Actions({ section, state }: { section: Section; state: ArticleState }) {
   const me = useMe();
-  const [busy, setBusy] = useState(false);
-  async function send(event: SectionEvent): Promise<void> {
-    if (busy) return;
-    setBusy(true);
-    await attempt(() => (event === 'approve' ? section.approve(section.draft.get()) : section.send(event)));
-    setBusy(false);
-  }
+  const { status, allowed } = section;
+  const again = status === 'complete' && allowed.includes('approve');
+  const due = status === 'awaiting_feedback' || again;
+  const send = (event: SectionEvent) =>
+    event === 'approve' ? approve(sectionSubject(me, section), state.readings) : section.send(event);
   async function remove(): Promise<void> {
     const body = <p>Its draft, research and comments go with it. An owner can bring it back from History.</p>;
     if (await ask({ title: `Remove “${section.title}”?`, body, action: 'Remove' })) section.remove();
   }
   return (
-    <div class={`row actions ${section.status === 'awaiting_feedback' ? 'due' : ''}`}>
-      {section.allowed.map((event) => (
-        <button
+    <div class={`row actions ${due ? 'due' : ''}`}>
+      {allowed.map((event) => (
+        <Button
           key={event}
-          type="button"
-          class={event === 'approve' && section.status === 'awaiting_feedback' ? 'primary' : undefined}
-          disabled={me.status !== 'connected'}
+          class={event === 'approve' && due ? 'primary' : undefined}
+          online
           onClick={() => send(event)}
         >
-          {ACTIONS[event]}
-        </button>
+          {event === 'approve' && again ? 'Approve again' : ACTIONS[event]}
+        </Button>
       ))}
       <Menu
         label={`Actions for ${section.title}`}
@@ -61,11 +61,20 @@ function Actions({ section }: { section: Section }) {
   );
 }
 
+interface SectionProps {
+  readonly section: Section;
+  readonly state: ArticleState;
+  readonly active: boolean;
+  readonly passage: { readonly from: number; readonly to: number } | undefined;
+  readonly surroundings: Surroundings | undefined;
+}
+
 /** It subscribes to its own section alone, so typing elsewhere never draws it again. */
-export function SectionView({ section, state, active }: { section: Section; state: ArticleState; active: boolean }) {
+export function SectionView({ section, state, active, passage, surroundings }: SectionProps) {
   const me = useMe();
   useLive((changed) => section.subscribe(changed));
-  const { id, title, status, holder, failure } = section;
+  const { id, title, status, approval, holder, failure } = section;
+  const subject = sectionSubject(me, section);
   const editable = canEdit(me) && !state.preview;
   const comments = section.feedback.unresolved().length;
   const suggestions = section.suggestions.get().length;
@@ -74,7 +83,7 @@ export function SectionView({ section, state, active }: { section: Section; stat
       if (section.level === 1 && title === me.article.topic) me.article.setTopic(next);
       section.rename(next);
     });
-  const activate = (): void => state.set({ active: id });
+  const activate = (): void => state.set({ active: subject.key });
   return (
     <section
       id={`section-${id}`}
@@ -83,14 +92,14 @@ export function SectionView({ section, state, active }: { section: Section; stat
       tabIndex={-1}
       onFocusIn={activate}
     >
-      <h2 aria-label={title}>
+      <h2 dir="auto" aria-label={title}>
         <Title of={id} value={title} label="Section title" editable={editable} save={rename} />
       </h2>
       {!state.preview && (
-        <div class="row wrap meta">
-          <span class="status">
-            <StatusIcon status={status} />
-            {spoken(status)}
+        <div class="row wrap muted meta">
+          <span class="status" title={approval && `Approved by ${approval.by}`}>
+            <StatusIcon status={status} approval={approval} />
+            {statusLabel({ status, approval })}
           </span>
           {holder && (
             <span class="holder">
@@ -98,29 +107,35 @@ export function SectionView({ section, state, active }: { section: Section; stat
             </span>
           )}
           {comments + suggestions > 0 && (
-            <button type="button" class="quiet" onClick={() => state.set({ active: id, panel: true, tab: 'comments' })}>
+            <Button class="quiet" onClick={() => state.set({ active: subject.key, panel: true, tab: 'comments' })}>
               <Icon name="comment" />
               {[comments && counted(comments, 'comment'), suggestions && counted(suggestions, 'suggestion')]
                 .filter(Boolean)
                 .join(', ')}
-            </button>
+            </Button>
           )}
-          {editable && <Actions section={section} />}
+          {editable && <Actions section={section} state={state} />}
         </div>
       )}
+      {!state.preview && <ChangedSinceApproval subject={subject} />}
       {failure && (
         <div class="callout">
           <span>
             {failure.member} gave up: {failure.message}
           </span>
           {editable && (
-            <button type="button" onClick={() => attempt(() => section.retry())}>
+            <Button online onClick={() => section.retry()}>
               Retry
-            </button>
+            </Button>
           )}
         </div>
       )}
-      <Draft text={section.draft} label={`Draft of ${title}`} section={section} state={state} />
+      <TextView
+        subject={subject}
+        passage={passage}
+        surroundings={surroundings}
+        focused={state.target?.id === id && state.target.to === 'write'}
+      />
     </section>
   );
 }

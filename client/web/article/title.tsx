@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { useMe } from '../ui/live.js';
-import { attempt } from '../ui/notices.js';
+import { messageOf, toast } from '../ui/notices.js';
 import { useUnsent } from '../ui/unsent.js';
 
 interface TitleProps {
@@ -24,7 +24,11 @@ export function Title({ of, value, label, placeholder = 'Untitled', editable, sa
   const [typed, setTyped] = useUnsent(TITLE_FIELD + of);
   const commit = (): void => {
     if (typed === undefined || me.status === 'closed') return;
-    if (typed.trim() && typed !== value) void attempt(() => save(typed));
+    try {
+      if (typed.trim() && typed !== value) save(typed);
+    } catch (error) {
+      toast(`The title “${typed}” was not saved. ${messageOf(error)}`);
+    }
     setTyped(undefined);
   };
   // A field that is taken off the page gets no blur event.
@@ -36,6 +40,7 @@ export function Title({ of, value, label, placeholder = 'Untitled', editable, sa
     <span class="title" data-text={(typed ?? value) || placeholder}>
       <textarea
         rows={1}
+        dir="auto"
         aria-label={label}
         placeholder={placeholder}
         value={typed ?? value}

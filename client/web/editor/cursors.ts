@@ -1,16 +1,10 @@
-import type { Extension, Range } from '@codemirror/state';
-import {
-  Decoration,
-  type DecorationSet,
-  type EditorView,
-  ViewPlugin,
-  type ViewUpdate,
-  WidgetType,
-} from '@codemirror/view';
+import type { EditorState, Extension, Range } from '@codemirror/state';
+import { Decoration, type DecorationSet, ViewPlugin, type ViewUpdate, WidgetType } from '@codemirror/view';
 import * as Y from 'yjs';
 import type { Replica } from '../../index.js';
 import { hueOf } from '../ui/people.js';
 import { indexOf } from './positions.js';
+import { indexAt, positionOf } from './proposals.js';
 
 class Caret extends WidgetType {
   constructor(
@@ -38,13 +32,14 @@ class Caret extends WidgetType {
  */
 export function cursors(me: Replica, root: Y.Text): Extension {
   const awareness = me.presence.awareness();
-  const others = (): DecorationSet => {
+  const others = (state: EditorState): DecorationSet => {
     const ranges: Range<Decoration>[] = [];
     for (const [client, { cursor }] of awareness.getStates()) {
       const name = client !== awareness.clientID && cursor && awareness.memberOf(client)?.name;
-      const head = name ? indexOf(root, cursor.head) : undefined;
-      if (!name || head === undefined) continue;
-      const anchor = indexOf(root, cursor.anchor) ?? head;
+      const index = name ? indexOf(root, cursor.head) : undefined;
+      if (!name || index === undefined) continue;
+      const head = positionOf(state, index, -1);
+      const anchor = positionOf(state, indexOf(root, cursor.anchor) ?? index, -1);
       const hue = hueOf(me, name);
       if (anchor !== head)
         ranges.push(Decoration.mark({ class: `by ${hue}` }).range(Math.min(anchor, head), Math.max(anchor, head)));
@@ -54,7 +49,7 @@ export function cursors(me: Replica, root: Y.Text): Extension {
   };
 
   return ViewPlugin.define(
-    (view: EditorView) => {
+    (view) => {
       let frame = 0;
       let shared: unknown;
       const withdraw = (): void => {
@@ -63,7 +58,7 @@ export function cursors(me: Replica, root: Y.Text): Extension {
       };
       const share = (): void => {
         const { anchor, head } = view.state.selection.main;
-        const at = (index: number) => Y.createRelativePositionFromTypeIndex(root, index);
+        const at = (position: number) => Y.createRelativePositionFromTypeIndex(root, indexAt(view.state, position));
         const cursor = { anchor: at(anchor), head: at(head) };
         if (JSON.stringify(cursor) === JSON.stringify(shared)) return;
         shared = cursor;
@@ -73,7 +68,7 @@ export function cursors(me: Replica, root: Y.Text): Extension {
       const redraw = (): void => {
         frame ||= requestAnimationFrame(() => {
           frame = 0;
-          const next = others();
+          const next = others(view.state);
           if (next.size + plugin.decorations.size === 0) return;
           plugin.decorations = next;
           view.dispatch({});
@@ -81,7 +76,7 @@ export function cursors(me: Replica, root: Y.Text): Extension {
       };
       const heard = (_changes: unknown, origin: unknown): unknown => origin === 'local' || redraw();
       const plugin = {
-        decorations: others(),
+        decorations: others(view.state),
         update({ changes, docChanged, selectionSet, focusChanged }: ViewUpdate): void {
           plugin.decorations = plugin.decorations.map(changes);
           if (docChanged) redraw();

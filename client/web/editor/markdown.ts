@@ -1,15 +1,15 @@
-import { defineLanguageFacet, HighlightStyle, Language, syntaxHighlighting, syntaxTree } from '@codemirror/language';
-import { EditorSelection, type Extension, type Range } from '@codemirror/state';
-import { type Command, Decoration, EditorView, keymap } from '@codemirror/view';
+import { markdownKeymap, markdownLanguage } from '@codemirror/lang-markdown';
+import { HighlightStyle, syntaxHighlighting, syntaxTree } from '@codemirror/language';
+import type { EditorState, Extension, Range, TransactionSpec } from '@codemirror/state';
+import { Decoration, EditorView, type KeyBinding, keymap } from '@codemirror/view';
 import { tags } from '@lezer/highlight';
-import { GFM, parser } from '@lezer/markdown';
 
 const highlight = HighlightStyle.define([
-  { tag: [tags.heading, tags.strong], class: 'md-strong' },
-  { tag: tags.emphasis, class: 'md-emphasis' },
-  { tag: tags.strikethrough, class: 'md-struck' },
+  { tag: [tags.heading, tags.strong], fontWeight: '650' },
+  { tag: tags.emphasis, fontStyle: 'italic' },
+  { tag: tags.strikethrough, textDecoration: 'line-through' },
   { tag: tags.monospace, class: 'md-code' },
-  { tag: tags.link, class: 'md-link' },
+  { tag: tags.link, color: 'var(--accent)' },
   { tag: [tags.processingInstruction, tags.url, tags.contentSeparator, tags.labelName], class: 'md-mark' },
 ]);
 
@@ -23,8 +23,12 @@ const LINE_CLASSES: Partial<Record<string, string>> = {
   ATXHeading3: 'md-heading',
 };
 
+const ownDirection = Decoration.line({ attributes: { dir: 'auto' } });
+
 const blocks = EditorView.decorations.of(({ state, viewport }) => {
   const lines: Range<Decoration>[] = [];
+  for (let at = viewport.from; at <= viewport.to; at = state.doc.lineAt(at).to + 1)
+    lines.push(ownDirection.range(state.doc.lineAt(at).from));
   syntaxTree(state).iterate({
     ...viewport,
     enter({ name, from, to }) {
@@ -39,52 +43,88 @@ const blocks = EditorView.decorations.of(({ state, viewport }) => {
   return Decoration.set(lines, true);
 });
 
-/** Puts a mark on both sides of the selection, or takes it away if it is there. */
-const toggle =
-  (mark: string): Command =>
-  ({ state, dispatch }) => {
-    if (state.readOnly) return false;
-    const { from, to } = state.selection.main;
-    const { length } = mark;
-    const marked =
-      from >= length && state.sliceDoc(from - length, from) === mark && state.sliceDoc(to, to + length) === mark;
-    const shift = marked ? -length : length;
-    const changes = marked
-      ? [
-          { from: from - length, to: from },
-          { from: to, to: to + length },
-        ]
-      : [
-          { from, insert: mark },
-          { from: to, insert: mark },
-        ];
-    dispatch({ changes, selection: EditorSelection.range(from + shift, to + shift) });
+/** The emphasis of a kind that holds a range. */
+function emphasisAt(state: EditorState, kind: string, from: number, to: number) {
+  let found: { from: number; to: number } | undefined;
+  syntaxTree(state).iterate({
+    from,
+    to,
+    enter(node) {
+      const holds = from === to ? node.from < from && to < node.to : node.from <= from && to <= node.to;
+      if (node.name === kind && holds) found = { from: node.from, to: node.to };
+    },
+  });
+  return found;
+}
+
+/** Emphasises the selection, or stops that. At the end of what is being typed with emphasis, it steps out. */
+function toggled(state: EditorState, mark: string, kind: string): TransactionSpec {
+  const { main } = state.selection;
+  const { length } = mark;
+  // A mark beside a space is no emphasis in Markdown.
+  const words = state.sliceDoc(main.from, main.to);
+  const from = main.to - words.trimStart().length;
+  const to = from + words.trim().length;
+  const before = state.sliceDoc(state.doc.lineAt(from).from, from);
+  if (from === to && state.sliceDoc(to, to + length) === mark && before.split(mark).length % 2 === 0) {
+    if (before.endsWith(mark)) return { changes: { from: from - length, to: to + length } };
+    const spaces = before.slice(before.trimEnd().length);
+    const changes = [
+      { from: from - spaces.length, to },
+      { from: to + length, insert: spaces },
+    ];
+    return { changes, selection: { anchor: to + length } };
+  }
+  const node = emphasisAt(state, kind, from, to);
+  if (node) return { changes: [node.from, node.to - length].map((start) => ({ from: start, to: start + length })) };
+  const changes = [from, to].map((start) => ({ from: start, insert: mark }));
+  return { changes, selection: { anchor: from + length, head: to + length } };
+}
+
+const emphasis = (key: string, mark: string, kind: string): KeyBinding => ({
+  key,
+  run({ state, dispatch }) {
+    if (!state.readOnly) dispatch(toggled(state, mark, kind), { userEvent: 'input' });
     return true;
+  },
+});
+
+/** The target of the link at a position. An image inside a link stands for that link. */
+function targetAt(state: EditorState, position: number): string | undefined {
+  let target: string | undefined;
+  for (let at = syntaxTree(state).resolveStack(position, 1); ; at = at.next) {
+    const url =
+      at.node.name === 'URL' ? at.node : /^(Link|Image)$/.test(at.node.name) && at.node.getChildren('URL').at(-1);
+    if (url) target = state.sliceDoc(url.from, url.to).replace(/^<(.*)>$/, '$1');
+    if (!at.next) return target;
+  }
+}
+
+/** A click with Ctrl or ⌘ follows a link, and so does Alt+Enter. In a text that is only read, any click does. */
+export function links(follow: (target: string) => unknown): Extension {
+  const followAt = ({ state }: EditorView, position: number | null): boolean => {
+    const target = position === null ? undefined : targetAt(state, position);
+    if (target) follow(target);
+    return !!target;
   };
+  return [
+    keymap.of([{ key: 'Alt-Enter', run: (view) => followAt(view, view.state.selection.main.head) }]),
+    EditorView.domEventHandlers({
+      click({ target, ctrlKey, metaKey }, view) {
+        // A line itself is the target of a click beside its words.
+        if (!(target instanceof Element) || !target.matches('.cm-line span:not([data-thread] *)')) return false;
+        const asked = ctrlKey || metaKey || (view.state.readOnly && getSelection()?.isCollapsed === true);
+        return asked && followAt(view, view.posAtDOM(target));
+      },
+    }),
+  ];
+}
 
-/** Enter in a list starts the next item, and in an empty item ends the list. */
-const continueList: Command = ({ state, dispatch }) => {
-  const { head, empty } = state.selection.main;
-  const line = state.doc.lineAt(head);
-  const [prefix] = /^\s*(?:[-*+>]|\d+[.)]) /.exec(line.text) ?? [];
-  if (state.readOnly || !empty || !prefix || head < line.from + prefix.length) return false;
-  if (line.text === prefix) dispatch({ changes: { from: line.from, to: line.to } });
-  else
-    dispatch({
-      ...state.replaceSelection(`\n${prefix.replace(/\d+/, (number) => `${Number(number) + 1}`)}`),
-      scrollIntoView: true,
-    });
-  return true;
-};
-
-/** The parser alone: CodeMirror's Markdown package would bring those of HTML, CSS and JavaScript along. */
+/** The language alone: `markdown()` would bring those of HTML, CSS and JavaScript along. */
 export const markdown: Extension = [
-  new Language(defineLanguageFacet(), parser.configure(GFM)),
+  markdownLanguage,
   syntaxHighlighting(highlight),
   blocks,
-  keymap.of([
-    { key: 'Mod-b', run: toggle('**') },
-    { key: 'Mod-i', run: toggle('_') },
-    { key: 'Enter', run: continueList },
-  ]),
+  EditorView.perLineTextDirection.of(true),
+  keymap.of([emphasis('Mod-b', '**', 'StrongEmphasis'), emphasis('Mod-i', '_', 'Emphasis'), ...markdownKeymap]),
 ];

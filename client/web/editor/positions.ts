@@ -1,9 +1,6 @@
 import * as Y from 'yjs';
-import type { Replica, Text } from '../../index.js';
 
 export type Anchors = readonly [Y.RelativePosition, Y.RelativePosition];
-
-export const rootOf = (me: Replica, text: Text): Y.Text => me.shared.doc.getText(`text:${text.name}`);
 
 /** Where a position stands in this text. Another member may send anything as one. */
 export function indexOf(root: Y.Text, position: unknown): number | undefined {

@@ -1,100 +1,65 @@
 import { useState } from 'preact/hooks';
-import type { Admin, AdminWorkspace, NewToken } from '../../index.js';
-import { Copyable } from '../ui/copyable.js';
+import type { Admin } from '../../index.js';
+import { checkedName } from '../team/managed.js';
+import { Roster } from '../team/roster.js';
+import { Button, Field, Form } from '../ui/form.js';
+import { Time } from '../ui/format.js';
 import { useAnswer } from '../ui/live.js';
-import { ask, attempt } from '../ui/notices.js';
-import { Time } from '../ui/time.js';
-import { counted } from '../ui/words.js';
-import { onFields } from '../views/frame.js';
-import { Invitation, InviteForm } from '../views/invite.js';
 
-function Roster({ workspace }: { workspace: AdminWorkspace }) {
-  const [token, setToken] = useState<NewToken>();
-  const { value: members, error } = useAnswer((signal) => workspace.members.list({ signal }), [token]);
-  async function showContext(member: string): Promise<void> {
-    const { text, at, omitted } = await workspace.call('context.build', { member });
-    const label = `Revision ${at}${omitted.length > 0 ? `, ${counted(omitted.length, 'part')} left out to fit` : ''}`;
-    await ask({ title: `Context of ${member}`, body: <Copyable label={label} text={text} rows={20} /> });
-  }
-  return (
-    <div class="stack roster">
-      {error && <p class="callout">{error}</p>}
-      {members?.map(({ name, kind, role }) => (
-        <div class="row" key={name}>
-          <strong class="clip">{name}</strong>
-          <span class="muted grow clip">
-            {kind} · {role}
-          </span>
-          <button
-            type="button"
-            class="quiet"
-            aria-label={`Context of ${name}`}
-            onClick={() => attempt(() => showContext(name))}
-          >
-            Context
-          </button>
-          <button
-            type="button"
-            class="quiet"
-            aria-label={`New link for ${name}`}
-            onClick={() => attempt(async () => setToken(await workspace.tokens.create(name)))}
-          >
-            New link
-          </button>
-        </div>
-      ))}
-      <InviteForm invite={async (name, role) => setToken(await workspace.members.add(name, { role, kind: 'human' }))} />
-      {token && <Invitation workspace={workspace.name} token={token} />}
-    </div>
-  );
-}
+const PAGE_LENGTH = 50;
 
 export function Administration({ admin }: { admin: Admin }) {
   const [created, setCreated] = useState('');
   const [opened, open] = useState('');
-  const { value: workspaces, error } = useAnswer((signal) => admin.listWorkspaces({ signal }), [created]);
-  const create = onFields((field) =>
-    attempt(async () => {
-      await admin.createWorkspace(field('name'), { topic: field('topic') || undefined });
-      setCreated(field('name'));
-      open(field('name'));
-    }),
+  const [searching, setSearching] = useState(false);
+  // `ends` holds the last name of each page before this one.
+  const [{ prefix, ends }, show] = useState<{ prefix: string; ends: readonly string[] }>({ prefix: '', ends: [] });
+  const after = ends.at(-1);
+  const { value: found, error } = useAnswer(
+    async (signal) =>
+      /^[\w.-]*$/.test(prefix) ? admin.listWorkspaces({ prefix, after, limit: PAGE_LENGTH + 1, signal }) : [],
+    [created, prefix, after],
   );
+  const workspaces = found?.slice(0, PAGE_LENGTH);
+  const end = found && found.length > PAGE_LENGTH ? workspaces?.at(-1)?.name : undefined;
+  const paged = end !== undefined || after !== undefined;
+  const toggle = (name: string): void => open(name === opened ? '' : name);
+  async function create(field: (name: string) => string): Promise<void> {
+    await admin.createWorkspace(checkedName(field('name')), { topic: field('topic') || undefined });
+    setCreated(field('name'));
+    open(field('name'));
+    if (prefix || after || workspaces?.length === PAGE_LENGTH) show({ prefix: field('name'), ends: [] });
+  }
   return (
     <>
-      <form class="row wrap" onSubmit={create}>
-        <input
-          name="name"
-          class="grow"
-          aria-label="Name of the new workspace"
-          placeholder="New workspace"
-          required
-          autocomplete="off"
-        />
-        <input
-          name="topic"
-          class="grow"
-          aria-label="Topic of its article"
-          placeholder="Topic, for an article"
-          autocomplete="off"
-        />
+      <Form class="row wrap" field="workspace" submit={create}>
+        <Field name="name" class="grow" label="Name of the new workspace" hint="New workspace" required />
+        <Field name="topic" class="grow" label="Topic of its article" hint="Topic, for an article" />
         <button type="submit">Create</button>
-      </form>
+      </Form>
+      {(paged || prefix || searching) && (
+        <Field
+          type="search"
+          label="Find a workspace by the start of its name"
+          hint="Find by the start of the name"
+          maxLength={128}
+          value={prefix}
+          onFocus={() => setSearching(true)}
+          onInput={({ currentTarget }) => show({ prefix: currentTarget.value.trim(), ends: [] })}
+        />
+      )}
       {error && <p class="callout">{error}</p>}
-      {workspaces?.length === 0 && <p class="muted">This server has no workspaces yet.</p>}
+      {workspaces?.length === 0 && (
+        <p class="muted">{prefix ? `No name starts with “${prefix}”.` : 'This server has no workspaces yet.'}</p>
+      )}
       <ul class="rows">
         {workspaces?.map(({ name, updatedAt }) => (
           <li key={name}>
             <div class="row spread">
-              <button
-                type="button"
-                class="link clip"
-                aria-expanded={name === opened}
-                onClick={() => open(name === opened ? '' : name)}
-              >
+              <Button class="link clip" aria-expanded={name === opened} onClick={() => toggle(name)}>
                 {name}
-              </button>
-              <span class="muted">
+              </Button>
+              <span class="muted nowrap">
                 Changed <Time at={updatedAt} />
               </span>
             </div>
@@ -102,6 +67,21 @@ export function Administration({ admin }: { admin: Admin }) {
           </li>
         ))}
       </ul>
+      {paged && (
+        <nav class="row spread" aria-label="Pages of workspaces">
+          <Button data-repeats disabled={!after} onClick={() => show({ prefix, ends: ends.slice(0, -1) })}>
+            Previous
+          </Button>
+          <span class="muted">Page {ends.length + 1}</span>
+          <Button
+            data-repeats
+            disabled={!end || end === after}
+            onClick={() => end && show({ prefix, ends: [...ends, end] })}
+          >
+            Next
+          </Button>
+        </nav>
+      )}
     </>
   );
 }

@@ -1,105 +1,116 @@
-import type { ComponentChildren } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
-import { CoslateError, connect, type Replica } from '../../index.js';
-import icon from '../icon.svg';
-import { Shell } from '../shell.js';
-import { Copyable } from '../ui/copyable.js';
+import { useEffect, useMemo, useState } from 'preact/hooks';
+import { type ConnectOptions, CoslateError, connect, type Replica } from '../../index.js';
+import { Shell } from '../shell/shell.js';
 import { MeContext } from '../ui/live.js';
-import { messageOf } from '../ui/notices.js';
-import { unsentOf, useLeaveWarning } from '../ui/unsent.js';
-import { type Route, redirect, SERVER } from './route.js';
+import { ask, messageOf } from '../ui/notices.js';
+import { tabStorage } from '../ui/preferences.js';
+import { type Route, redirect, SERVER } from '../ui/route.js';
+import { Unsent, UnsentContext, unsavedText } from '../ui/unsent.js';
+import { type End, Ending, isFinal, NeedsLink, Waiting } from './ending.js';
 import { SignIn } from './sign-ins.js';
-import { unsavedText } from './unsaved.js';
 
-const ENDINGS: Partial<Record<string, readonly [string, string]>> = {
-  unauthorized: ['This link no longer works', 'It has expired or was revoked. Ask whoever invited you for a new one.'],
-  forbidden: ['You no longer have access', 'Ask an owner of the workspace to invite you again.'],
-  not_found: ['This workspace is gone', 'It was deleted, or the link names one that does not exist.'],
-  closed: ['You were signed out', 'Another tab signed out of this workspace, or lost its access.'],
-  stale: [
-    'This workspace was replaced',
-    'It was created again or restored from a backup, so this copy no longer fits it.',
-  ],
-  unavailable: ['The server cannot be reached', 'Check your connection, and that the server is running.'],
-};
-const LOST_ACCESS = ['unauthorized', 'forbidden', 'not_found'];
+const PATIENT_MS = 60_000;
 
-function Card({ title, children }: { title: string; children: ComponentChildren }) {
-  return (
-    <main class="gate">
-      <img src={icon} alt="" width={36} height={36} />
-      <h1>{title}</h1>
-      {children}
-    </main>
-  );
+/** Keeps trying a server that cannot be reached, and calls `waiting` once that is known. */
+async function connectPatiently(options: Omit<ConnectOptions, 'url'>, waiting: () => void): Promise<Replica> {
+  for (let timeoutMs: number | undefined; ; timeoutMs = PATIENT_MS) {
+    try {
+      return await connect({ ...options, url: SERVER, timeoutMs });
+    } catch (error) {
+      if (!(error instanceof CoslateError && error.retryable)) throw error;
+      waiting();
+    }
+  }
 }
 
-interface End {
-  readonly error: unknown;
-  readonly unsaved: string;
-  readonly article: string;
+/** A replica writes its storage as it closes, so each tab clears it afterwards. */
+async function signOut(me: Replica, signIn: SignIn): Promise<void> {
+  await me.close({ timeoutMs: 500 }).catch(() => {});
+  await signIn.forget();
+  redirect({});
 }
 
-/** The page is now the only place that holds the unsaved text. */
-function Ending({ error, unsaved, article, retry }: End & { retry(): void }) {
-  const known = error instanceof CoslateError ? error : undefined;
-  const [title, remedy] = ENDINGS[known?.code ?? ''] ?? ['The workspace could not be opened', messageOf(error)];
-  useLeaveWarning(unsaved !== '');
-  return (
-    <Card title={title}>
-      <p>{remedy}</p>
-      {unsaved && (
-        <>
-          <p>Some of your edits were not saved. Copy what you need before you leave this page.</p>
-          <Copyable label="Unsaved text" text={unsaved} />
-          {article && <Copyable label="The article with your edits" text={article} />}
-        </>
+function confirmSigningOut(me: Replica, unsent: Unsent): Promise<boolean> {
+  const body = (
+    <>
+      {me.hasUnsaved && (
+        <p>Some of your edits have not reached the server. Signing out deletes them from this device.</p>
       )}
-      <div class="row">
-        {![...LOST_ACCESS, 'closed'].includes(known?.code ?? '') && (
-          <button type="button" class="primary" onClick={retry}>
-            Try again
-          </button>
-        )}
-        <a class="button" href={SERVER}>
-          All workspaces
-        </a>
-      </div>
-    </Card>
+      {unsent.texts.size > 0 && <p>You have typed something and not sent it. Signing out deletes it.</p>}
+      <p>This removes the workspace from this browser. You will need a link to come back.</p>
+    </>
   );
+  return ask({ title: 'Sign out?', body, action: 'Sign out' });
 }
 
-/** The server says whose token it is before it is kept, so a bad link cannot disturb what this browser holds. */
-async function acceptInvitation({ workspace, token, view }: Route): Promise<void> {
-  const visitor = await connect({ url: SERVER, workspace, token });
-  const member = visitor.member.name;
-  await visitor.close();
-  new SignIn(workspace, member).remember(token);
-  redirect({ workspace, member, view });
-}
+/** The address holds neither an invitation that waits nor why access ended, so the tab keeps both for a reload. */
+const keyOf = (what: 'invitation' | 'ending', { workspace, member }: Route): string =>
+  `coslate/${what}/${workspace}/${member}`;
 
 /** Opens the route's workspace, and explains it when that fails or access ends. */
 export function Gate({ route }: { route: Route }) {
+  const token = route.token || (tabStorage.get(keyOf('invitation', route)) ?? '');
+  return <Opening key={token} route={{ ...route, token }} />;
+}
+
+function Opening({ route }: { route: Route }) {
+  const { workspace, token: invitation } = route;
+  const [invitationKey, endingKey] = [keyOf('invitation', route), keyOf('ending', route)];
   const [signIn] = useState(() =>
-    SignIn.all().find(({ workspace, member }) => workspace === route.workspace && member === (route.member || member)),
+    SignIn.all().find(
+      (one) => !invitation && one.workspace === workspace && one.member === (route.member || one.member),
+    ),
   );
   const [me, setMe] = useState<Replica>();
-  const [ending, setEnding] = useState<End>();
+  const [waiting, setWaiting] = useState(false);
+  const [ending, setEnding] = useState<End | undefined>(() =>
+    invitation || signIn ? undefined : (JSON.parse(tabStorage.get(endingKey) ?? 'null') ?? undefined),
+  );
   const [attempt, setAttempt] = useState(0);
+  const unsent = useMemo(() => new Unsent(signIn?.key), [attempt]);
 
   useEffect(() => {
     const left = new AbortController();
     const { signal } = left;
-    const end = (error: unknown, replica?: Replica): void => {
+    const wait = (): void => setWaiting(true);
+
+    function end(error: unknown): void {
       if (signal.aborted) return;
-      if (!route.token && error instanceof CoslateError && LOST_ACCESS.includes(error.code)) void signIn?.forget();
-      const writes = unsavedText(error instanceof CoslateError ? error.unsaved : []);
-      const unsaved = [writes, ...(replica ? unsentOf(replica).texts.values() : [])].join('\n\n').trim();
-      setEnding({ error, unsaved, article: replica?.article.toMarkdown() ?? '' });
-    };
+      const { code = '', unsaved: writes = [] } = error instanceof CoslateError ? error : {};
+      const unsaved = [unsavedText(writes), ...unsent.texts.values()].join('\n\n').trim();
+      const found = { code, message: messageOf(error), unsaved };
+      if (isFinal(code)) {
+        void signIn?.forget();
+        tabStorage.delete(invitationKey);
+        tabStorage.set(endingKey, JSON.stringify(found));
+      }
+      setEnding(found);
+    }
+
+    /** Every link inside names the member. An address that did not would open the workspace anew at the first step. */
+    function enterAs({ member }: SignIn): void {
+      const { token: _, ...place } = route;
+      if (!signal.aborted) redirect({ ...place, member });
+    }
+
+    /** The server says whose token it is before it is kept, so a bad link cannot disturb what this browser holds. */
+    async function accept(token: string): Promise<void> {
+      tabStorage.set(invitationKey, token);
+      let known = SignIn.all().find((one) => one.workspace === workspace && one.token === token);
+      if (!known) {
+        const invited = await connectPatiently({ workspace, token, signal }, wait);
+        known = new SignIn(workspace, invited.member.name);
+        await invited.close();
+        known.remember(token);
+      }
+      tabStorage.delete(invitationKey);
+      enterAs(known);
+    }
+
     async function open(signIn: SignIn): Promise<void> {
-      const { workspace, storage } = signIn;
-      const replica = await connect({ url: SERVER, workspace, token: () => signIn.token, storage, signal });
+      tabStorage.delete(endingKey);
+      const { storage } = signIn;
+      const replica = await connectPatiently({ workspace, token: () => signIn.token, storage, signal }, wait);
       // Closing hands the replica's client id back. What is unsaved stays in storage.
       const close = (): Promise<void> => replica.close({ timeoutMs: 1000 }).catch(() => {});
       signal.addEventListener('abort', close);
@@ -112,49 +123,46 @@ export function Gate({ route }: { route: Route }) {
           () => [],
           (error) => (error instanceof CoslateError ? error.unsaved : []),
         );
-        if (unsavedText(lost) === '' && unsentOf(replica).texts.size === 0) return signOut(replica, signIn);
-        await signIn.forget();
-        end(new CoslateError('closed', 'Signed out in another tab.', { unsaved: lost }), replica);
+        if (unsavedText(lost) === '' && unsent.texts.size === 0) return signOut(replica, signIn);
+        end(new CoslateError('closed', 'Signed out in another tab.', { unsaved: lost }));
       }
       addEventListener('storage', followOtherTabs, { signal });
       replica.on('error', (error) => {
-        if (replica.status === 'closed' && !error.retryable && error.code !== 'closed') end(error, replica);
+        if (replica.status === 'closed' && !error.retryable && error.code !== 'closed') end(error);
       });
       setMe(replica);
     }
-    setEnding(undefined);
-    setMe(undefined);
-    if (route.token) acceptInvitation(route).catch(end);
+
+    if (invitation) accept(invitation).catch(end);
+    else if (signIn && !route.member) enterAs(signIn);
     else if (signIn) open(signIn).catch(end);
     return () => left.abort();
   }, [attempt]);
 
-  if (ending) return <Ending {...ending} retry={() => setAttempt(attempt + 1)} />;
-  if (me && signIn)
+  function retry(): void {
+    setEnding(undefined);
+    setMe(undefined);
+    setWaiting(false);
+    setAttempt(attempt + 1);
+  }
+
+  if (ending) return <Ending {...ending} retry={retry} />;
+  if (me && signIn) {
+    const leave = async (): Promise<void> =>
+      void ((await confirmSigningOut(me, unsent)) && (await signOut(me, signIn)));
     return (
       <MeContext.Provider value={me}>
-        <Shell route={route} signOut={() => signOut(me, signIn)} />
+        <UnsentContext.Provider value={unsent}>
+          <Shell route={route} signOut={leave} />
+        </UnsentContext.Provider>
       </MeContext.Provider>
     );
-  if (route.token || signIn)
-    return (
-      <main class="gate loading" aria-busy="true">
-        <p role="status">Opening {route.workspace}…</p>
-      </main>
-    );
+  }
+  if (waiting) return <Waiting route={route} invited={!signIn} />;
+  if (!invitation && !signIn) return <NeedsLink workspace={workspace} />;
   return (
-    <Card title="You need a link to get in">
-      <p>This browser is not signed in to “{route.workspace}”. Ask for an invitation, and open its link here.</p>
-      <a class="button" href={SERVER}>
-        All workspaces
-      </a>
-    </Card>
+    <main class="stack gate loading" aria-busy="true">
+      <p role="status">Opening {workspace}…</p>
+    </main>
   );
-}
-
-/** A replica writes its storage as it closes, so each tab clears it afterwards. */
-async function signOut(me: Replica, signIn: SignIn): Promise<void> {
-  await me.close({ timeoutMs: 500 }).catch(() => {});
-  await signIn.forget();
-  redirect({});
 }

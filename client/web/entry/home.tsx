@@ -1,28 +1,29 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useMemo, useState } from 'preact/hooks';
 import { type Admin, createAdmin } from '../../index.js';
-import icon from '../icon.svg';
-import { attempt } from '../ui/notices.js';
-import { Heading, onFields } from '../views/frame.js';
+import { Button, Field, Form } from '../ui/form.js';
+import icon from '../ui/icon.svg';
+import { hrefOf, SERVER } from '../ui/route.js';
+import { Unsent, UnsentContext } from '../ui/unsent.js';
+import { Heading } from '../views/frame.js';
 import { Administration } from './administration.js';
-import { hrefOf, SERVER } from './route.js';
 import { SignIn } from './sign-ins.js';
 
 export function Home() {
   // The admin key reads everything, so it is never stored.
   const [admin, setAdmin] = useState<Admin>();
+  // Locking also forgets the links that were made with the key.
+  const unsent = useMemo(() => new Unsent(), [admin]);
   const signIns = SignIn.all();
   useEffect(() => {
     document.title = 'Coslate';
   }, []);
-  const unlock = onFields((field) =>
-    attempt(async () => {
-      const candidate = createAdmin({ url: SERVER, adminKey: field('key') });
-      await candidate.listWorkspaces();
-      setAdmin(candidate);
-    }),
-  );
+  async function unlock(field: (name: string) => string): Promise<void> {
+    const candidate = createAdmin({ url: SERVER, adminKey: field('key') });
+    await candidate.listWorkspaces({ limit: 1 });
+    setAdmin(candidate);
+  }
   return (
-    <main class="sheet home">
+    <main class="stack sheet home">
       <img src={icon} alt="" width={36} height={36} />
       <Heading title="Coslate">Shared memory for teams of agents and people.</Heading>
       <h2>Your workspaces</h2>
@@ -45,28 +46,22 @@ export function Home() {
       <div class="row spread">
         <h2>Administration</h2>
         {admin && (
-          <button type="button" class="quiet" onClick={() => setAdmin(undefined)}>
+          <Button class="quiet" onClick={() => setAdmin(undefined)}>
             Lock
-          </button>
+          </Button>
         )}
       </div>
       {admin ? (
-        <Administration admin={admin} />
+        <UnsentContext.Provider value={unsent}>
+          <Administration admin={admin} />
+        </UnsentContext.Provider>
       ) : (
         <>
           <p class="muted">The admin key is in the server’s data folder. This page holds it only until you leave.</p>
-          <form class="row" onSubmit={unlock}>
-            <input
-              class="grow"
-              name="key"
-              type="password"
-              aria-label="Admin key"
-              placeholder="Admin key"
-              required
-              autocomplete="off"
-            />
+          <Form class="row" field="unlock" submit={unlock}>
+            <Field class="grow" name="key" type="password" label="Admin key" required />
             <button type="submit">Unlock</button>
-          </form>
+          </Form>
         </>
       )}
     </main>

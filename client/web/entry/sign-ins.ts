@@ -1,5 +1,5 @@
 import { indexedDbStorage, type ReplicaStorage } from '../../index.js';
-import { preferences } from '../ui/preferences.js';
+import { preferences, tabStorage } from '../ui/preferences.js';
 
 const PREFIX = 'coslate/sign-in/';
 
@@ -37,6 +37,7 @@ export class SignIn {
 
   async forget(): Promise<void> {
     preferences.delete(this.key);
+    tabStorage.delete(this.key);
     // Storage that cannot be opened holds nothing.
     await this.storage.clear().catch(() => {});
   }

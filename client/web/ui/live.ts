@@ -11,12 +11,34 @@ export function useMe(): Replica {
   return me;
 }
 
-export const canEdit = (me: Replica): boolean => me.member.role !== 'viewer';
+export const canComment = (me: Replica): boolean => ['owner', 'editor', 'commenter'].includes(me.member.role);
+export const canEdit = (me: Replica): boolean => ['owner', 'editor'].includes(me.member.role);
 
 /** Draws the component again whenever a subscription fires. */
 export function useLive(subscribe: (changed: () => void) => Unsubscribe, inputs: readonly unknown[] = []): void {
   const [, redraw] = useReducer((count: number, _action: undefined) => count + 1, 0);
   useLayoutEffect(() => subscribe(() => redraw(undefined)), inputs);
+}
+
+/** Like `useLive`, for what busy agents change many times a second: it draws at most once in `everyMs`. */
+export function useThrottled(
+  subscribe: (changed: () => void) => readonly Unsubscribe[],
+  everyMs: number,
+  inputs: readonly unknown[] = [],
+): void {
+  useLive((redraw) => {
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    const stops = subscribe(() => {
+      timer ??= setTimeout(() => {
+        timer = undefined;
+        redraw();
+      }, everyMs);
+    });
+    return () => {
+      clearTimeout(timer);
+      for (const stop of stops) stop();
+    };
+  }, inputs);
 }
 
 export function useOnline(): boolean {

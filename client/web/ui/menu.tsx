@@ -1,7 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
+import { Button } from './form.js';
 import { Icon } from './icon.js';
-import { attempt } from './notices.js';
 
 type MenuItem = readonly [label: string, action: () => unknown];
 
@@ -14,6 +14,11 @@ export function Menu(props: { label: string; items: readonly (MenuItem | false)[
     setOpen(false);
     buttons()[0]?.focus();
   };
+  const choose = (action: () => unknown): unknown => {
+    close();
+    return action();
+  };
+  const actions = props.items.filter((item) => item !== false);
   useEffect(() => {
     if (!open) return;
     const closed = new AbortController();
@@ -36,8 +41,7 @@ export function Menu(props: { label: string; items: readonly (MenuItem | false)[
   }, [open]);
   return (
     <div class="menu" ref={root}>
-      <button
-        type="button"
+      <Button
         class={props.children ? 'quiet' : 'quiet square'}
         aria-label={props.children ? undefined : props.label}
         title={props.label}
@@ -45,25 +49,14 @@ export function Menu(props: { label: string; items: readonly (MenuItem | false)[
         onClick={() => setOpen(!open)}
       >
         {props.children ?? <Icon name="more" />}
-      </button>
+      </Button>
       {open && (
         <div class="menu-list">
-          {props.items.map(
-            (item) =>
-              item && (
-                <button
-                  type="button"
-                  class="quiet"
-                  key={item[0]}
-                  onClick={() => {
-                    close();
-                    void attempt(item[1]);
-                  }}
-                >
-                  {item[0]}
-                </button>
-              ),
-          )}
+          {actions.map(([label, action]) => (
+            <Button class="quiet" key={label} onClick={() => choose(action)}>
+              {label}
+            </Button>
+          ))}
         </div>
       )}
     </div>

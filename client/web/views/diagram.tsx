@@ -1,5 +1,5 @@
 import type { MachineDefinition } from '../../index.js';
-import { spoken } from '../ui/words.js';
+import { spoken } from '../ui/format.js';
 
 const BOX = { width: 150, height: 32 };
 const ROW = 68;

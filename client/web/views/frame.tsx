@@ -1,9 +1,5 @@
 import type { ComponentChildren } from 'preact';
-
-export interface ViewProps {
-  readonly articleHref: string;
-  goTo(section: string): void;
-}
+import { CoslateError } from '../../index.js';
 
 export function Heading({ title, children }: { title: string; children: ComponentChildren }) {
   return (
@@ -14,12 +10,8 @@ export function Heading({ title, children }: { title: string; children: Componen
   );
 }
 
-/** A submit handler that hands on a form's fields as text, and empties the form if that works. */
-export const onFields =
-  (action: (field: (name: string) => string) => Promise<boolean>) =>
-  async (event: Event & { currentTarget: HTMLFormElement }): Promise<void> => {
-    event.preventDefault();
-    const form = event.currentTarget;
-    const data = new FormData(form);
-    if (await action((name) => String(data.get(name) ?? '').trim())) form.reset();
-  };
+/** If the error says that the history was pruned, the first revision that is left. */
+export function earliestIn(error: unknown): number | undefined {
+  const earliest = error instanceof CoslateError ? Reflect.get(Object(error.details), 'earliest') : undefined;
+  return typeof earliest === 'number' ? earliest : undefined;
+}

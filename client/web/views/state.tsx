@@ -1,182 +1,192 @@
 import type { ComponentChildren } from 'preact';
-import { useState } from 'preact/hooks';
-import type { Json, Partition, Value } from '../../index.js';
-import { Empty } from '../ui/empty.js';
-import { IconButton } from '../ui/icon.js';
+import { useEffect, useRef, useState } from 'preact/hooks';
+import type { Partition, PartitionState, Problem } from '../../index.js';
+import { Empty } from '../ui/fallbacks.js';
+import { Button, Field, Form } from '../ui/form.js';
+import { asText, counted } from '../ui/format.js';
 import { canEdit, useLive, useMe } from '../ui/live.js';
-import { attempt } from '../ui/notices.js';
-import { counted } from '../ui/words.js';
-import { Heading, onFields, type ViewProps } from './frame.js';
+import { ask } from '../ui/notices.js';
+import { Fold, Paged } from '../ui/paged.js';
+import { Revealed } from '../ui/revealed.js';
+import { hrefOf, passageOf, type Route, redirect, useRoute } from '../ui/route.js';
+import { useAllUnsent } from '../ui/unsent.js';
+import { Heading } from './frame.js';
+import { parse, pretty, Stored, ValueRow } from './value-row.js';
 
-const pretty = (value: unknown): string => (value === undefined ? 'deleted' : JSON.stringify(value, null, 2));
-const PAGE = 200;
+const MOST_PROBLEMS = 50;
+const PROBLEMS_PAUSE_MS = 1000;
 
-/** Plain words count as a string. What starts like JSON must be JSON, so that a slip does not change a value's type. */
-function parse(text: string): Json {
-  try {
-    return JSON.parse(text);
-  } catch (cause) {
-    if (/^\s*["[{]/.test(text))
-      throw new Error('That is not valid JSON. Check its quotes, commas and brackets.', { cause });
-    return text;
-  }
+interface Shown {
+  readonly partition: Partition;
+  readonly writable: boolean;
+  /** In lower case. */
+  readonly filter: string;
+  /** It may name a map and one of its keys, or a list and an index. */
+  readonly route: Route;
 }
 
-function ValueRow({ label, handle, writable }: { label: string; handle: Value<Json>; writable: boolean }) {
-  const [editing, setEditing] = useState<string>();
-  const put = (value: Json | undefined): Promise<boolean> =>
-    attempt(() => {
-      if (value === undefined) handle.delete();
-      else handle.set(value);
-      setEditing(undefined);
-    });
+const matching = (names: readonly string[], filter: string): readonly string[] =>
+  filter ? names.filter((name) => name.toLowerCase().includes(filter)) : names;
+const titled = (name: string, summary: string) => (
+  <>
+    <code>{name}</code> {summary}
+  </>
+);
+const mapPrefix = ({ name }: Partition, map: string): string => `map/${name}/${JSON.stringify(map)}/`;
+
+/** Keys with conflicts come first, and include those whose deletion won. */
+function MapRows({ name, keys, partition, writable, route }: Shown & { name: string; keys: readonly string[] }) {
+  const prefix = mapPrefix(partition, name);
+  const edited = useAllUnsent().targets(prefix);
+  const linked = route.name === name ? route.key : undefined;
   return (
-    <li class="entry">
-      <code>{label}</code>
-      <div class="stack">
-        {editing === undefined ? (
-          <pre>{pretty(handle.get())}</pre>
-        ) : (
-          <form class="stack" onSubmit={onFields(() => attempt(() => put(parse(editing))))}>
-            <textarea
-              aria-label={`Value of ${label}`}
-              class="mono"
-              ref={(area) => void (document.activeElement === document.body && area?.focus())}
-              value={editing}
-              onInput={(event) => setEditing(event.currentTarget.value)}
-            />
-            <div class="row">
-              <button type="submit" class="primary">
-                Save
-              </button>
-              <button type="button" class="quiet" onClick={() => setEditing(undefined)}>
-                Cancel
-              </button>
-              <button type="button" class="quiet push" onClick={() => put(undefined)}>
-                Delete
-              </button>
-            </div>
-          </form>
-        )}
-        {handle.conflicts().map(({ value, author }, index) => (
-          <div class="callout" key={index}>
-            <div>
-              At the same time, {author} wrote
-              <pre>{pretty(value)}</pre>
-            </div>
-            {writable && (
-              <button type="button" onClick={() => put(value)}>
-                Use this
-              </button>
-            )}
-          </div>
-        ))}
-      </div>
-      <div class="row muted">
-        {handle.author()}
-        {writable && editing === undefined && (
-          <IconButton icon="authors" label={`Edit ${label}`} onClick={() => setEditing(pretty(handle.get()))} />
-        )}
-      </div>
-    </li>
+    <Paged items={keys} label={name} pinned={edited} wanted={linked ? keys.indexOf(linked) : -1}>
+      {(key) => {
+        const handle = partition.map(name).entry(key);
+        const text: unknown = key === linked && Reflect.get(Object(handle.get()), 'text');
+        return (
+          <ValueRow key={key} field={prefix + key} label={key} handle={handle} writable={writable}>
+            {typeof text === 'string' && <Revealed text={text} passage={passageOf(route)} />}
+          </ValueRow>
+        );
+      }}
+    </Paged>
   );
 }
 
-/** What is folded away is not drawn. */
-function Fold({
-  name,
-  summary,
-  open,
-  children,
-}: {
-  name: string;
-  summary: string;
-  open?: boolean;
-  children(): ComponentChildren;
-}) {
-  const [shown, show] = useState(open === true);
-  return (
-    <li>
-      <details open={shown} onToggle={(event) => show(event.currentTarget.open)}>
-        <summary>
-          <code>{name}</code> {summary}
-        </summary>
-        {shown && children()}
-      </details>
-    </li>
-  );
+/** Finding them reads the whole partition, so it is done after the view is drawn, and not at every change. */
+function Problems({ partition }: { partition: Partition }) {
+  const [problems, setProblems] = useState<readonly Problem[]>([]);
+  const timer = useRef<ReturnType<typeof setTimeout> | undefined>(undefined);
+  useEffect(() => {
+    const look = (): void => {
+      timer.current ??= setTimeout(() => {
+        timer.current = undefined;
+        setProblems(partition.problems().slice(0, MOST_PROBLEMS));
+      }, PROBLEMS_PAUSE_MS);
+    };
+    look();
+    const stop = partition.subscribe(look);
+    return () => {
+      stop();
+      clearTimeout(timer.current);
+    };
+  }, []);
+  return problems.map(({ path, author, reason }, index) => (
+    <p class="callout" key={index}>
+      Skipped {path}, written by {author}: {reason}.
+    </p>
+  ));
 }
 
-function Contents({ partition, writable, filter }: { partition: Partition; writable: boolean; filter: string }) {
+/** Only the handles on the pages that are shown are read. */
+function Contents(shown: Shown) {
+  const { partition, writable, filter, route } = shown;
   useLive((changed) => partition.subscribe(changed));
-  const { values, counters, lists, maps, texts } = partition.toJSON();
-  const group = <T,>(
-    title: string,
-    all: Readonly<Record<string, T>>,
-    row: (name: string, content: T) => ComponentChildren,
-  ) => {
-    const entries = Object.entries(all).filter(([name]) => name.toLowerCase().includes(filter.toLowerCase()));
-    return (
-      entries.length > 0 && (
-        <>
-          <h2>{title}</h2>
-          <ul class="rows">{entries.slice(0, PAGE).map(([name, content]) => row(name, content))}</ul>
-          {entries.length > PAGE && <p class="muted">{entries.length - PAGE} more. Filter by name to see them.</p>}
-        </>
-      )
+  const unsent = useAllUnsent();
+  const valuePrefix = `value/${partition.name}/`;
+  const group = (title: string, names: readonly string[], row: (name: string) => ComponentChildren, more = {}) =>
+    (names.length > 0 || (title === 'Values' && unsent.targets(valuePrefix).length > 0)) && (
+      <section class="stack group" key={title}>
+        <h2>{title}</h2>
+        <Paged items={names} label={title.toLowerCase()} {...more}>
+          {row}
+        </Paged>
+      </section>
     );
-  };
-  const groups = [
-    group('Values', values, (name) => (
-      <ValueRow key={name} label={name} handle={partition.value(name)} writable={writable} />
-    )),
-    group('Counters', counters, (name, total) => (
+  const folded = (name: string, summary: string, content: () => ComponentChildren, open = false) => (
+    <li key={name}>
+      <Fold summary={titled(name, summary)} open={open}>
+        {content}
+      </Fold>
+    </li>
+  );
+  const named = (kind: Parameters<Partition['names']>[0]) => matching(partition.names(kind), filter);
+
+  const maps = new Map(
+    partition.names('map').flatMap((name) => {
+      const map = partition.map(name);
+      const contested = map.conflictedKeys();
+      const all = contested.length > 0 ? [...new Set([...contested, ...map.keys()])] : map.keys();
+      const isNamed = name.toLowerCase().includes(filter);
+      const keys = isNamed ? all : matching(all, filter);
+      const isEdited = unsent.targets(mapPrefix(partition, name)).length > 0;
+      const open = isEdited || !isNamed || route.name === name;
+      return keys.length > 0 || isEdited ? [[name, { keys, open, conflicts: contested.length }] as const] : [];
+    }),
+  );
+  const groups = Object.values({
+    values: group(
+      'Values',
+      named('value').filter((name) => partition.value(name).author() ?? partition.value(name).conflicts()[0]),
+      (name) => (
+        <ValueRow
+          key={name}
+          field={valuePrefix + name}
+          label={name}
+          handle={partition.value(name)}
+          writable={writable}
+        />
+      ),
+      { pinned: unsent.targets(valuePrefix) },
+    ),
+    counters: group('Counters', named('counter'), (name) => (
       <li class="entry" key={name}>
         <code>{name}</code>
-        <pre>{total}</pre>
+        <pre>{partition.counter(name).get()}</pre>
       </li>
     )),
-    group('Maps', maps, (name, entries) => {
-      const keys = Object.keys(entries);
-      const handle = (key: string): Value<Json> => partition.map(name).entry(key);
-      const contested = keys.filter((key) => handle(key).conflicts().length > 0).length;
-      return (
-        <Fold
-          key={name}
-          name={name}
-          summary={`${counted(keys.length, 'key')}${contested ? `, ${counted(contested, 'conflict')}` : ''}`}
-        >
-          {() => (
-            <ul class="rows">
-              {keys.map((key) => (
-                <ValueRow key={key} label={key} handle={handle(key)} writable={writable} />
-              ))}
-            </ul>
-          )}
-        </Fold>
+    maps: group(
+      'Maps',
+      [...maps.keys()],
+      (name) => {
+        const { keys = [], open, conflicts } = maps.get(name) ?? {};
+        const summary = `${counted(keys.length, 'key')}${conflicts ? `, ${counted(conflicts, 'conflict')}` : ''}`;
+        return folded(name, summary, () => <MapRows {...shown} name={name} keys={keys} />, open);
+      },
+      { wanted: [...maps.keys()].indexOf(route.name) },
+    ),
+    lists: group(
+      'Lists',
+      named('list'),
+      (name) => {
+        const items = partition.list(name).get();
+        const linked = route.name === name && /^\d+$/.test(route.key) ? Number(route.key) : -1;
+        return folded(
+          name,
+          counted(items.length, 'item'),
+          () => (
+            <Paged items={items} label={name} wanted={linked}>
+              {(item, index) => (
+                <li class="entry" key={index}>
+                  <code>{index}</code>
+                  {index === linked ? (
+                    <Revealed text={asText(Reflect.get(Object(item), 'content') ?? item)} passage={passageOf(route)} />
+                  ) : (
+                    <Stored text={pretty(item)} />
+                  )}
+                </li>
+              )}
+            </Paged>
+          ),
+          route.name === name,
+        );
+      },
+      { wanted: named('list').indexOf(route.name) },
+    ),
+    texts: group('Texts', named('text'), (name) => {
+      const text = partition.text(name).get();
+      return folded(
+        name,
+        counted(text.length, 'character'),
+        () => <Stored text={text} />,
+        !name.startsWith('article/'),
       );
     }),
-    group('Lists', lists, (name, items) => (
-      <Fold key={name} name={name} summary={counted(items.length, 'item')}>
-        {() => <pre>{pretty(items)}</pre>}
-      </Fold>
-    )),
-    group('Texts', texts, (name, text) => (
-      <Fold key={name} name={name} summary={counted(text.length, 'character')} open={!name.startsWith('article/')}>
-        {() => <pre>{text}</pre>}
-      </Fold>
-    )),
-  ];
+  } satisfies Record<keyof PartitionState, unknown>);
   return (
     <>
-      {partition
-        .problems()
-        .slice(0, PAGE)
-        .map(({ path, author, reason }, index) => (
-          <p class="callout" key={index}>
-            Skipped {path}, written by {author}: {reason}.
-          </p>
-        ))}
+      <Problems partition={partition} />
       {groups}
       {!groups.some(Boolean) && (
         <Empty title={filter ? 'No name matches' : 'Nothing here yet'}>
@@ -187,53 +197,61 @@ function Contents({ partition, writable, filter }: { partition: Partition; writa
   );
 }
 
-export function State({ articleHref }: ViewProps) {
+export function State() {
   const me = useMe();
   useLive((changed) => me.ledger.subscribe(changed));
-  const [chosen, choose] = useState('shared');
+  const route = useRoute();
   const [filter, setFilter] = useState('');
   const names = [...new Set(['shared', ...me.partitions.filter((name) => name !== 'ledger'), 'ledger'])];
-  const partition = me.partition(names.includes(chosen) ? chosen : 'shared');
+  const partition = me.partition(names.includes(route.partition) ? route.partition : 'shared');
   const writable = partition.name === me.private.name || (partition.name !== 'ledger' && canEdit(me));
+  const here = { workspace: me.workspace, member: me.member.name };
+
+  async function setValue(field: (name: string) => string): Promise<void> {
+    const [handle, value] = [partition.value(field('name')), parse(field('value'))];
+    for (let seen = pretty(undefined); seen !== pretty(handle.get()); ) {
+      seen = pretty(handle.get());
+      if (!(await ask({ title: `Replace “${field('name')}”?`, body: <Stored text={seen} />, action: 'Replace' })))
+        throw new Error('Nothing was changed.');
+    }
+    handle.set(value);
+  }
   return (
     <>
       <Heading title="State">
         Every partition that you may read, live.{' '}
-        {me.article.sections.length === 0 && canEdit(me) && <a href={articleHref}>Start an article</a>}
+        {me.article.sections.length === 0 && canEdit(me) && (
+          <a href={hrefOf({ ...here, view: 'article' })}>Start an article</a>
+        )}
       </Heading>
       <div class="row wrap spread">
         <div class="tabs">
           {names.map((name) => (
-            <button key={name} type="button" aria-pressed={name === partition.name} onClick={() => choose(name)}>
+            <Button
+              key={name}
+              class="quiet"
+              aria-pressed={name === partition.name}
+              onClick={() => redirect({ ...here, view: 'state', partition: name })}
+            >
               {name}
-            </button>
+            </Button>
           ))}
         </div>
         <input
           type="search"
           aria-label="Filter by name"
-          placeholder="Filter by name"
+          placeholder="Filter by name or key"
           value={filter}
           onInput={(event) => setFilter(event.currentTarget.value)}
         />
       </div>
-      <Contents key={partition.name} partition={partition} writable={writable} filter={filter} />
+      <Contents key={partition.name} {...{ partition, writable, route }} filter={filter.toLowerCase()} />
       {writable && (
-        <form
-          class="row wrap"
-          onSubmit={onFields((field) => attempt(() => partition.value(field('name')).set(parse(field('value')))))}
-        >
-          <input name="name" aria-label="Name of a value" placeholder="Name" required autocomplete="off" />
-          <input
-            name="value"
-            class="grow"
-            aria-label="Its value"
-            placeholder="Text or JSON"
-            required
-            autocomplete="off"
-          />
+        <Form class="row wrap" field={`new-value/${partition.name}`} submit={setValue}>
+          <Field name="name" label="Name of a value" hint="Name" required />
+          <Field name="value" class="grow" label="Its value" hint="Text or JSON" required />
           <button type="submit">Set value</button>
-        </form>
+        </Form>
       )}
     </>
   );

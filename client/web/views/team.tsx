@@ -1,10 +1,14 @@
 import { useState } from 'preact/hooks';
-import type { NewToken, Spending } from '../../index.js';
-import { useLive, useMe } from '../ui/live.js';
+import type { Spending } from '../../index.js';
+import { Access } from '../team/access.js';
+import { Invitations, InviteForm } from '../team/invite.js';
+import { useManaged } from '../team/managed.js';
+import { Teams } from '../team/teams.js';
+import { Button } from '../ui/form.js';
+import { counted, spoken } from '../ui/format.js';
+import { useLive, useMe, useOnline } from '../ui/live.js';
 import { Avatar, membersOf } from '../ui/people.js';
-import { counted, spoken } from '../ui/words.js';
 import { Heading } from './frame.js';
-import { Invitation, InviteForm } from './invite.js';
 
 function spending(used: Spending | undefined): string {
   const { inputTokens = 0, outputTokens = 0, cost = 0, errors = 0 } = used ?? {};
@@ -21,10 +25,14 @@ export function Team() {
   const me = useMe();
   useLive((changed) => me.presence.subscribe(changed));
   useLive((changed) => me.ledger.subscribe(changed));
-  const [token, setToken] = useState<NewToken>();
+  const online = useOnline();
+  const [opened, open] = useState<string>();
   const present = me.presence.get();
   const usage = me.usage.get();
   const members = membersOf(me);
+  const rules = me.member.role === 'owner';
+  const seen = JSON.stringify([members, me.partitions]);
+  const workspace = useManaged({ name: me.workspace, calls: me, self: me.member.name, rules }, seen);
   return (
     <>
       <Heading title="Team">
@@ -32,35 +40,48 @@ export function Team() {
           .filter(Boolean)
           .join(' · ')}
       </Heading>
+      {rules && !online && <p class="callout">You are offline. Changes to the team need the server.</p>}
+      {rules && <InviteForm workspace={workspace} />}
+      <Invitations workspace={workspace} />
       <ul class="rows">
-        {members.map(({ name, kind, role }) => {
+        {members.map((member) => {
+          const { name, kind, role } = member;
           const here = present.find((other) => other.name === name);
           return (
-            <li key={name} class="member">
-              <Avatar name={name} />
-              <div class="grow">
-                <strong>{name}</strong>{' '}
-                <span class="muted">
-                  {name === me.member.name ? 'you' : kind} · {role}
+            <li key={name}>
+              <div class="row member">
+                <Avatar name={name} />
+                <div class="grow">
+                  <strong>{name}</strong>{' '}
+                  <span class="muted nowrap">
+                    {name === me.member.name ? 'you' : kind} · {role}
+                  </span>
+                  {here?.task && <p>{here.task}</p>}
+                  {here?.error && <p class="error">{here.error}</p>}
+                  <p class="muted">{spending(usage.members[name])}</p>
+                </div>
+                <span
+                  class={`row muted presence ${here ? 'online' : ''} ${here?.status === 'working' ? 'working' : ''}`}
+                >
+                  <span class="clip">{here ? spoken(here.status ?? 'online') : 'Offline'}</span>
                 </span>
-                {here?.task && <p>{here.task}</p>}
-                {here?.error && <p class="error">{here.error}</p>}
-                <p class="muted">{spending(usage.members[name])}</p>
+                {(rules || name === me.member.name) && (
+                  <Button
+                    class="quiet"
+                    aria-label={`Manage ${name}`}
+                    aria-expanded={name === opened}
+                    onClick={() => open(name === opened ? undefined : name)}
+                  >
+                    Manage
+                  </Button>
+                )}
               </div>
-              <span class={`presence ${here ? 'online' : ''} ${here?.status === 'working' ? 'working' : ''}`}>
-                <span class="clip">{here ? spoken(here.status ?? 'online') : 'Offline'}</span>
-              </span>
+              {name === opened && <Access workspace={workspace} member={member} />}
             </li>
           );
         })}
       </ul>
-      {me.member.role === 'owner' && (
-        <>
-          <h2>Invite a person</h2>
-          <InviteForm invite={async (name, role) => setToken(await me.members.add(name, { role, kind: 'human' }))} />
-          {token && <Invitation workspace={me.workspace} token={token} />}
-        </>
-      )}
+      <Teams workspace={workspace} members={members} />
     </>
   );
 }

@@ -1,10 +1,11 @@
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
 import type { MachineDefinition, Transition } from '../../index.js';
+import { ChangedSinceApproval } from '../text/approval.js';
+import { sectionSubject } from '../text/subject.js';
+import { Button } from '../ui/form.js';
+import { counted, spoken, Time } from '../ui/format.js';
 import { useAnswer, useLive, useMe } from '../ui/live.js';
-import { attempt } from '../ui/notices.js';
-import { Time } from '../ui/time.js';
-import { spoken } from '../ui/words.js';
 import { Diagram } from './diagram.js';
 import { Heading } from './frame.js';
 
@@ -14,15 +15,18 @@ interface CardProps<E extends string> {
   readonly state: string;
   readonly transitions: readonly Transition[];
   readonly allowed?: readonly E[];
+  /** What qualifies the state. */
+  readonly note?: ComponentChildren;
   send?(event: E): Promise<unknown>;
 }
 
-function MachineCard<E extends string>({ title, definition, state, transitions, allowed = [], send }: CardProps<E>) {
+function MachineCard<E extends string>({ title, definition, state, transitions, allowed, note, send }: CardProps<E>) {
   const last = transitions.at(-1);
   return (
     <div class="card machine">
       <div class="row spread">{title}</div>
       <Diagram definition={definition} state={state} />
+      {note}
       <div class="row wrap">
         <span class="muted grow">
           {last ? (
@@ -33,10 +37,10 @@ function MachineCard<E extends string>({ title, definition, state, transitions, 
             'It has not moved yet.'
           )}
         </span>
-        {allowed.map((event) => (
-          <button key={event} type="button" onClick={() => attempt(() => send?.(event))}>
+        {allowed?.map((event) => (
+          <Button key={event} onClick={() => send?.(event)}>
             {spoken(event)}
-          </button>
+          </Button>
         ))}
       </div>
     </div>
@@ -61,6 +65,7 @@ export function Workflow() {
   const [chosen, choose] = useState('');
   const { sections } = article;
   const section = sections.find(({ id }) => id === chosen) ?? sections[0];
+  const changed = sections.filter(({ approval }) => approval?.changed).length;
   return (
     <>
       <Heading title="Workflow">The server enforces these machines. The present state is marked.</Heading>
@@ -83,9 +88,10 @@ export function Workflow() {
               <>
                 <h2>Section</h2>
                 <select aria-label="Section" value={section.id} onChange={(event) => choose(event.currentTarget.value)}>
-                  {sections.map(({ id, title }) => (
+                  {sections.map(({ id, title, approval }) => (
                     <option key={id} value={id}>
                       {title}
+                      {approval?.changed && ' (changed since approval)'}
                     </option>
                   ))}
                 </select>
@@ -94,6 +100,7 @@ export function Workflow() {
             definition={section.definition}
             state={section.status}
             transitions={section.transitions}
+            note={<ChangedSinceApproval subject={sectionSubject(me, section)} />}
           />
         )}
         {(section || names.length === 0) && (
@@ -103,6 +110,7 @@ export function Workflow() {
             state={article.status}
             transitions={article.transitions}
             allowed={article.allowed}
+            note={changed > 0 && <p class="callout">{counted(changed, 'section')} changed since approval.</p>}
             send={(event) => article.send(event)}
           />
         )}

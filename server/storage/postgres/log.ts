@@ -1,12 +1,12 @@
 import { crc32 } from 'node:zlib';
-import { CoslateError } from '../../../shared/protocol/errors.js';
-import { assertNoGap, assertUnbroken } from '../continuity.js';
-import { damagedBytes, missingRow } from '../damage.js';
+import { assertContinues, assertNoGap, assertUnbroken } from '../damage.js';
+import { cannotPrune, damagedBytes, missingRow, workspaceDeleted } from '../errors.js';
 import type { Expiries, News, SharedLog } from '../shared-store.js';
-import type { Batch, Commit, CommitHeader, FullState, Receipt, StoredStream, WorkspaceRow } from '../store.js';
+import type { Batch, Commit, CommitHeader, FullState, StoredAnswer, StoredStream, WorkspaceRow } from '../store.js';
 import type { Clock } from './clock.js';
-import type { Pool, Query } from './pool.js';
-import { entriesOf, HEAD, insertState, readReceipt, writeCommits } from './rows.js';
+import { LOCKS, type Pool, type Query } from './pool.js';
+import { deleteRecords, PostgresRecords, writeRecords } from './records.js';
+import { entriesOf, HEAD, insertState, readStoredAnswer, writeCommits } from './rows.js';
 import { SAME_FORMAT } from './schema.js';
 
 /** A node that is further behind than this loads the workspace again, from its full states. */
@@ -34,17 +34,18 @@ interface NewsRow extends CommitRow {
 }
 
 /** Every read is one statement, and so sees one moment, whatever other nodes erase or prune meanwhile. */
-export class PostgresLog implements SharedLog {
+export class PostgresLog extends PostgresRecords implements SharedLog {
   readonly workspace: WorkspaceRow;
   readonly #pool: Pool;
   readonly #clock: Clock;
   readonly #id: number;
-  /** Reads use the turn's connection too: turns that each waited for a second one could take the whole pool. */
-  #turn: { readonly query: Query; head: number } | undefined;
+  /** Set under the write lock. Reads use its connection too, or holders that waited for a second could take the whole pool. */
+  #lock: { readonly query: Query; head: number } | undefined;
   /** By stream: the revision of the last lasting state that this node offered. */
   readonly #offered = new Map<string, number>();
 
   constructor(pool: Pool, clock: Clock, id: number, workspace: WorkspaceRow) {
+    super(id, workspace.name);
     this.#pool = pool;
     this.#clock = clock;
     this.#id = id;
@@ -52,7 +53,7 @@ export class PostgresLog implements SharedLog {
   }
 
   async stream(stream: string, revision: number): Promise<StoredStream> {
-    const rows = await this.#query<BytesRow & { debt: number | null; previous: number; end: number; head: number }>(
+    const rows = await this.query<BytesRow & { debt: number | null; previous: number; end: number; head: number }>(
       `WITH state AS (
          SELECT revision, debt, 0::bigint AS previous, checksum, bytes FROM coslate.states
          WHERE workspace = $1 AND stream = $2 AND revision <= $3 ORDER BY revision DESC LIMIT 1),
@@ -73,11 +74,11 @@ export class PostgresLog implements SharedLog {
     const state = first.debt === null ? undefined : found.shift();
     const range = { from: state?.revision ?? 0, upTo: revision, end: first.end, head: first.head };
     assertUnbroken(this.workspace.name, stream, range, rows.slice(rows.length - found.length));
-    return { state: state && { ...state, stream, debt: first.debt ?? 0 }, entries: found };
+    return { state: state && { ...state, stream, backlog: first.debt ?? 0 }, entries: found };
   }
 
   async commits(after: number, upTo: number, streams?: readonly string[]): Promise<Commit[]> {
-    const rows = await this.#query<CommitRow & { start: number; head: number }>(
+    const rows = await this.query<CommitRow & { start: number; head: number }>(
       `SELECT c.revision, c.id, c.time, c.operation, c.streams, c.erases, e.*,
          w.start, (SELECT max(revision) FROM coslate.commits WHERE workspace = $1) AS head
        FROM coslate.workspaces w
@@ -102,90 +103,90 @@ export class PostgresLog implements SharedLog {
 
   /** Takes the last revision that lacks each stream's entry. An erasure since then only moves `first` further on. */
   async #assertErased(absent: ReadonlyMap<string, number>): Promise<void> {
-    const spans = await this.#query<{ stream: string; first: number }>(
-      'SELECT stream, first FROM coslate.streams WHERE workspace = $1 AND stream = ANY ($2)',
-      [this.#id, [...absent.keys()]],
-    );
+    const sql = 'SELECT stream, first FROM coslate.streams WHERE workspace = $1 AND stream = ANY ($2)';
+    const spans = await this.query<{ stream: string; first: number }>(sql, [this.#id, [...absent.keys()]]);
     for (const { stream, first } of spans) {
       const revision = absent.get(stream) ?? 0;
       if (revision >= first) throw missingRow(this.workspace.name, revision, stream);
     }
   }
 
-  receipt(caller: string, id: string): Promise<Receipt | undefined> {
-    return readReceipt(this.#query, this.#id, caller, id);
+  storedAnswer(caller: string, id: string): Promise<StoredAnswer | undefined> {
+    return readStoredAnswer(this.query, this.#id, caller, id);
   }
 
   async start(): Promise<number> {
-    const rows = await this.#query<{ start: number }>('SELECT start FROM coslate.workspaces WHERE id = $1', [this.#id]);
+    const rows = await this.query<{ start: number }>('SELECT start FROM coslate.workspaces WHERE id = $1', [this.#id]);
     return this.#existing(rows).start;
   }
 
-  append({ commits, receipts, states }: Batch): Promise<void> {
-    return this.#locked(async (turn) => {
-      if (commits.some(({ revision }, index) => revision !== turn.head + 1 + index)) {
-        throw new CoslateError(
-          'storage_failed',
-          `The commits do not continue the log, which ends at revision ${turn.head}.`,
-        );
-      }
-      await writeCommits(turn.query, this.#id, commits, receipts);
-      turn.head += commits.length;
-      for (const state of states) await this.#offer(turn.query, state);
+  append({ commits, answers, states, records = [] }: Batch): Promise<void> {
+    return this.#locked(async (lock) => {
+      assertContinues(lock.head, commits);
+      await writeCommits(lock.query, this.#id, commits, answers);
+      await writeRecords(lock.query, this.#id, records);
+      lock.head += commits.length;
+      for (const state of states) await this.#offer(lock.query, state);
     });
   }
 
   prune(start: number, keep: readonly number[], states: readonly FullState[]): Promise<void> {
     return this.#locked(async ({ query, head }) => {
-      const moved = await query(
-        'UPDATE coslate.workspaces SET start = $2 WHERE id = $1 AND start <= $2 AND $2 <= $3 RETURNING id',
-        [this.#id, start, head],
-      );
-      if (moved.length === 0)
-        throw new CoslateError('storage_failed', `Cannot prune up to revision ${start}, which is not in the log.`);
+      const move = 'UPDATE coslate.workspaces SET start = $2 WHERE id = $1 AND start <= $2 AND $2 <= $3 RETURNING id';
+      if ((await query(move, [this.#id, start, head])).length === 0) throw cannotPrune(start);
       await query(
         `WITH entries AS (DELETE FROM coslate.entries WHERE workspace = $1 AND revision <= $2),
            states AS (DELETE FROM coslate.states WHERE workspace = $1 AND revision <= $2)
          DELETE FROM coslate.commits WHERE workspace = $1 AND revision < $2 AND revision <> ALL ($3)`,
         [this.#id, start, keep],
       );
-      for (const state of states) await insertState(query, this.#id, { ...state, debt: 0 });
+      const atNoneOf = 'NOT EXISTS (SELECT FROM unnest($3::bigint[]) kept WHERE kept >= revision AND kept < until)';
+      await deleteRecords(query, `workspace = $1 AND until <= $2 AND ${atNoneOf}`, [this.#id, start, keep]);
+      for (const state of states) await insertState(query, this.#id, { ...state, backlog: 0 });
     });
   }
 
   async news(known: CommitHeader): Promise<News> {
     const askedAt = performance.now();
-    const rows = await this.#query<NewsRow>(`${this.#newsQuery(known)} WHERE (SELECT ${SAME_FORMAT})`);
+    const rows = await this.query<NewsRow>(`${this.#newsQuery(known)} WHERE (SELECT ${SAME_FORMAT})`);
     return this.#newsIn(rows, known, askedAt);
   }
 
-  turn(known: CommitHeader, work: (news: News) => Promise<void>): Promise<void> {
+  withWriteLock(known: CommitHeader, work: (news: News) => Promise<void>): Promise<void> {
     const askedAt = performance.now();
-    const inTurn = async (query: Query, rows: NewsRow[]): Promise<void> => {
+    const locked = async (query: Query, rows: NewsRow[]): Promise<void> => {
       const news = this.#newsIn(rows, known, askedAt);
-      this.#turn = { query, head: this.#existing(rows).head };
+      this.#lock = { query, head: this.#existing(rows).head };
       try {
         await work(news);
       } finally {
-        this.#turn = undefined;
+        this.#lock = undefined;
       }
     };
-    return this.#pool.transaction(inTurn, { lock: this.#id, first: this.#newsQuery(known) });
+    return this.#pool.transaction(locked, { lock: this.#id, first: this.#newsQuery(known) });
+  }
+
+  async isUnlocked(): Promise<boolean> {
+    // Outside a transaction, the lock ends with this statement.
+    return (await this.query(`SELECT WHERE pg_try_advisory_xact_lock(${LOCKS}, ${this.#id})`)).length > 0;
+  }
+
+  keepLock(): void {
+    // If it fails, so does the transaction's next statement.
+    this.#lock?.query('SELECT 1').catch(() => {});
   }
 
   async keepExpiries(expiries: Expiries): Promise<void> {
-    await this.#query('UPDATE coslate.workspaces SET expiries = $2 WHERE id = $1', [
-      this.#id,
-      JSON.stringify(expiries),
-    ]);
+    const sql = 'UPDATE coslate.workspaces SET expiries = $2 WHERE id = $1';
+    await this.query(sql, [this.#id, JSON.stringify(expiries)]);
   }
 
-  get #query(): Query {
-    return this.#turn?.query ?? this.#pool.query;
+  protected get query(): Query {
+    return this.#lock?.query ?? this.#pool.query;
   }
 
-  #locked(work: (turn: { query: Query; head: number }) => Promise<void>): Promise<void> {
-    if (this.#turn) return work(this.#turn);
+  #locked(work: (lock: { query: Query; head: number }) => Promise<void>): Promise<void> {
+    if (this.#lock) return work(this.#lock);
     return this.#pool.transaction(
       async (query, rows: CommitHeader[]) => work({ query, head: this.#existing(rows).revision }),
       { lock: this.#id, first: `SELECT head.* FROM coslate.workspaces w, ${HEAD} WHERE w.id = ${this.#id}` },
@@ -194,22 +195,19 @@ export class PostgresLog implements SharedLog {
 
   /** The node that made a state may be behind, or may not be the first to offer one. */
   async #offer(query: Query, state: FullState): Promise<void> {
-    const { stream, revision, debt } = state;
+    const { stream, revision, backlog } = state;
     const since = this.#offered.get(stream) ?? this.workspace.head.revision;
-    if (debt === 0) this.#offered.set(stream, revision);
+    if (backlog === 0) this.#offered.set(stream, revision);
     const needless = await query(
       `SELECT FROM coslate.workspaces WHERE id = $1 AND (start > $3
          OR EXISTS (SELECT FROM coslate.commits WHERE workspace = $1 AND revision > $3 AND erases ? $2)
          OR EXISTS (SELECT FROM coslate.states WHERE workspace = $1 AND stream = $2
            AND CASE WHEN $4 THEN debt = 0 AND revision > $5 ELSE revision >= $3 END))`,
-      [this.#id, stream, revision, debt === 0, since],
+      [this.#id, stream, revision, backlog === 0, since],
     );
     if (needless.length > 0) return;
-    await query('DELETE FROM coslate.states WHERE workspace = $1 AND stream = $2 AND debt > 0 AND revision <= $3', [
-      this.#id,
-      stream,
-      revision,
-    ]);
+    const outdated = 'DELETE FROM coslate.states WHERE workspace = $1 AND stream = $2 AND debt > 0 AND revision <= $3';
+    await query(outdated, [this.#id, stream, revision]);
     await insertState(query, this.#id, state);
   }
 
@@ -247,7 +245,7 @@ export class PostgresLog implements SharedLog {
   /** Throws once the workspace is deleted, so that its log never reads as an empty one. */
   #existing<Row>([first]: readonly Row[]): Row {
     if (first) return first;
-    throw new CoslateError('not_found', `The workspace "${this.workspace.name}" was deleted.`);
+    throw workspaceDeleted(this.workspace.name);
   }
 
   #verified(stream: string, { revision, checksum, bytes }: BytesRow): { revision: number; bytes: Uint8Array } {

@@ -1,13 +1,15 @@
 import type { Pool as DriverPool, PoolClient, QueryResult } from 'pg';
-import { CoslateError, codeOf } from '../../../shared/protocol/errors.js';
-import { loadDriver, reasonOf, ServiceAddress } from '../../cluster/service.js';
+import { CoslateError, codeOf } from '../../../shared/base/errors.js';
+import { loadDriver, reasonOf, ServiceAddress } from '../../base/service-address.js';
+import { type Attempt, attemptsFor, isWrongKind } from './tls.js';
 
+/** How a server connects to Postgres. */
 export interface PostgresOptions {
   /** `postgres://user:password@host:port/database`, with libpq's parameters such as `sslmode`. */
   readonly url: string;
-  /** The most connections that the log uses. By default 10. Search has a few of its own. */
+  /** The most connections that one server uses for workspaces. By default 10. Search uses up to 4 more. */
   readonly poolSize?: number | undefined;
-  /** How long a node may stall in a transaction before Postgres ends it. By default 10 seconds. */
+  /** How long a stalled server keeps a workspace's write lock, in ms: from 100 to an hour. By default 10 seconds. */
   readonly lockTimeoutMs?: number | undefined;
 }
 
@@ -23,7 +25,7 @@ const LOCK_ATTEMPTS = 3;
 const INT8 = 20;
 
 /** The first half of every advisory lock's key. The second is a workspace's id, or 0 for the schema. */
-const LOCKS = 0x636f736c;
+export const LOCKS = 0x636f736c;
 
 /**
  * Connections to Postgres. Nothing outlives a transaction: no session setting, session lock, `LISTEN` or named
@@ -53,23 +55,32 @@ export class Pool {
     const { default: pg } = await loadDriver('pg', () => import('pg'));
     const types = new pg.TypeOverrides();
     types.setTypeParser(INT8, Number);
-    const driver = new pg.Pool({
-      connectionString: options.url,
-      max: poolSize,
-      types,
-      keepAlive: true,
-      fallback_application_name: 'coslate',
-      connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
-      query_timeout: SILENCE_TIMEOUT_MS + lockTimeoutMs,
+    const connect = async ([attempt, ...others]: readonly Attempt[]): Promise<DriverPool> => {
+      const driver = new pg.Pool({
+        ...attempt,
+        max: poolSize,
+        types,
+        keepAlive: true,
+        fallback_application_name: 'coslate',
+        connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+        query_timeout: SILENCE_TIMEOUT_MS + lockTimeoutMs,
+      });
+      // A connection that breaks fails its next statement, which is where that is reported.
+      driver.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
+      try {
+        (await driver.connect()).release();
+        return driver;
+      } catch (error) {
+        await driver.end();
+        if (others.length === 0 || !isWrongKind(error)) throw error;
+        return connect(others);
+      }
+    };
+    const driver = await (async () => connect(attemptsFor(options.url)))().catch((error) => {
+      throw address.cannotConnect(error);
     });
-    // A connection that breaks fails its next statement, which is where that is reported.
-    driver.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
     const pool = new Pool(address, driver, lockTimeoutMs);
     try {
-      // The driver reads the URL, and the certificates that it names, at the first connection.
-      await (async () => (await driver.connect()).release())().catch((error) => {
-        throw address.cannotConnect(error);
-      });
       await prepare(pool);
       return pool;
     } catch (error) {
@@ -84,10 +95,7 @@ export class Pool {
   }
 
   readonly query: Query = (sql, parameters = []) =>
-    this.#driver.query(sql, [...parameters]).then(
-      ({ rows }) => rows,
-      (error) => Promise.reject(this.#failure(error)),
-    );
+    this.#driver.query(sql, [...parameters]).then(({ rows }) => rows, this.#fail);
 
   /**
    * Runs `work` as one transaction. With `lock`, it first waits for that lock, which it holds to the end. `first` is
@@ -98,19 +106,19 @@ export class Pool {
     work: (query: Query, first: Row[]) => Promise<T>,
     { lock, first }: { lock?: number | undefined; first?: string } = {},
   ): Promise<T> {
-    const client = await this.#driver.connect().catch((error) => Promise.reject(this.#failure(error)));
+    const client = await this.#driver.connect().catch(this.#fail);
     // A connection takes one statement at a time.
     let last: Promise<unknown> = Promise.resolve();
     const send = (sql: string, parameters: readonly unknown[] = []): Promise<QueryResult> => {
       const sent = last.then(() => client.query(sql, [...parameters]));
       last = sent.catch(() => {});
-      return sent.catch((error) => Promise.reject(this.#failure(error)));
+      return sent.catch(this.#fail);
     };
     try {
-      const rows = await this.#begin<Row>(client, lock, first).catch((error) => Promise.reject(this.#failure(error)));
+      const rows = await this.#begin<Row>(client, lock, first).catch(this.#fail);
       const result = await work(async (sql, parameters) => (await send(sql, parameters)).rows, rows);
       // Postgres answers the COMMIT of a failed transaction with ROLLBACK, and no error.
-      if ((await send('COMMIT')).command !== 'COMMIT') throw this.#failure('the transaction was rolled back');
+      if ((await send('COMMIT')).command !== 'COMMIT') this.#fail('the transaction was rolled back');
       client.release();
       return result;
     } catch (error) {
@@ -157,7 +165,7 @@ export class Pool {
   }
 
   /** The driver's error is not kept as the cause, since it may quote a row or the connection's settings. */
-  #failure(error: unknown): CoslateError {
-    return new CoslateError('storage_failed', `Storage failed: ${this.address.hide(reasonOf(error))}.`);
-  }
+  readonly #fail = (error: unknown): never => {
+    throw new CoslateError('storage_failed', `Storage failed: ${this.address.hide(reasonOf(error))}.`);
+  };
 }

@@ -1,9 +1,7 @@
 import { crc32 } from 'node:zlib';
-import type { Commit, FullState, Receipt } from '../store.js';
+import type { Commit, FullState, StoredAnswer } from '../store.js';
 import type { Query } from './pool.js';
-
-/** Receipts that belong to no workspace are kept under this id, which no workspace has. */
-export const REGISTRY = 0;
+import { deleteRecords } from './records.js';
 
 /** Bytes travel as hex text, of which Node cannot hold an unlimited string. */
 const STATEMENT_BYTES = 8 * 1024 * 1024;
@@ -19,33 +17,34 @@ export const entriesOf = (condition: string): string => `LEFT JOIN LATERAL (
     WHERE workspace = c.workspace AND stream = listed AND revision = c.revision OFFSET 0) one
   WHERE ${condition}) e ON true`;
 
-export async function readReceipt(
+export async function readStoredAnswer(
   query: Query,
   workspace: number,
   caller: string,
   id: string,
-): Promise<Receipt | undefined> {
-  const [row] = await query<Omit<Receipt, 'caller' | 'id'>>(
+): Promise<StoredAnswer | undefined> {
+  const [row] = await query<Omit<StoredAnswer, 'caller' | 'id'>>(
     'SELECT input_hash AS "inputHash", answer, streams, time FROM coslate.receipts WHERE workspace = $1 AND caller = $2 AND id = $3',
     [workspace, caller, JSON.stringify(id)],
   );
   return row && { caller, id, ...row };
 }
 
+/** It spares later rows, since a loaded history gives its full states ahead of the commits that a prune has kept. */
 const ERASE = `
   WITH entries AS (DELETE FROM coslate.entries WHERE workspace = $1 AND stream = ANY ($2)),
-    spans AS (DELETE FROM coslate.streams WHERE workspace = $1 AND stream = ANY ($2)),
-    states AS (DELETE FROM coslate.states WHERE workspace = $1 AND stream = ANY ($2))
+    spans AS (DELETE FROM coslate.streams WHERE workspace = $1 AND stream = ANY ($2) AND last < $3),
+    states AS (DELETE FROM coslate.states WHERE workspace = $1 AND stream = ANY ($2) AND revision < $3)
   UPDATE coslate.receipts SET answer = NULL WHERE workspace = $1 AND streams ?| $2`;
 
-/** Adds commits and receipts as they are, in one statement, and erases nothing. */
+/** Adds commits and stored answers as they are, in one statement, and erases nothing. */
 export async function insertRows(
   query: Query,
   workspace: number,
   commits: readonly Commit[],
-  receipts: readonly Receipt[],
+  answers: readonly StoredAnswer[],
 ): Promise<void> {
-  if (commits.length + receipts.length === 0) return;
+  if (commits.length + answers.length === 0) return;
   const chunks: Uint8Array[] = [];
   let at = 0;
   const entries = commits.flatMap(({ revision, entries }) =>
@@ -60,7 +59,7 @@ export async function insertRows(
     JSON.stringify(commits.map(({ entries, ...rest }) => ({ ...rest, streams: entries.map(({ stream }) => stream) }))),
     JSON.stringify(entries),
     Buffer.concat(chunks),
-    JSON.stringify(receipts.map((receipt) => ({ ...receipt, id: JSON.stringify(receipt.id) }))),
+    JSON.stringify(answers.map((storedAnswer) => ({ ...storedAnswer, id: JSON.stringify(storedAnswer.id) }))),
   ]);
 }
 
@@ -69,7 +68,7 @@ export async function writeCommits(
   query: Query,
   workspace: number,
   commits: readonly Commit[],
-  receipts: readonly Receipt[],
+  answers: readonly StoredAnswer[],
 ): Promise<void> {
   const waiting: Commit[] = [];
   let size = 0;
@@ -78,15 +77,15 @@ export async function writeCommits(
       await insertRows(query, workspace, waiting.splice(0), []);
       size = 0;
     }
-    if (commit.erases.length > 0) await query(ERASE, [workspace, commit.erases]);
+    if (commit.erases.length > 0) await query(ERASE, [workspace, commit.erases, commit.revision]);
     waiting.push(commit);
     size += commit.entries.reduce((sum, { bytes }) => sum + bytes.length, 128);
   }
-  await insertRows(query, workspace, waiting, receipts);
+  await insertRows(query, workspace, waiting, answers);
 }
 
 export async function insertState(query: Query, workspace: number, state: FullState): Promise<void> {
-  const { stream, revision, debt, bytes } = state;
+  const { stream, revision, backlog, bytes } = state;
   // A stream that came from a snapshot begins with a full state.
   await query(
     `WITH span AS (
@@ -96,7 +95,7 @@ export async function insertState(query: Query, workspace: number, state: FullSt
        WHERE $4 = 0 AND workspace = $1 AND stream = $2 AND revision > $3 AND previous = 0)
      INSERT INTO coslate.states VALUES ($1, $2, $3, $4, $5, $6)
      ON CONFLICT (workspace, stream, revision) DO UPDATE SET debt = $4, checksum = $5, bytes = $6`,
-    [workspace, stream, revision, debt, crc32(bytes), bytes],
+    [workspace, stream, revision, backlog, crc32(bytes), bytes],
   );
 }
 
@@ -104,5 +103,6 @@ export async function insertState(query: Query, workspace: number, state: FullSt
 export async function deleteWorkspace(query: Query, workspace: number): Promise<void> {
   for (const table of ['commits', 'entries', 'streams', 'states', 'receipts'])
     await query(`DELETE FROM coslate.${table} WHERE workspace = $1`, [workspace]);
+  await deleteRecords(query, 'workspace = $1', [workspace]);
   await query('DELETE FROM coslate.workspaces WHERE id = $1', [workspace]);
 }

@@ -1,5 +1,4 @@
-import { CoslateError, messageOf } from '../../../shared/protocol/errors.js';
-import { assertKnownFormat } from '../../../shared/protocol/format.js';
+import { assertKnownFormat, CoslateError, messageOf } from '../../../shared/base/errors.js';
 import { FUNCTIONS } from './functions.js';
 import type { Pool, Query } from './pool.js';
 
@@ -97,6 +96,32 @@ const MIGRATIONS = [
     vector real[]
   );
   ${FUNCTIONS}`,
+  `
+  CREATE TABLE coslate.blobs (hash text COLLATE "C" PRIMARY KEY, size bigint NOT NULL);
+  CREATE TABLE coslate.blob_parts (
+    hash text COLLATE "C" REFERENCES coslate.blobs ON DELETE CASCADE,
+    at bigint,
+    checksum bigint NOT NULL,
+    bytes bytea NOT NULL,
+    PRIMARY KEY (hash, at)
+  );
+  -- Most binary files are compressed already.
+  ALTER TABLE coslate.blob_parts ALTER bytes SET STORAGE EXTERNAL;
+  CREATE TABLE coslate.records (
+    workspace integer,
+    stream text COLLATE "C",
+    key bytea,
+    revision bigint,
+    until bigint,
+    size bigint NOT NULL,
+    hash text COLLATE "C" REFERENCES coslate.blobs,
+    checksum bigint NOT NULL,
+    bytes bytea,
+    PRIMARY KEY (workspace, stream, key, revision)
+  );
+  CREATE INDEX ON coslate.records (hash) WHERE hash IS NOT NULL;
+  CREATE INDEX ON coslate.records (workspace, until) WHERE until IS NOT NULL;
+  ALTER TABLE coslate.passages ADD thread text, ADD expires_at float8, ADD superseded boolean NOT NULL DEFAULT false;`,
 ];
 
 /** An expression that fails once a later release has upgraded the schema under this running node. */

@@ -1,12 +1,22 @@
-import { CoslateError } from '../../../shared/protocol/errors.js';
-import { ADMIN } from '../../../shared/protocol/names.js';
-import { missingLog } from '../damage.js';
+import { CoslateError } from '../../../shared/base/errors.js';
+import { ADMIN } from '../../../shared/base/names.js';
+import { missingLog, nameTaken } from '../errors.js';
+import type { Release, StoredBlob } from '../records.js';
 import type { SharedLog, SharedStore } from '../shared-store.js';
-import type { NewWorkspace, Receipt, WorkspaceRow } from '../store.js';
+import {
+  type LogPart,
+  type NewWorkspace,
+  type Page,
+  REGISTRY,
+  type StoredAnswer,
+  startOf,
+  type WorkspaceRow,
+} from '../store.js';
 import { Clock, NOW } from './clock.js';
 import { PostgresLog } from './log.js';
 import { Pool, type PostgresOptions, type Query } from './pool.js';
-import { deleteWorkspace, HEAD, insertRows, insertState, REGISTRY, readReceipt, writeCommits } from './rows.js';
+import { expireHolds, holdBlob, writeRecords } from './records.js';
+import { deleteWorkspace, HEAD, insertRows, insertState, readStoredAnswer, writeCommits } from './rows.js';
 import { migrate, SAME_FORMAT } from './schema.js';
 
 /** A workspace that has lost its log is still listed, so that it can be deleted. */
@@ -15,18 +25,15 @@ const SELECT_WORKSPACES = `
     'revision', coalesce(head.revision, 0), 'id', coalesce(head.id, ''), 'time', coalesce(head.time, created_at)) AS head
   FROM coslate.workspaces w LEFT JOIN ${HEAD} ON true`;
 
-/** Dropping this many receipts holds no row for long. */
-const RECEIPTS_PER_SWEEP = 5000;
+/** Dropping this many stored answers holds no row for long. */
+const ANSWERS_PER_SWEEP = 5000;
 
 type Row = WorkspaceRow & { id: number };
 
 /** Matches in any case. */
 export async function findWorkspace(query: Query, name: string): Promise<Row | undefined> {
-  return (
-    await query<Row>(`${SELECT_WORKSPACES} WHERE (SELECT ${SAME_FORMAT}) AND lower(name) = lower($1 COLLATE "C")`, [
-      name,
-    ])
-  )[0];
+  const sql = `${SELECT_WORKSPACES} WHERE (SELECT ${SAME_FORMAT}) AND lower(name) = lower($1 COLLATE "C")`;
+  return (await query<Row>(sql, [name]))[0];
 }
 
 /** Gives the new row's id. If another transaction is adding the name, it waits for that one's outcome. */
@@ -40,8 +47,7 @@ export async function insertWorkspace(
     [name, epoch, createdAt, start],
   );
   if (inserted) return inserted.id;
-  const taken = (await findWorkspace(query, name))?.name ?? name;
-  throw new CoslateError('already_exists', `There is already a workspace "${taken}". Choose another name.`);
+  throw nameTaken((await findWorkspace(query, name))?.name ?? name);
 }
 
 export class PostgresStore implements SharedStore {
@@ -75,9 +81,24 @@ export class PostgresStore implements SharedStore {
     return new Map(Object.entries(row?.heads ?? {}));
   }
 
-  async list(): Promise<WorkspaceRow[]> {
-    const rows = await this.#pool.query<Row>(`${SELECT_WORKSPACES} WHERE (SELECT ${SAME_FORMAT}) ORDER BY lower(name)`);
-    return rows.map(({ id: _, ...workspace }) => workspace);
+  async list({ after = '', limit, prefix = '', withOldest }: Page = {}): Promise<WorkspaceRow[]> {
+    // Names are ASCII, so none that begins with the prefix comes after the prefix and DEL.
+    const rows = await this.#pool.query<Row>(
+      `${SELECT_WORKSPACES} WHERE (SELECT ${SAME_FORMAT}) AND lower(name) > $1 AND lower(name) >= $2 AND lower(name) < $3
+       ORDER BY lower(name) LIMIT $4`,
+      [after.toLowerCase(), prefix.toLowerCase(), `${prefix.toLowerCase()}\x7f`, limit ?? null],
+    );
+    const oldest = withOldest ? await this.#oldest(rows.map(({ id }) => id)) : undefined;
+    return rows.map(({ id, ...workspace }) => ({ ...workspace, ...(oldest && { oldest: oldest.get(id) }) }));
+  }
+
+  async #oldest(workspaces: readonly number[]): Promise<Map<number, number>> {
+    const rows = await this.#pool.query<{ id: number; time: number }>(
+      `SELECT w.id, time FROM coslate.workspaces w JOIN coslate.commits ON workspace = w.id AND revision = start + 1
+       WHERE w.id = ANY ($1)`,
+      [workspaces],
+    );
+    return new Map(rows.map(({ id, time }) => [id, time]));
   }
 
   async open(name: string): Promise<SharedLog | undefined> {
@@ -88,45 +109,61 @@ export class PostgresStore implements SharedStore {
     return new PostgresLog(this.#pool, this.#clock, id, workspace);
   }
 
-  create(workspace: NewWorkspace, receipt?: Receipt): Promise<void> {
-    const { commits, states, start } = workspace;
-    const first = commits[0]?.revision ?? 0;
+  create(workspace: NewWorkspace, storedAnswer?: StoredAnswer): Promise<void> {
     return this.#pool.transaction(async (query) => {
-      const id = await insertWorkspace(query, workspace, start ?? (first > 1 ? first : 0));
-      await writeCommits(query, id, commits, []);
-      for (const state of states) await insertState(query, id, state);
-      if (receipt) await insertRows(query, REGISTRY, [], [receipt]);
+      const id = await insertWorkspace(query, workspace, startOf(workspace));
+      const write = async ({ commits, states, records = [] }: LogPart): Promise<void> => {
+        await writeCommits(query, id, commits, []);
+        await writeRecords(query, id, records);
+        for (const state of states) await insertState(query, id, state);
+      };
+      for await (const part of workspace.earlier ?? []) await write(part);
+      await write(workspace);
+      if (storedAnswer) await insertRows(query, REGISTRY, [], [storedAnswer]);
     });
   }
 
-  async delete(name: string, receipt?: Receipt): Promise<string | undefined> {
+  async delete(name: string, storedAnswer?: StoredAnswer): Promise<string | undefined> {
     const row = await findWorkspace(this.#pool.query, name);
     if (row?.name !== name) return undefined;
     const remove = async (query: Query): Promise<string | undefined> => {
       if ((await findWorkspace(query, name))?.id !== row.id) return undefined;
       await deleteWorkspace(query, row.id);
-      if (receipt) await insertRows(query, REGISTRY, [], [receipt]);
+      if (storedAnswer) await insertRows(query, REGISTRY, [], [storedAnswer]);
       return row.epoch;
     };
     return this.#pool.transaction(remove, { lock: row.id });
   }
 
-  keep(receipt: Receipt): Promise<void> {
-    return this.#pool.transaction((query) => insertRows(query, REGISTRY, [], [receipt]));
+  keep(storedAnswer: StoredAnswer): Promise<void> {
+    return this.#pool.transaction((query) => insertRows(query, REGISTRY, [], [storedAnswer]));
+  }
+
+  /** The failure closes its connection, so the next call sees a setting that has changed, or a new primary. */
+  assertWritable(): Promise<void> {
+    const check = async (_: Query, [row]: { refuses: string }[]): Promise<void> => {
+      if (row?.refuses === 'on') throw new CoslateError('storage_failed', 'The database is read-only.');
+    };
+    return this.#pool.transaction(check, { first: "SELECT current_setting('transaction_read_only') AS refuses" });
   }
 
   /** The readiness check calls it. As a transaction, it fails that check on a node whose schema has been upgraded. */
-  receipt(id: string): Promise<Receipt | undefined> {
-    return this.#pool.transaction((query) => readReceipt(query, REGISTRY, ADMIN, id));
+  storedAnswer(id: string): Promise<StoredAnswer | undefined> {
+    return this.#pool.transaction((query) => readStoredAnswer(query, REGISTRY, ADMIN, id));
+  }
+
+  hold(blob: StoredBlob, chunks: AsyncIterable<Uint8Array>): Promise<Release> {
+    return holdBlob(this.#pool, blob, chunks);
   }
 
   /** Skipping locked rows keeps it from deadlocking with an erasure, a deletion or another node's sweep. */
-  async expireReceipts(before: number): Promise<void> {
+  async expireAnswers(before: number): Promise<void> {
     const sweep = `DELETE FROM coslate.receipts WHERE ctid = ANY (ARRAY(
       SELECT ctid FROM coslate.receipts WHERE time < $1 AND (SELECT ${SAME_FORMAT})
-      LIMIT ${RECEIPTS_PER_SWEEP} FOR UPDATE SKIP LOCKED)) RETURNING 1`;
-    let dropped = RECEIPTS_PER_SWEEP;
-    while (dropped === RECEIPTS_PER_SWEEP) dropped = (await this.#pool.query(sweep, [before])).length;
+      LIMIT ${ANSWERS_PER_SWEEP} FOR UPDATE SKIP LOCKED)) RETURNING 1`;
+    let dropped = ANSWERS_PER_SWEEP;
+    while (dropped === ANSWERS_PER_SWEEP) dropped = (await this.#pool.query(sweep, [before])).length;
+    await expireHolds(this.#pool);
   }
 
   close(): Promise<void> {

@@ -1,7 +1,13 @@
-import { mkdir, mkdtemp, open, readdir, readFile, rename, rm, rmdir, stat, writeFile } from 'node:fs/promises';
+import { createReadStream } from 'node:fs';
+import { type FileHandle, mkdir, mkdtemp, open, readdir, rename, rm, rmdir, stat } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
-import { CoslateError, codeOf, messageOf, quote } from '../../../shared/protocol/errors.js';
-import { MANIFEST_FILE, type Manifest, parseManifest, type SnapshotFiles, verifySnapshot } from './manifest.js';
+import { CoslateError, codeOf, messageOf, quote } from '../../../shared/base/errors.js';
+import { foldersOf } from '../../../shared/base/path-rule.js';
+import type { SnapshotPiece } from '../../../shared/protocol/snapshot-stream.js';
+import type { SnapshotFiles } from './files.js';
+import { MANIFEST_FILE, type Manifest } from './manifest.js';
+import { CHUNK_BYTES, piecesOf, type SnapshotSource, type SourceFile, sourceOf } from './source.js';
+import { manifestIn, type Pacing, verifySnapshot } from './verify.js';
 
 const occupied = (folder: string): CoslateError =>
   new CoslateError(
@@ -32,21 +38,41 @@ async function syncFolder(folder: string): Promise<void> {
   await handle.sync().finally(() => handle.close());
 }
 
+/** Gives the folders that it wrote in. */
+async function writeFiles(root: string, pieces: AsyncIterable<SnapshotPiece>): Promise<Set<string>> {
+  const folders = new Set([root]);
+  let file: { path: string; handle: FileHandle } | undefined;
+  try {
+    for await (const { path, bytes } of pieces) {
+      if (file?.path !== path) {
+        await file?.handle.sync();
+        await file?.handle.close();
+        const parent = dirname(join(root, path));
+        if (!folders.has(parent)) await mkdir(parent, { recursive: true });
+        for (let folder = parent; !folders.has(folder); folder = dirname(folder)) folders.add(folder);
+        file = { path, handle: await open(join(root, path), 'wx') };
+      }
+      await file.handle.writeFile(bytes);
+    }
+    await file?.handle.sync();
+    return folders;
+  } finally {
+    await file?.handle.close();
+  }
+}
+
 /** Writes a folder that only its owner can read. It appears whole and on disk, or not at all. */
-export async function writeSnapshotFolder(folder: string, files: SnapshotFiles): Promise<void> {
+export async function writeSnapshotFolder(
+  folder: string,
+  files: SnapshotFiles | AsyncIterable<SnapshotPiece>,
+): Promise<void> {
   await assertVacant(folder);
   const target = resolve(folder);
   let partial: string | undefined;
   try {
     await mkdir(dirname(target), { recursive: true });
     partial = await mkdtemp(join(dirname(target), `.${basename(target).slice(0, 60)}.partial-`));
-    const folders = new Set([partial]);
-    for (const [path, bytes] of files) {
-      const file = join(partial, path);
-      folders.add(dirname(file));
-      await mkdir(dirname(file), { recursive: true });
-      await writeFile(file, bytes, { flag: 'wx', flush: true });
-    }
+    const folders = await writeFiles(partial, Symbol.asyncIterator in files ? files : piecesOf(sourceOf(files)));
     for (const written of folders) await syncFolder(written);
     // Neither call can take away a folder that has gained a file meanwhile.
     if (process.platform === 'win32') await rmdir(target).catch(() => {});
@@ -54,30 +80,36 @@ export async function writeSnapshotFolder(folder: string, files: SnapshotFiles):
     await syncFolder(dirname(target));
   } catch (error) {
     if (partial) await rm(partial, { recursive: true, force: true });
+    if (error instanceof CoslateError) throw error;
     throw codeOf(error) === 'ENOTEMPTY' ? occupied(folder) : cannotWrite(folder, error);
   }
 }
 
-async function readIfThere(folder: string, path: string): Promise<Uint8Array | undefined> {
+async function fileIfThere(folder: string, path: string): Promise<SourceFile | undefined> {
+  const file = join(folder, path);
+  const cannotRead = (cause: unknown): CoslateError =>
+    new CoslateError('invalid_input', `Cannot read ${quote(file, 300)}: ${messageOf(cause)}.`, { cause });
+  async function* read(): AsyncGenerator<Uint8Array> {
+    try {
+      yield* createReadStream(file, { highWaterMark: CHUNK_BYTES });
+    } catch (cause) {
+      throw cannotRead(cause);
+    }
+  }
   try {
-    return await readFile(join(folder, path));
+    return { size: (await stat(file)).size, read };
   } catch (cause) {
     if (codeOf(cause) === 'ENOENT' || codeOf(cause) === 'ENOTDIR') return undefined;
-    throw new CoslateError('invalid_input', `Cannot read ${quote(join(folder, path), 300)}: ${messageOf(cause)}.`, {
-      cause,
-    });
+    throw cannotRead(cause);
   }
 }
 
-async function manifestBytes(folder: string): Promise<Uint8Array> {
-  const bytes = await readIfThere(folder, MANIFEST_FILE);
-  if (bytes) return bytes;
+async function manifestAlone(folder: string): Promise<Map<string, SourceFile>> {
+  const manifest = await fileIfThere(folder, MANIFEST_FILE);
+  if (manifest) return new Map([[MANIFEST_FILE, manifest]]);
   const found = await stat(folder).catch(() => undefined);
-  const cause = !found
-    ? 'there is no such folder'
-    : found.isDirectory()
-      ? `it has no ${MANIFEST_FILE}`
-      : 'it is a file';
+  let cause = 'there is no such folder';
+  if (found) cause = found.isDirectory() ? `it has no ${MANIFEST_FILE}` : 'it is a file';
   throw new CoslateError(
     'not_found',
     `${quote(folder, 300)} is not a snapshot: ${cause}. Name the folder that holds ${MANIFEST_FILE}.`,
@@ -85,28 +117,30 @@ async function manifestBytes(folder: string): Promise<Uint8Array> {
 }
 
 export async function readManifest(folder: string): Promise<Manifest> {
-  return parseManifest(await manifestBytes(folder));
+  return manifestIn(await manifestAlone(folder));
 }
 
-/** Reads and checks the files that the manifest lists. Any other file in the folder is left alone. */
-export async function readSnapshotFolder(folder: string): Promise<SnapshotFiles> {
-  const manifest = await manifestBytes(folder);
-  const files = new Map([[MANIFEST_FILE, manifest]]);
-  for (const { path } of parseManifest(manifest).files) {
-    const bytes = await readIfThere(folder, path);
-    if (bytes) files.set(path, bytes);
+/** The manifest, and those of the files that it lists which are there. Any other file in the folder is left alone. */
+export async function openSnapshotFolder(folder: string): Promise<{ manifest: Manifest; files: SnapshotSource }> {
+  const files = await manifestAlone(folder);
+  const manifest = await manifestIn(files);
+  for (const { path } of manifest.files) {
+    const file = await fileIfThere(folder, path);
+    if (file) files.set(path, file);
   }
-  return verifySnapshot(files).files;
+  return { manifest, files };
 }
 
 /** Deletes a snapshot, unless somebody has changed it or put anything into it. Says whether it did. */
-export async function removeSnapshotFolder(folder: string): Promise<boolean> {
-  const files = await readSnapshotFolder(folder).catch(() => undefined);
+export async function removeSnapshotFolder(folder: string, pacing?: Pacing): Promise<boolean> {
+  const files = await openSnapshotFolder(folder)
+    .then((opened) => verifySnapshot(opened.files, opened.manifest, pacing).then(() => opened.files))
+    .catch(() => undefined);
   if (!files) return false;
-  const own = [...files.keys()];
+  const own = new Set([...files.keys()].flatMap((file) => [file, ...foldersOf(file)]));
   for (const found of await readdir(folder, { recursive: true })) {
     const path = found.replaceAll('\\', '/');
-    if (!files.has(path) && !own.some((file) => file.startsWith(`${path}/`))) return false;
+    if (!own.has(path)) return false;
   }
   await rm(folder, { recursive: true });
   return true;

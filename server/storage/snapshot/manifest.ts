@@ -1,28 +1,16 @@
-import { createHash } from 'node:crypto';
+import { createHash, type Hash } from 'node:crypto';
 import { z } from 'zod';
-import { CoslateError, messageOf, quote } from '../../../shared/protocol/errors.js';
-import { assertKnownFormat } from '../../../shared/protocol/format.js';
-import { nameSchema, partitionSchema } from '../../../shared/protocol/names.js';
-import { canonicalJson } from '../../../shared/state/json.js';
-import { check } from '../../../shared/state/schema.js';
-import { decodeTextFile } from '../../../shared/text-file.js';
-
-/** A snapshot's files, by their paths inside its folder. */
-export type SnapshotFiles = ReadonlyMap<string, Uint8Array>;
+import { assertKnownFormat, CoslateError } from '../../../shared/base/errors.js';
+import { canonicalJson } from '../../../shared/base/json.js';
+import { nameSchema } from '../../../shared/base/names.js';
+import type { SnapshotPiece } from '../../../shared/protocol/snapshot-stream.js';
+import { sha256 } from '../../base/tokens.js';
+import { conforming, damagedSnapshot, isSnapshotPath, parseJson } from './files.js';
 
 export const MANIFEST_FILE = 'manifest.json';
-export const DIRECTORY_FILE = 'directory.json';
-export const ARTICLE_FILE = 'article.md';
-export const HISTORY_FILE = 'history.jsonl';
-export const partitionFile = (partition: string, ending: 'yjs' | 'json'): string => `partitions/${partition}.${ending}`;
-
 const FORMAT = 'coslate-snapshot';
-const VERSION = 1;
-
-/** No such path leads out of the folder. */
-const isSnapshotPath = (path: string): boolean =>
-  [DIRECTORY_FILE, ARTICLE_FILE, HISTORY_FILE].includes(path) ||
-  partitionSchema.safeParse(/^partitions\/(.+)\.(?:yjs|json)$/.exec(path)?.[1]).success;
+/** Version 1 has no documents' files and no records. */
+const VERSION = 2;
 
 const manifestSchema = z.object({
   workspace: nameSchema,
@@ -44,39 +32,32 @@ const manifestSchema = z.object({
 
 export type Manifest = Readonly<z.infer<typeof manifestSchema>>;
 
-const sha256 = (content: Uint8Array | string): string => createHash('sha256').update(content).digest('hex');
+const fileText = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 
-export const encodeJson = (value: unknown): Uint8Array => Buffer.from(`${JSON.stringify(value, null, 2)}\n`);
+/** The sizes and checksums of files whose pieces pass by. */
+export class Listing {
+  readonly #files = new Map<string, { bytes: number; hash: Hash }>();
 
-export function damagedSnapshot(cause: string): CoslateError {
-  return new CoslateError('invalid_data', `The snapshot is damaged: ${cause}. Use another copy of it.`);
-}
+  add(piece: SnapshotPiece): SnapshotPiece {
+    const { bytes = 0, hash = createHash('sha256') } = this.#files.get(piece.path) ?? {};
+    this.#files.set(piece.path, { bytes: bytes + piece.bytes.length, hash: hash.update(piece.bytes) });
+    return piece;
+  }
 
-/** Parses JSON out of a snapshot. `where` names the place for an error. */
-export function parseJson(text: string | Uint8Array, where: string): unknown {
-  try {
-    return JSON.parse(typeof text === 'string' ? text : new TextDecoder().decode(text));
-  } catch (error) {
-    throw damagedSnapshot(`${where} is not JSON (${messageOf(error)})`);
+  /** Call it once, after the last piece. */
+  files(): Manifest['files'] {
+    return [...this.#files].map(([path, { bytes, hash }]) => ({ path, bytes, sha256: hash.digest('hex') }));
   }
 }
 
-export function conforming<T>(schema: z.ZodType<T>, value: unknown, where: string): T {
-  const checked = check(schema, value, '');
-  if (checked.ok) return checked.value;
-  throw damagedSnapshot(`in ${where}, ${checked.path || 'the content'} is not valid (${checked.reason})`);
-}
-
-/** Adds the manifest to a snapshot's other files. */
-export function withManifest(about: Omit<Manifest, 'files'>, files: SnapshotFiles): SnapshotFiles {
-  const listed = [...files].map(([path, bytes]) => ({ path, bytes: bytes.length, sha256: sha256(bytes) }));
-  const manifest = { format: FORMAT, version: VERSION, ...about, files: listed };
-  return new Map([...files, [MANIFEST_FILE, encodeJson({ ...manifest, checksum: sha256(canonicalJson(manifest)) })]]);
+export function manifestText(fields: Manifest): string {
+  const manifest = { format: FORMAT, version: VERSION, ...fields };
+  return fileText({ ...manifest, checksum: sha256(canonicalJson(manifest)) });
 }
 
 /** The manifest's checksum covers its values, so it may be laid out in any way. */
 export function parseManifest(bytes: Uint8Array): Manifest {
-  const parsed = parseJson(decodeTextFile(bytes, MANIFEST_FILE), MANIFEST_FILE);
+  const parsed = parseJson(bytes, MANIFEST_FILE);
   const { checksum, ...manifest } = conforming(z.record(z.string(), z.json()), parsed, MANIFEST_FILE);
   if (manifest.format !== FORMAT) {
     throw new CoslateError('invalid_data', `This is not a Coslate snapshot: its ${MANIFEST_FILE} is something else's.`);
@@ -87,34 +68,26 @@ export function parseManifest(bytes: Uint8Array): Manifest {
   return conforming(manifestSchema, manifest, MANIFEST_FILE);
 }
 
-/** Git, editors and formatters change the line ends, encoding and layout of a file that says the same as before. */
-function* asWritten(path: string, bytes: Uint8Array): Generator<Uint8Array> {
-  yield bytes;
-  if (path.endsWith('.yjs')) return;
+/**
+ * Git, editors and formatters change the line ends, byte-order mark and layout of a text that says the same as before. Gives
+ * the form of it that has a checksum, if any has.
+ */
+export function asWritten(path: string, bytes: Uint8Array, checksum: string): Uint8Array | undefined {
   try {
-    const text = decodeTextFile(bytes, path);
-    if (path.endsWith('.json')) yield encodeJson(JSON.parse(text));
-    else for (const candidate of [text, `${text}\n`, text.replace(/\n$/, '')]) yield Buffer.from(candidate);
+    const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
+    const forms =
+      path.endsWith('.json') && !path.startsWith('documents/')
+        ? [fileText(JSON.parse(text))]
+        : [text, `${text}\n`, text.replace(/\n$/, ''), text.replaceAll('\n', '\r\n')];
+    const found = forms.find((form) => sha256(form) === checksum);
+    return found === undefined ? undefined : Buffer.from(found);
   } catch {
-    // What cannot be read as text has no other form.
+    // What cannot be read as JSON has no other form.
+    return undefined;
   }
 }
 
-/** Checks every file that the manifest lists, and gives those and the manifest, as they were written. */
-export function verifySnapshot(given: SnapshotFiles): { manifest: Manifest; files: SnapshotFiles } {
-  const manifestBytes = fileIn(given, MANIFEST_FILE);
-  const manifest = parseManifest(manifestBytes);
-  const verified = ({ path, bytes, sha256: expected }: Manifest['files'][number]): [string, Uint8Array] => {
-    const found = fileIn(given, path);
-    for (const candidate of asWritten(path, found)) if (sha256(candidate) === expected) return [path, candidate];
-    const size = found.length === bytes ? '' : ` (it has ${found.length} bytes, and had ${bytes})`;
-    throw damagedSnapshot(`${quote(path, 300)} does not match its checksum${size}`);
-  };
-  return { manifest, files: new Map([...manifest.files.map(verified), [MANIFEST_FILE, manifestBytes]]) };
-}
-
-export function fileIn(files: SnapshotFiles, path: string): Uint8Array {
-  const bytes = files.get(path);
-  if (bytes) return bytes;
-  throw damagedSnapshot(`${quote(path, 300)} is missing`);
+/** `asWritten` for a worker thread, which gives only plain data back. */
+export function wasWritten(path: string, bytes: Uint8Array, checksum: string): boolean {
+  return asWritten(path, bytes, checksum) !== undefined;
 }

@@ -1,189 +1,152 @@
-import { closeSync, existsSync, mkdirSync, openSync, rmSync, statSync } from 'node:fs';
-import { resolve } from 'node:path';
-import Sqlite from 'better-sqlite3';
-import { CoslateError, codeOf, messageOf } from '../../../shared/protocol/errors.js';
-import { assertKnownFormat } from '../../../shared/protocol/format.js';
+import type Sqlite from 'better-sqlite3';
+import { setIfUndefined } from 'lib0/map';
+import { messageOf } from '../../../shared/base/errors.js';
+import { Checkpointer } from './checkpointer.js';
+import { openFile, storageError } from './file.js';
+import { type Flush, Flusher } from './flusher.js';
 
-/** Kept in `PRAGMA user_version`. */
-const FORMAT_VERSION = 1;
+/** Rewriting this much content takes about a second. */
+const SHRINK_UP_TO_BYTES = 64 * 1024 * 1024;
+const WORTH_SHRINKING_BYTES = 1024 * 1024;
+/** How much of the page cache blobs may take. */
+const STREAMED_BYTES = 2 * 1024 * 1024;
 
-// Tables with large rows keep their rowid. Without one, a row over 1 kB takes a page of its own, and a seek copies each
-// row that it compares.
-const SCHEMA = `
-  CREATE TABLE workspaces (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    name TEXT NOT NULL UNIQUE COLLATE NOCASE,
-    epoch TEXT NOT NULL,
-    created_at INTEGER NOT NULL,
-    start INTEGER NOT NULL
-  );
-  CREATE TABLE commits (
-    workspace INTEGER NOT NULL,
-    revision INTEGER NOT NULL,
-    id TEXT NOT NULL,
-    time INTEGER NOT NULL,
-    operation TEXT,
-    streams TEXT NOT NULL,
-    erases TEXT NOT NULL,
-    PRIMARY KEY (workspace, revision)
-  ) WITHOUT ROWID;
-  CREATE TABLE entries (
-    workspace INTEGER NOT NULL,
-    stream TEXT NOT NULL,
-    revision INTEGER NOT NULL,
-    previous INTEGER NOT NULL,
-    checksum INTEGER NOT NULL,
-    bytes BLOB NOT NULL,
-    UNIQUE (workspace, stream, revision)
-  );
-  CREATE TABLE streams (
-    workspace INTEGER NOT NULL,
-    stream TEXT NOT NULL,
-    first INTEGER NOT NULL,
-    last INTEGER NOT NULL,
-    PRIMARY KEY (workspace, stream)
-  ) WITHOUT ROWID;
-  CREATE TABLE states (
-    workspace INTEGER NOT NULL,
-    stream TEXT NOT NULL,
-    revision INTEGER NOT NULL,
-    debt INTEGER NOT NULL,
-    checksum INTEGER NOT NULL,
-    bytes BLOB NOT NULL,
-    UNIQUE (workspace, stream, revision)
-  );
-  CREATE TABLE receipts (
-    workspace INTEGER NOT NULL,
-    caller TEXT NOT NULL,
-    id TEXT NOT NULL,
-    input_hash TEXT NOT NULL,
-    streams TEXT NOT NULL,
-    time INTEGER NOT NULL,
-    answer TEXT,
-    UNIQUE (workspace, caller, id)
-  );
-  CREATE INDEX receipts_by_time ON receipts (time);
-  CREATE TABLE chores (name TEXT PRIMARY KEY);
-`;
-
-/** Rewriting a file of this size takes a few tenths of a second, during which the server does nothing else. */
-const REWRITE_AT_ONCE_BYTES = 32 * 1024 * 1024;
-
-function storageError(error: unknown, folder: string): CoslateError {
-  if (error instanceof CoslateError) return error;
-  const code = error instanceof Sqlite.SqliteError ? error.code : '';
-  if (code.startsWith('SQLITE_BUSY')) {
-    return new CoslateError(
-      'in_use',
-      `The data folder ${folder} is in use by another process. Stop it, or use another folder.`,
-    );
-  }
-  // A quota or a limit on file size shows as a failed write.
-  if (code === 'SQLITE_FULL' || code === 'SQLITE_IOERR_WRITE') {
-    return new CoslateError(
-      'storage_failed',
-      `The server's disk is full or refuses writes (${messageOf(error)}). Until it has room, writes wait and new replicas cannot connect. Nothing saved is lost.`,
-      { cause: error },
-    );
-  }
-  // The only text that is parsed in a transaction is JSON that this store wrote.
-  if (code.startsWith('SQLITE_CORRUPT') || code === 'SQLITE_NOTADB' || error instanceof SyntaxError) {
-    return new CoslateError(
-      'damaged',
-      `The database is damaged: ${messageOf(error)}. Restore it from a backup or a snapshot.`,
-      { cause: error },
-    );
-  }
-  return new CoslateError('storage_failed', `Storage failed: ${messageOf(error)}.`, { cause: error });
+export interface DatabaseOptions {
+  /** Without it nothing is wiped or rewritten, as a file that may be damaged should not be. */
+  readonly scrub?: boolean;
+  /** Without it the file keeps its format, and may only be read. By default it is as `scrub`. */
+  readonly upgrade?: boolean;
+  readonly flush?: Flush | undefined;
 }
 
 interface Grouped {
+  readonly small: boolean;
   work(): void;
   resolve(): void;
   reject(error: unknown): void;
+}
+
+function runAll(group: readonly Grouped[]): void {
+  for (const { work } of group) work();
 }
 
 /** The SQLite file of a data folder, held by this process alone until it is closed or the process dies. */
 export class Database {
   readonly #folder: string;
   readonly #sqlite: Sqlite.Database;
+  readonly #checkpointer: Checkpointer | undefined;
+  readonly #flusher: Flusher | undefined;
   readonly #statements = new Map<string, Sqlite.Statement>();
   readonly #group: Grouped[] = [];
-  readonly #scrubs: boolean;
+  /** What the open transaction has done besides changing rows. */
+  readonly #undo: (() => void)[] = [];
+  #streamed = 0;
   #erased = false;
+  #wrote = false;
+  #upkeep: NodeJS.Immediate | undefined;
+  /** Set while the last commit is on its way to the disk. Nothing may see it yet, so every transaction waits. */
+  #flushing: Promise<void> | undefined;
 
-  /** Without `scrub` the file is never rewritten, as one that may be damaged should not be. */
-  constructor(folder: string, { scrub = true } = {}) {
+  constructor(folder: string, { scrub = true, upgrade = scrub, flush }: DatabaseOptions = {}) {
     this.#folder = folder;
-    this.#scrubs = scrub;
-    // better-sqlite3 trims a path, so it gets an absolute one.
-    const file = resolve(folder, 'coslate.db');
-    assertNotEmptied(file);
-    assertKnownFormat(`The data folder ${folder}`, formatAfterCrash(file) ?? 0, FORMAT_VERSION);
+    this.#sqlite = openFile(folder, upgrade);
     try {
-      mkdirSync(folder, { recursive: true, mode: 0o700 });
-      createPrivately(file);
-      this.#sqlite = new Sqlite(file, { timeout: 0 });
-    } catch (error) {
-      const inTheWay = codeOf(error) === 'EEXIST' || codeOf(error) === 'ENOTDIR';
-      const reason = inTheWay ? 'a file is in the way. Name a folder' : messageOf(error);
-      throw new CoslateError('storage_failed', `Cannot use ${folder} as the data folder: ${reason}.`, {
-        cause: error,
-      });
-    }
-    try {
-      this.#prepareFile();
-      this.#scrub(Infinity);
+      this.#checkpointer = scrub ? new Checkpointer(this.#sqlite) : undefined;
+      this.#flusher = this.#checkpointer && new Flusher(this.#sqlite, this.#checkpointer, flush);
+      if (!scrub) Checkpointer.doWithout(this.#sqlite);
     } catch (error) {
       this.#sqlite.close();
       throw storageError(error, folder);
     }
+    this.#scrub((checkpointer) => {
+      if (checkpointer.behind) checkpointer.wipeAll();
+      this.#afterErasures(checkpointer);
+    });
+  }
+
+  get open(): boolean {
+    return this.#sqlite.open;
   }
 
   all<Row>(sql: string, ...parameters: unknown[]): Row[] {
-    // The caller names the row type of its own query.
-    return this.#statement(sql).all(...parameters) as Row[];
+    return this.#statement<Row>(sql).all(...parameters);
+  }
+
+  /** Run no other statement until the loop over these has ended. */
+  each<Row>(sql: string, ...parameters: unknown[]): Iterable<Row> {
+    return this.#statement<Row>(sql).iterate(...parameters);
   }
 
   get<Row>(sql: string, ...parameters: unknown[]): Row | undefined {
-    // The caller names the row type of its own query.
-    return this.#statement(sql).get(...parameters) as Row | undefined;
+    return this.#statement<Row>(sql).get(...parameters);
   }
 
   run(sql: string, ...parameters: unknown[]): Sqlite.RunResult {
+    this.#wrote = true;
     return this.#statement(sql).run(...parameters);
   }
 
+  /** `transaction` for when no commit can be on its way to the disk: at the start, or inside `whenFree`. */
+  transactionSync<T>(work: () => T): T {
+    const result = this.#transact(work);
+    this.#afterCommit();
+    return result;
+  }
+
   /** Runs `work` as one transaction, and turns SQLite's errors into Coslate's. */
-  async transaction<T>(work: () => T): Promise<T> {
-    try {
-      this.run('BEGIN');
-      const result = work();
-      this.run('COMMIT');
-      if (this.#erased) this.#scrub(REWRITE_AT_ONCE_BYTES);
-      return result;
-    } catch (error) {
-      if (this.#sqlite.open && this.#sqlite.inTransaction) this.run('ROLLBACK');
-      throw storageError(error, this.#folder);
-    }
+  transaction<T>(work: () => T): Promise<T> {
+    return this.whenFree(() => this.transactionSync(work));
+  }
+
+  /** Runs `work` once all that is committed is on disk, which is usually at once. */
+  async whenFree<T>(work: () => T): Promise<T> {
+    while (this.#flushing) await this.#flushing;
+    return work();
   }
 
   /**
-   * Like `transaction`, but work that arrives at the same moment shares one, and so one flush to disk. It waits for no
-   * timer or I/O. `work` may run twice, so it must change nothing but the database.
+   * Like `transaction`, but work that arrives at the same moment or during a flush shares one, and so one flush to disk.
+   * The thread goes on during that flush, unless the work is `small` and alone, which is quicker without a second thread.
+   * `work` may run twice, so what it changes outside the database needs `onRollback`.
    */
-  grouped(work: () => void): Promise<void> {
+  grouped(work: () => void, small = false): Promise<void> {
     return new Promise((resolve, reject) => {
-      // A tick runs once no promise is left to continue, so every caller that is ready has joined by then.
-      if (this.#group.push({ work, resolve, reject }) === 1)
-        process.nextTick(() => this.#commit(this.#group.splice(0)));
+      if (this.#group.push({ work, small, resolve, reject }) === 1) this.#startGroupSoon();
     });
+  }
+
+  /** Commits the grouped work that is waiting, and flushes it on this thread. */
+  commitGroup(): void {
+    if (this.#group.length > 0) this.#commit(this.#group.splice(0));
+  }
+
+  /** Throws if the disk has failed in a way that only a restart mends. */
+  assertSound(): void {
+    this.#flusher?.assertSound();
+  }
+
+  /** Has `undo` called if the open transaction fails. */
+  onRollback(undo: () => void): void {
+    this.#undo.push(undo);
   }
 
   /** Call it in a transaction that deletes content, so that none of it stays in the files. */
   erased(): void {
     this.run("INSERT OR IGNORE INTO chores VALUES ('rewrite')");
     this.#erased = true;
+  }
+
+  /** Call it after reading, writing or deleting a part of a blob, whose pages would otherwise fill the whole cache. */
+  streamed(bytes: number): void {
+    this.#streamed += bytes;
+    if (this.#streamed < STREAMED_BYTES) return;
+    this.#streamed = 0;
+    this.#sqlite.pragma('shrink_memory');
+  }
+
+  /** Reports the failure of upkeep, which no caller waits for and which is tried again later. */
+  warn(what: string, error: unknown): void {
+    process.emitWarning(`Could not ${what} in ${this.#folder}: ${messageOf(error)}`);
   }
 
   /** What SQLite finds wrong with the file's pages and indexes. */
@@ -197,103 +160,112 @@ export class Database {
     }
   }
 
+  /** Call it inside `whenFree`, if grouped work may have begun. */
   close(): void {
-    this.#commit(this.#group.splice(0));
-    if (this.#sqlite.open) this.#scrub(Infinity);
+    this.commitGroup();
+    if (!this.open) return;
+    clearImmediate(this.#upkeep);
+    this.#scrub((checkpointer) => this.#afterErasures(checkpointer));
+    this.#checkpoint(() => true);
     this.#sqlite.close();
+    this.#checkpointer?.close();
+    this.#flusher?.close();
+  }
+
+  #transact<T>(work: () => T): T {
+    this.assertSound();
+    this.#erased = this.#wrote = false;
+    try {
+      this.#statement('BEGIN').run();
+      const result = work();
+      this.#statement('COMMIT').run();
+      return result;
+    } catch (error) {
+      for (const undo of this.#undo.toReversed()) undo();
+      if (this.#sqlite.open && this.#sqlite.inTransaction) this.#statement('ROLLBACK').run();
+      throw storageError(error, this.#folder);
+    } finally {
+      this.#undo.length = 0;
+    }
+  }
+
+  #afterCommit(): void {
+    if (this.#erased) this.#scrub((checkpointer) => checkpointer.empty());
+    else if (this.#wrote) this.#upkeep ??= setImmediate(() => this.whenFree(() => this.#checkpoint(({ due }) => due)));
+  }
+
+  /** A tick runs once no promise is left to continue, so every caller that is ready has joined by then. */
+  #startGroupSoon(): void {
+    process.nextTick(() => {
+      if (this.#flushing || this.#group.length === 0) return;
+      if (!this.#flusher || (this.#group.length === 1 && this.#group[0]?.small)) return this.commitGroup();
+      this.#flushing = this.#commitWithFlusher(this.#flusher, this.#group.splice(0)).finally(() => {
+        this.#flushing = undefined;
+        // Those who wait in `whenFree` come first.
+        this.#startGroupSoon();
+      });
+    });
+  }
+
+  async #commitWithFlusher(flusher: Flusher, group: readonly Grouped[]): Promise<void> {
+    try {
+      await flusher.commit(() => this.#transact(() => runAll(group)));
+    } catch {
+      for (const member of group) this.#commit([member]);
+      return;
+    }
+    this.#afterCommit();
+    for (const { resolve } of group) resolve();
   }
 
   /** If a group fails, each member is tried alone, so that one workspace's trouble stays there. */
   #commit(group: readonly Grouped[]): void {
-    if (group.length === 0) return;
-    const committed = this.transaction(() => {
-      for (const { work } of group) work();
-    });
-    for (const member of group)
-      committed.then(member.resolve, group.length === 1 ? member.reject : () => this.#commit([member]));
-  }
-
-  /**
-   * `secure_delete` zeroes deleted rows, but not their old pages in the WAL, nor copies left in a page's spare room
-   * when rows moved. Only rewriting the file removes those, so a large file waits for the next stop or start.
-   */
-  #scrub(maxBytes: number): void {
-    const sqlite = this.#sqlite;
-    const number = (pragma: string): number => Number(sqlite.pragma(pragma, { simple: true }));
     try {
-      if (!this.#scrubs || !this.get("SELECT 1 FROM chores WHERE name = 'rewrite'")) return;
-      sqlite.pragma('wal_checkpoint(TRUNCATE)');
-      this.#erased = false;
-      if (number('page_count') * number('page_size') > maxBytes) return;
-      sqlite.exec('VACUUM');
-      sqlite.pragma('wal_checkpoint(TRUNCATE)');
-      this.run("DELETE FROM chores WHERE name = 'rewrite'");
+      this.transactionSync(() => runAll(group));
+      for (const { resolve } of group) resolve();
     } catch (error) {
-      // The deletion is committed, so this must not fail it. The chore stays, to be tried again.
-      this.#erased = false;
-      process.emitWarning(`Could not clear erased content from the files in ${this.#folder}: ${messageOf(error)}.`);
+      if (group.length === 1) group[0]?.reject(error);
+      else for (const member of group) this.#commit([member]);
     }
   }
 
-  #statement(sql: string): Sqlite.Statement {
-    const statement = this.#statements.get(sql) ?? this.#sqlite.prepare(sql);
-    this.#statements.set(sql, statement);
-    return statement;
+  /** After a commit it runs once the answers have gone out, so the commit that fills the log does not wait for it. */
+  #checkpoint(wanted: (checkpointer: Checkpointer) => boolean): void {
+    this.#upkeep = undefined;
+    try {
+      this.assertSound();
+      if (this.#checkpointer && wanted(this.#checkpointer)) this.#checkpointer.checkpoint();
+    } catch {
+      // The log still holds everything. If the disk is full, the next write that does not fit says so.
+    }
   }
 
-  #prepareFile(): void {
-    const sqlite = this.#sqlite;
-    sqlite.pragma('locking_mode = EXCLUSIVE');
-    const version = Number(sqlite.pragma('user_version', { simple: true }));
-    assertKnownFormat(`The data folder ${this.#folder}`, version, FORMAT_VERSION);
-    sqlite.pragma('journal_mode = WAL');
-    sqlite.pragma('synchronous = FULL');
-    // Otherwise an erased partition stays readable in the file's free pages.
-    sqlite.pragma('secure_delete = ON');
-    // An exclusive transaction takes the lock now, rather than at the first commit.
-    sqlite
-      .transaction(() => {
-        if (version === 0) sqlite.exec(`${SCHEMA} PRAGMA user_version = ${FORMAT_VERSION};`);
-      })
-      .exclusive();
+  /** Finishes an erasure that a crash cut short, and gives the freed room back if that is quick. */
+  #afterErasures(checkpointer: Checkpointer): void {
+    if (!this.get("SELECT 1 FROM chores WHERE name = 'rewrite'")) return;
+    checkpointer.empty();
+    const number = (pragma: string): number => Number(this.#sqlite.pragma(pragma, { simple: true }));
+    const free = number('freelist_count') * number('page_size');
+    const used = number('page_count') * number('page_size') - free;
+    if (free >= WORTH_SHRINKING_BYTES && used <= SHRINK_UP_TO_BYTES) {
+      this.#sqlite.exec('VACUUM');
+      checkpointer.empty();
+    }
+    this.run("DELETE FROM chores WHERE name = 'rewrite'");
   }
-}
 
-/**
- * The format of a database whose server left a write-ahead log behind. A connection that may write would fold that log
- * into the file as it closed, even after refusing it. Any trouble is left for that connection to report.
- */
-function formatAfterCrash(file: string): number | undefined {
-  if (!existsSync(`${file}-wal`)) return undefined;
-  const walIndex = `${file}-shm`;
-  const hadIndex = existsSync(walIndex);
-  let reader: Sqlite.Database | undefined;
-  try {
-    reader = new Sqlite(file, { readonly: true, timeout: 0 });
-    return Number(reader.pragma('user_version', { simple: true }));
-  } catch {
-    return undefined;
-  } finally {
-    reader?.close();
-    if (!hadIndex) rmSync(walIndex, { force: true });
+  /** What came before is committed, so this must not fail it. Its row in `chores` stays, to be tried again. */
+  #scrub(work: (checkpointer: Checkpointer) => void): void {
+    try {
+      this.assertSound();
+      if (this.#checkpointer) work(this.#checkpointer);
+    } catch (error) {
+      this.warn('clear erased content from the files', error);
+    }
   }
-}
 
-/** SQLite takes an empty file for a new database. */
-function assertNotEmptied(file: string): void {
-  // A file of one byte counts as empty too.
-  if (!existsSync(file) || statSync(file).size > 1) return;
-  throw new CoslateError(
-    'damaged',
-    `The database is damaged: ${file} is empty. Restore it from a backup, or delete it to start with no workspaces.`,
-  );
-}
-
-/** Never opens a file that exists: closing any descriptor of it would drop the locks that this process holds on it. */
-function createPrivately(file: string): void {
-  try {
-    closeSync(openSync(file, 'wx', 0o600));
-  } catch (error) {
-    if (codeOf(error) !== 'EEXIST') throw error;
+  /** The caller names the row type of its own query. */
+  #statement<Row>(sql: string): Sqlite.Statement<unknown[], Row> {
+    return setIfUndefined(this.#statements, sql, () => this.#sqlite.prepare(sql)) as Sqlite.Statement<unknown[], Row>;
   }
 }

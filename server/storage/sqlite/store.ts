@@ -1,23 +1,31 @@
-import { CoslateError } from '../../../shared/protocol/errors.js';
-import { ADMIN } from '../../../shared/protocol/names.js';
-import { missingLog } from '../damage.js';
-import type { Log, NewWorkspace, Receipt, Store, WorkspaceRow } from '../store.js';
-import { Database } from './database.js';
-import { readHead, readReceipt, SqliteLog, writeBatch } from './log.js';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { ADMIN } from '../../../shared/base/names.js';
+import { missingLog, nameTaken } from '../errors.js';
+import type { Release, StoredBlob } from '../records.js';
+import type { Log, NewWorkspace, Page, Store, StoredAnswer, WorkspaceRow } from '../store.js';
+import { REGISTRY, startOf } from '../store.js';
+import type { Database, DatabaseOptions } from './database.js';
+import { SqliteLog } from './log.js';
+import { needsParts } from './parts.js';
+import { holdBlob } from './records.js';
+import { answerIn, type Rows, readAnswerRow, writeStoredAnswers } from './rows.js';
+import { STATES_PER_STEP, Tables } from './tables.js';
 
-/** Receipts that belong to no workspace are kept under this id, which no workspace has. */
-const REGISTRY = 0;
+/** Dropping this many stored answers takes a few milliseconds. */
+const ANSWERS_PER_SWEEP = 256;
 
 const SELECT_WORKSPACES = 'SELECT id, name, epoch, created_at AS createdAt FROM workspaces';
 
 type Row = Omit<WorkspaceRow, 'head'> & { id: number };
 
 export class SqliteStore implements Store {
+  readonly #tables: Tables;
   readonly #db: Database;
 
   /** Creates the folder if it is missing. Throws `in_use` if another server has it. */
-  constructor(folder: string, options?: { scrub: boolean }) {
-    this.#db = new Database(folder, options);
+  constructor(folder: string, options?: DatabaseOptions) {
+    this.#tables = new Tables(folder, options);
+    this.#db = this.#tables.db;
   }
 
   /** What is wrong with the file's own structure. It reads the whole file. */
@@ -25,9 +33,13 @@ export class SqliteStore implements Store {
     return this.#db.faults();
   }
 
-  list(): Promise<WorkspaceRow[]> {
+  list({ after = '', limit = -1, prefix = '', withOldest }: Page = {}): Promise<WorkspaceRow[]> {
+    // Names are ASCII, so none that begins with the prefix comes after the prefix and DEL.
+    const sql = `${SELECT_WORKSPACES} WHERE name > ? AND name >= ? AND name < ? ORDER BY name LIMIT ?`;
     return this.#db.transaction(() =>
-      this.#db.all<Row>(`${SELECT_WORKSPACES} ORDER BY name`).map((row) => this.#withHead(row)),
+      this.#db
+        .all<Row>(sql, after, prefix, `${prefix}\x7f`, limit)
+        .map((row) => ({ ...this.#withHead(row), ...(withOldest && { oldest: this.#oldest(row.id) }) })),
     );
   }
 
@@ -36,56 +48,100 @@ export class SqliteStore implements Store {
       const row = this.#find(name);
       if (row?.name !== name) return undefined;
       const workspace = this.#withHead(row);
-      if (workspace.head.revision > 0) return new SqliteLog(this.#db, row.id, workspace);
+      if (workspace.head.revision > 0) return new SqliteLog(this.#tables, row.id, workspace);
       throw missingLog(name);
     });
   }
 
-  create({ name, epoch, createdAt, commits, states, start }: NewWorkspace, receipt?: Receipt): Promise<void> {
-    return this.#db.transaction(() => {
+  async create(workspace: NewWorkspace, storedAnswer?: StoredAnswer): Promise<void> {
+    const { name, epoch, createdAt, commits, states, earlier } = workspace;
+    const { db, deletions } = this.#tables;
+    const insert = (id: number | null): number => {
       const taken = this.#find(name);
-      if (taken)
-        throw new CoslateError('already_exists', `There is already a workspace "${taken.name}". Choose another name.`);
-      const first = commits[0]?.revision ?? 0;
-      const inserted = this.#db.run(
-        'INSERT INTO workspaces (name, epoch, created_at, start) VALUES (?, ?, ?, ?)',
-        name,
-        epoch,
-        createdAt,
-        start ?? (first > 1 ? first : 0),
-      );
-      writeBatch(this.#db, Number(inserted.lastInsertRowid), { commits, receipts: [], states });
-      this.#keep(receipt);
+      if (taken) throw nameTaken(taken.name);
+      const sql = 'INSERT INTO workspaces VALUES (?, ?, ?, ?, ?)';
+      return Number(db.run(sql, id, name, epoch, createdAt, startOf(workspace)).lastInsertRowid);
+    };
+    if (!earlier && !needsParts(workspace) && states.length <= STATES_PER_STEP) {
+      const id = await db.transaction(() => {
+        const id = insert(null);
+        this.#tables.write(id, { commits, answers: [], states });
+        this.#keep(storedAnswer);
+        return id;
+      });
+      return deletions.finish(id);
+    }
+
+    // The rows go under an id that no workspace has yet. Unless the last step comes, they are deleted.
+    const staged = await db.transaction(() => {
+      const deletion = { kind: 'workspace', workspace: insert(null) } as const;
+      db.run('DELETE FROM workspaces WHERE id = ?', deletion.workspace);
+      deletions.plan(deletion);
+      return deletion;
     });
+    const id = staged.workspace;
+    const write = (rows: Rows): void => this.#tables.write(id, rows);
+    try {
+      for await (const part of earlier ?? []) {
+        await this.#tables.store(id, { ...part, answers: [] }, write);
+        await nextTurn();
+      }
+      await this.#tables.store(id, { commits, answers: [], states: [] }, write);
+      await this.#tables.storeStates(id, states, write);
+      await db.transaction(() => {
+        deletions.cancel(staged);
+        insert(id);
+        this.#keep(storedAnswer);
+      });
+    } catch (error) {
+      await deletions.abandon(id, [staged]);
+      throw error;
+    }
   }
 
-  delete(name: string, receipt?: Receipt): Promise<string | undefined> {
-    return this.#db.transaction(() => {
+  async delete(name: string, storedAnswer?: StoredAnswer): Promise<string | undefined> {
+    const { db, journal, deletions } = this.#tables;
+    const deleted = await db.transaction(() => {
       const row = this.#find(name);
       if (row?.name !== name) return undefined;
-      for (const table of ['commits', 'entries', 'streams', 'states', 'receipts'])
-        this.#db.run(`DELETE FROM ${table} WHERE workspace = ?`, row.id);
-      this.#db.run('DELETE FROM workspaces WHERE id = ?', row.id);
-      this.#db.erased();
-      this.#keep(receipt);
-      return row.epoch;
+      journal.clear(row.id);
+      db.run('DELETE FROM workspaces WHERE id = ?', row.id);
+      deletions.begin({ kind: 'workspace', workspace: row.id });
+      this.#keep(storedAnswer);
+      return row;
+    });
+    if (deleted) await deletions.finish(deleted.id);
+    return deleted?.epoch;
+  }
+
+  keep(storedAnswer: StoredAnswer): Promise<void> {
+    return this.#db.transaction(() => this.#keep(storedAnswer));
+  }
+
+  storedAnswer(id: string): Promise<StoredAnswer | undefined> {
+    return this.#db.transaction(() => {
+      const row = readAnswerRow(this.#db, REGISTRY, ADMIN, id);
+      return row && answerIn(row);
     });
   }
 
-  keep(receipt: Receipt): Promise<void> {
-    return this.#db.transaction(() => this.#keep(receipt));
+  hold(blob: StoredBlob, chunks: AsyncIterable<Uint8Array>): Promise<Release> {
+    return holdBlob(this.#tables, blob, chunks);
   }
 
-  receipt(id: string): Promise<Receipt | undefined> {
-    return this.#db.transaction(() => readReceipt(this.#db, REGISTRY, ADMIN, id));
+  /** No hold outlives the process, since each start drops them. */
+  async expireAnswers(before: number): Promise<void> {
+    const sweep = (): number =>
+      this.#db.run('DELETE FROM receipts WHERE time < ? LIMIT ?', before, ANSWERS_PER_SWEEP).changes;
+    while (this.#db.open && (await this.#db.transaction(sweep)) === ANSWERS_PER_SWEEP) await nextTurn();
   }
 
-  async expireReceipts(before: number): Promise<void> {
-    await this.#db.transaction(() => this.#db.run('DELETE FROM receipts WHERE time < ?', before));
+  async assertWritable(): Promise<void> {
+    this.#db.assertSound();
   }
 
-  async close(): Promise<void> {
-    this.#db.close();
+  close(): Promise<void> {
+    return this.#tables.close();
   }
 
   /** Matches in any case. */
@@ -95,10 +151,16 @@ export class SqliteStore implements Store {
 
   /** A workspace that has lost its log is still listed, so that it can be deleted. */
   #withHead({ id, ...workspace }: Row): WorkspaceRow {
-    return { ...workspace, head: readHead(this.#db, id) ?? { revision: 0, id: '', time: workspace.createdAt } };
+    return { ...workspace, head: this.#tables.head(id) ?? { revision: 0, id: '', time: workspace.createdAt } };
   }
 
-  #keep(receipt: Receipt | undefined): void {
-    if (receipt) writeBatch(this.#db, REGISTRY, { commits: [], receipts: [receipt], states: [] });
+  /** A prune empties the journal, so a commit that waits there is after the start. */
+  #oldest(workspace: number): number | undefined {
+    const sql = `SELECT time FROM commits JOIN workspaces w ON workspace = w.id AND revision = start + 1 WHERE w.id = ?`;
+    return (this.#db.get<{ time: number }>(sql, workspace) ?? this.#tables.journal.waiting(workspace)[0])?.time;
+  }
+
+  #keep(storedAnswer: StoredAnswer | undefined): void {
+    if (storedAnswer) writeStoredAnswers(this.#db, REGISTRY, [storedAnswer]);
   }
 }

@@ -1,10 +1,14 @@
 import { z } from 'zod';
-import { INPUT_LIMITS } from '../limits.js';
-import { kindSchema, memberSchema, nameSchema, partitionSchema, roleSchema } from '../names.js';
-import { nothing, type Operation } from './operation.js';
+import { atMost } from '../../base/limits.js';
+import { kindSchema, memberSchema, nameSchema, partitionSchema, roleSchema } from '../../base/names.js';
+import { memberReads, memberWrites, nothing, type Operation, ownerWrites } from '../operation.js';
 
 /** How long a new token lasts. Without it, the token lasts until it is revoked. */
-const ttlMs = z.int().positive().max(INPUT_LIMITS.tokenMs).optional();
+const ttlMs = z
+  .int()
+  .positive()
+  .max(...atMost('tokenMs'))
+  .optional();
 
 export const newMemberSchema = z.strictObject({
   name: nameSchema,
@@ -18,42 +22,48 @@ const tokenInfoSchema = z.object({
   member: nameSchema,
   createdAt: z.number(),
   expiresAt: z.number().nullable(),
-});
+}) satisfies z.ZodType<TokenInfo>;
 
 /** A token is shown once: it is null when a request is answered a second time. */
 export const newTokenSchema = tokenInfoSchema.extend({ token: z.string().nullable() });
 
-export type TokenInfo = Readonly<z.infer<typeof tokenInfoSchema>>;
+/** What is known of a token, without its secret. */
+export type TokenInfo = {
+  /** Names the token in `token.revoke`. It is no secret. */
+  readonly id: string;
+  /** The member that the token acts as. */
+  readonly member: string;
+  /** When it was made, in milliseconds since 1970. */
+  readonly createdAt: number;
+  /** When it stops working, or null if it lasts until it is revoked. */
+  readonly expiresAt: number | null;
+};
 
 const teamChange = z.strictObject({ team: nameSchema, members: z.array(nameSchema) });
 
 export const accessOperations = {
   'member.add': {
     summary: 'Add a member, with its first token.',
-    access: 'owner',
-    effect: 'write',
+    ...ownerWrites,
     mintsTokens: true,
     input: newMemberSchema,
     output: newTokenSchema,
   },
   'member.setRole': {
     summary: "Change a member's role, on its live connections too.",
-    access: 'owner',
-    effect: 'write',
+    ...ownerWrites,
     input: z.strictObject({ name: nameSchema, role: roleSchema }),
     output: nothing,
   },
   'member.remove': {
     summary: 'Remove a member, with its tokens and its private partition.',
-    access: 'owner',
-    effect: 'write',
+    ...ownerWrites,
     input: z.strictObject({ name: nameSchema }),
     output: nothing,
   },
   'member.self': {
     summary: 'Say who you are, and which partitions you may read and write.',
-    access: 'member',
-    effect: 'read',
+    ...memberReads,
     input: nothing,
     output: z.object({
       workspace: z.string(),
@@ -65,58 +75,61 @@ export const accessOperations = {
   },
   'member.list': {
     summary: 'List the members.',
-    access: 'member',
-    effect: 'read',
+    ...memberReads,
     input: nothing,
     output: z.object({ members: z.array(memberSchema) }),
   },
   'team.add': {
     summary: 'Add members to a team, which is created if it is missing.',
-    access: 'owner',
-    effect: 'write',
+    ...ownerWrites,
     input: teamChange,
     output: nothing,
   },
   'team.remove': {
     summary: 'Take members out of a team.',
-    access: 'owner',
-    effect: 'write',
+    ...ownerWrites,
     input: teamChange,
     output: nothing,
   },
   'team.delete': {
     summary: 'Delete a team and its partition.',
-    access: 'owner',
-    effect: 'write',
+    ...ownerWrites,
     input: z.strictObject({ team: nameSchema }),
     output: nothing,
   },
   'team.list': {
     summary: 'List the teams that the caller may read, with their members.',
-    access: 'member',
-    effect: 'read',
-    input: nothing,
+    ...memberReads,
+    input: z.strictObject({
+      all: z.boolean().optional().describe('For an owner: also the teams that it is not in.'),
+    }),
     output: z.object({ teams: z.array(z.object({ name: nameSchema, members: z.array(nameSchema) })) }),
   },
   'token.create': {
     summary: 'Make another token for a member. Only that member and the admin key may.',
-    access: 'member',
-    effect: 'write',
+    ...memberWrites,
     mintsTokens: true,
     input: z.strictObject({ member: nameSchema, ttlMs }),
     output: newTokenSchema,
   },
   'token.list': {
     summary: "List tokens by id. Owners see everyone's, and other members their own.",
-    access: 'member',
-    effect: 'read',
+    ...memberReads,
     input: z.strictObject({ member: nameSchema.optional() }),
     output: z.object({ tokens: z.array(tokenInfoSchema) }),
   },
+  'token.setExpiry': {
+    summary: 'Change when a token that still works will expire, on its live connections too.',
+    ...ownerWrites,
+    input: z.strictObject({
+      id: z.string(),
+      ttlMs: ttlMs.unwrap().nullable().describe('How long it lasts from now. With null, until it is revoked.'),
+    }),
+    output: tokenInfoSchema,
+  },
   'token.revoke': {
     summary: 'Revoke a token by its id, and close its connections.',
-    access: 'member',
-    effect: 'write',
+    ...memberWrites,
     input: z.strictObject({ id: z.string() }),
     output: nothing,
   },

@@ -1,43 +1,112 @@
 import { z } from 'zod';
-import { INPUT_LIMITS } from '../limits.js';
-import { keySchema, nameSchema, partitionSchema } from '../names.js';
-import { byName, jsonSchema, nothing, type Operation } from './operation.js';
+import { keySchema, nameSchema, partitionSchema } from '../../base/names.js';
+import { HANDLE_KINDS, type HandleKind } from '../../base/roots.js';
+import { TEXT_FORMATS } from '../../merge/format.js';
+import {
+  byName,
+  countUpTo,
+  jsonSchema,
+  listUpTo,
+  memberReads,
+  memberWrites,
+  nothing,
+  type Operation,
+  textUpTo,
+} from '../operation.js';
 
 const partition = partitionSchema.default('shared');
 const address = { partition, name: keySchema };
 const register = { ...address, key: keySchema.optional().describe('With it, this key of the map of that name.') };
 const present = jsonSchema.refine((value) => value !== undefined, 'give any JSON');
-const limit = z.int().min(1).max(INPUT_LIMITS.pageLength).default(100);
+const limit = countUpTo('pageLength').default(100);
 const version = z.string().describe('For value.swap.');
 const total = z.object({ total: z.number() });
 
+export const documentAddress = {
+  path: z.string().optional().describe('The path of a document, such as "notes/plan.md".'),
+  document: keySchema.optional().describe('In place of "path", the id of a document, which no rename changes.'),
+};
 export const textAddress = {
   partition,
-  name: keySchema.optional().describe('The name of a text. Give this or "section".'),
+  name: keySchema.optional().describe('The name of a text. Give this, "section", "path" or "document".'),
   section: nameSchema.optional().describe('The id of a section, for its draft.'),
+  ...documentAddress,
 };
-export const readRevision = z.int().nonnegative().describe('The revision at which you read the text.');
-export const textConflicts = z.object({
+const readRevision = z.int().nonnegative().describe('The revision at which you read the text.');
+export const textFormat = z
+  .enum(TEXT_FORMATS, { error: 'give the format "prose" or "code"' })
+  .optional()
+  .describe(
+    'How to merge. "prose" merges by sections and sentences. "code" merges by lines, whole or not at all. The default is "prose", or for a document, what its extension calls for.',
+  );
+const rewriteOutcome = z.object({
   conflicts: z
     .array(z.object({ base: z.string(), current: z.string(), proposed: z.string() }))
-    .describe('Passages that someone else changed too. The present text stayed.'),
+    .describe(
+      'Passages that someone else changed too. The present text stayed. With "code", nothing else landed either.',
+    ),
+  merged: z
+    .boolean()
+    .describe('Whether it was merged with changes made since your reading. False if "code" conflicts.'),
+  removed: z
+    .array(z.object({ author: z.string(), words: z.int() }))
+    .describe("How many of each other member's words it deleted or replaced. Moved words do not count."),
 });
 
-export const handleKindSchema = z.enum(['value', 'counter', 'list', 'map', 'text']);
+export const partitionStateSchema = z.strictObject({
+  values: byName(jsonSchema),
+  counters: byName(z.number()),
+  lists: byName(z.array(jsonSchema).readonly()),
+  maps: byName(byName(jsonSchema)),
+  texts: byName(z.string()),
+} satisfies Record<`${HandleKind}s`, z.ZodType>);
 
-const read = { access: 'member', effect: 'read' } as const;
-const write = { access: 'member', effect: 'write' } as const;
+const read = { ...memberReads, batchable: true } as const;
+const write = { ...memberWrites, batchable: true } as const;
 
 /** What a replica's handles do by themselves, for callers that hold no replica. */
 export const handleOperations = {
+  'state.read': {
+    summary: 'Read all values, counters, lists, maps and texts of a partition.',
+    ...read,
+    input: z.strictObject({ partition }),
+    output: z.object({ state: partitionStateSchema }),
+  },
+  'value.swap': {
+    summary: 'Set a value, or a key of a map, if it still has the version that was read. No value deletes it.',
+    ...write,
+    input: z.strictObject({ ...address, key: keySchema.optional(), version: z.string(), value: jsonSchema.optional() }),
+    output: nothing,
+  },
+  'text.replace': {
+    summary: 'Replace the one place in a text where a quotation stands.',
+    ...write,
+    input: z.strictObject({ ...textAddress, quote: z.string(), replacement: z.string() }),
+    output: nothing,
+  },
+  'text.rewrite': {
+    summary: 'Merge a new version of a text with what others changed since it was read.',
+    ...write,
+    input: z.strictObject({
+      ...textAddress,
+      read: readRevision.optional(),
+      base: z.string().optional().describe('The text that you read. Give this or "read".'),
+      proposed: z.string(),
+      format: textFormat,
+    }),
+    output: rewriteOutcome,
+  },
   'state.list': {
     summary: 'List the names in use in a partition, without their content.',
     ...read,
-    input: z.strictObject({ partition }),
+    input: z.strictObject({
+      partition,
+      name: keySchema.optional().describe('Only this name, in any case. "problems" is then empty.'),
+    }),
     output: z.object({
       names: z.array(
         z.object({
-          kind: handleKindSchema,
+          kind: z.enum(HANDLE_KINDS),
           name: z.string(),
           size: z.int().describe('Items of a list, keys of a map, UTF-16 units of a text, or else 1.'),
         }),
@@ -95,7 +164,10 @@ export const handleOperations = {
   'list.push': {
     summary: 'Append items to a list, and give its new length.',
     ...write,
-    input: z.strictObject({ ...address, items: z.array(jsonSchema).max(INPUT_LIMITS.listLength).readonly() }),
+    input: z.strictObject({
+      ...address,
+      items: listUpTo(jsonSchema, 'listLength'),
+    }),
     output: z.object({ length: z.int() }),
   },
   'list.remove': {
@@ -131,7 +203,12 @@ export const handleOperations = {
       from: z.int().nonnegative().default(0),
       limit: z.int().min(1).optional().describe('In UTF-16 units. A page never splits a character.'),
     }),
-    output: z.object({ text: z.string(), next: z.int(), length: z.int() }),
+    output: z.object({
+      text: z.string(),
+      next: z.int(),
+      length: z.int(),
+      document: z.string().optional().describe('If you asked for a document, its id. Without one, there is none yet.'),
+    }),
   },
   'text.append': {
     summary: 'Append to a text.',
@@ -142,14 +219,17 @@ export const handleOperations = {
   'text.splice': {
     summary: 'Delete and insert at an index into the text as you read it. If it has changed since, this is merged.',
     ...write,
+    // It may have to read the past.
+    batchable: false,
     input: z.strictObject({
       ...textAddress,
       read: readRevision,
       index: z.int().nonnegative().describe('In UTF-16 units.'),
       deleteCount: z.int().nonnegative().default(0),
       text: z.string().default(''),
+      format: textFormat,
     }),
-    output: textConflicts,
+    output: rewriteOutcome,
   },
   'text.stream': {
     summary: 'Append a piece of a stream. Pieces stay together and in order, whatever others write meanwhile.',
@@ -157,12 +237,31 @@ export const handleOperations = {
     input: z.strictObject({
       ...textAddress,
       text: z.string().min(1),
-      anchor: z
-        .string()
-        .max(INPUT_LIMITS.anchorLength)
-        .optional()
-        .describe('From the answer to the piece before. The first has none.'),
+      anchor: textUpTo('anchorLength').optional().describe('From the answer to the piece before. The first has none.'),
     }),
     output: z.object({ anchor: z.string() }),
+  },
+} as const satisfies Record<string, Operation>;
+
+export const eventOperations = {
+  'events.append': {
+    summary: 'Append an event to a log, and give its index.',
+    ...write,
+    input: z.strictObject({
+      ...address,
+      event: jsonSchema,
+      ifLength: z.int().nonnegative().optional().describe('Refuse the event unless the log has this length.'),
+    }),
+    output: z.object({ index: z.number() }),
+  },
+  'events.get': {
+    summary: 'Read a page of a log. There is more while "next" is below "length".',
+    ...read,
+    input: z.strictObject({ ...address, from: z.int().nonnegative().default(0), limit }),
+    output: z.object({
+      entries: z.array(z.object({ index: z.number(), event: jsonSchema, author: z.string(), time: z.number() })),
+      next: z.number(),
+      length: z.number(),
+    }),
   },
 } as const satisfies Record<string, Operation>;

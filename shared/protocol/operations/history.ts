@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import { INPUT_LIMITS } from '../limits.js';
-import { keySchema, nameSchema, partitionSchema } from '../names.js';
-import { jsonSchema, type Operation } from './operation.js';
-import { partitionStateSchema } from './state.js';
+import { keySchema, nameSchema, partitionSchema } from '../../base/names.js';
+import { countUpTo, jsonSchema, memberReads, type Operation } from '../operation.js';
+import { documentAddress, partitionStateSchema, textAddress } from './handles.js';
 
 export const checkpointNameSchema = keySchema
   .min(1, 'a checkpoint needs a name')
@@ -19,7 +18,14 @@ export const authorSchema = z.union([nameSchema, z.string().regex(/^@[a-z]+$/)])
 
 export const momentSchema = z.object({ revision: z.number(), time: z.number() });
 
-const address = { partition: partitionSchema, name: z.string() };
+const address = {
+  partition: partitionSchema,
+  name: z.string(),
+  /** The present path of the document that it is about. A text whose name is that path has none. */
+  path: z.string().optional(),
+  /** With `path`, that document's id. */
+  document: z.string().optional(),
+};
 const editsOf = <T extends z.ZodType>(content: T) =>
   z.array(z.object({ index: z.number(), before: content, after: content })).readonly();
 
@@ -42,6 +48,7 @@ const differenceSchema = z.discriminatedUnion('kind', [
   /** The partition was purged, and its history begins here. The name is empty. */
   z.object({ ...address, kind: z.literal('purge') }),
 ]);
+/** How one name in a partition differs between two points. `kind` says which fields it has. */
 export type Difference = Readonly<z.infer<typeof differenceSchema>>;
 
 const historyEntrySchema = differenceSchema.and(
@@ -51,44 +58,45 @@ const historyEntrySchema = differenceSchema.and(
 export type HistoryEntry = Readonly<z.infer<typeof historyEntrySchema>>;
 
 const spanSchema = z.object({ from: z.number(), to: z.number(), text: z.string(), author: z.string() });
-/** A stretch of a text that one member wrote. */
+/** A stretch of a text that one member wrote. `from` and `to` are indexes into the text, and `to` is exclusive. */
 export type Span = Readonly<z.infer<typeof spanSchema>>;
 
-const filter = { partition: partitionSchema.optional(), name: keySchema.optional(), prefix: keySchema.optional() };
+const filter = {
+  partition: partitionSchema.optional(),
+  name: keySchema.optional(),
+  prefix: keySchema.optional(),
+  ...documentAddress,
+};
 
 export const historyOperations = {
   'history.list': {
     summary: 'List who changed what after one point and up to another, oldest first. Pass "next" as "since" to go on.',
-    access: 'member',
-    effect: 'read',
+    ...memberReads,
     input: z.strictObject({
       since: pointSchema.optional(),
       until: pointSchema.optional(),
       member: authorSchema.optional(),
       ...filter,
       /** A page ends with the commit that reaches this many entries, and may end sooner. */
-      limit: z.int().min(1).max(INPUT_LIMITS.historyPageLength).default(200),
+      limit: countUpTo('historyPageLength').default(200),
     }),
     output: z.object({ entries: z.array(historyEntrySchema), next: z.number(), more: z.boolean() }),
   },
   'history.diff': {
     summary: 'Give the net difference between two points. The second is now by default.',
-    access: 'member',
-    effect: 'read',
+    ...memberReads,
     input: z.strictObject({ from: pointSchema, to: pointSchema.optional(), ...filter }),
     output: z.object({ from: momentSchema, to: momentSchema, differences: z.array(differenceSchema) }),
   },
   'history.read': {
     summary: 'Read all that a partition held at a revision, a time or a checkpoint.',
-    access: 'member',
-    effect: 'read',
+    ...memberReads,
     input: z.strictObject({ at: pointSchema, partition: partitionSchema.default('shared') }),
     output: z.object({ at: momentSchema, state: partitionStateSchema }),
   },
   'history.at': {
     summary: 'Give partitions as they were at a point, as Yjs updates in base64 with their authors.',
-    access: 'member',
-    effect: 'read',
+    ...memberReads,
     input: z.strictObject({ at: pointSchema, partitions: z.array(partitionSchema).readonly().optional() }),
     output: z.object({
       at: momentSchema,
@@ -106,11 +114,9 @@ export const historyOperations = {
   },
   'text.blame': {
     summary: "Give a text's spans by author, now or at a point.",
-    access: 'member',
-    effect: 'read',
+    ...memberReads,
     input: z.strictObject({
-      partition: partitionSchema.default('shared'),
-      name: keySchema,
+      ...textAddress,
       at: pointSchema.optional(),
     }),
     output: z.object({ spans: z.array(spanSchema).readonly() }),

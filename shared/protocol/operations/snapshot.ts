@@ -1,13 +1,14 @@
 import { z } from 'zod';
-import { nameSchema } from '../names.js';
-import type { Operation } from './operation.js';
+import { nameSchema } from '../../base/names.js';
+import { adminWrites, type Operation } from '../operation.js';
+import { SNAPSHOT_STREAM } from '../snapshot-stream.js';
 
 /** The files of a snapshot folder, each by its path inside the folder. */
 const filesSchema = z.array(z.strictObject({ path: z.string(), base64: z.string() }));
 
 export const snapshotOperations = {
   'workspace.snapshot': {
-    summary: 'Give the whole workspace at one revision, without tokens, as the files of a snapshot folder.',
+    summary: `Give the whole workspace at one revision, without tokens, as the files of a snapshot folder. Accept ${SNAPSHOT_STREAM} to get a stream of any size.`,
     access: 'admin',
     effect: 'read',
     input: z.strictObject({
@@ -26,9 +27,8 @@ export const snapshotOperations = {
 
 export const loadOperations = {
   'workspace.load': {
-    summary: 'Check a snapshot and make a new workspace of it, with its members and no tokens.',
-    access: 'admin',
-    effect: 'write',
+    summary: `Check a snapshot and make a new workspace of it, with its members and no tokens. A body of the type ${SNAPSHOT_STREAM} may have any size.`,
+    ...adminWrites,
     input: z.strictObject({
       files: filesSchema,
       /** By default, the name that the workspace had. */

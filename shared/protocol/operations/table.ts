@@ -1,46 +1,32 @@
 import type { z } from 'zod';
-import type { Condition } from '../condition.js';
+import type { Condition } from '../given-condition.js';
+import type { Operation } from '../operation.js';
+import type { Transfer } from '../transfer.js';
 import { accessOperations } from './access.js';
-import { articleOperations } from './article.js';
-import { batchOperations } from './batch.js';
+import { annotationOperations } from './annotations.js';
 import { claimOperations } from './claims.js';
-import { eventOperations } from './events.js';
-import { handleOperations } from './handles.js';
+import { eventOperations, handleOperations } from './handles.js';
 import { historyOperations } from './history.js';
-import { machineOperations } from './machines.js';
-import { memoryOperations } from './memory.js';
-import { messageOperations } from './messages.js';
-import { ownContextOperations } from './own-context.js';
-import { promptOperations } from './prompt.js';
+import { presenceOperations } from './presence.js';
 import { forkOperations, rewindOperations } from './rewind.js';
-import { sectionOperations } from './sections.js';
-import { sessionOperations } from './sessions.js';
+import { searchOperations } from './search.js';
 import { loadOperations, snapshotOperations } from './snapshot.js';
-import { stateOperations } from './state.js';
-import { waitOperations } from './wait.js';
-import { registryOperations, workspaceOperations } from './workspace.js';
+import { registryOperations, waitOperations, workspaceOperations } from './workspace.js';
 
-/** Every operation inside a workspace. The socket and HTTP both serve this table, so each check exists once. */
-export const OPERATIONS = {
+/** The core's operations inside a workspace. `assembleOperations` adds those of the features, and the batch. */
+export const CORE_OPERATIONS = {
   ...workspaceOperations,
   ...accessOperations,
   ...waitOperations,
-  ...stateOperations,
   ...handleOperations,
-  ...batchOperations,
-  ...articleOperations,
-  ...sectionOperations,
+  ...annotationOperations,
   ...historyOperations,
   ...rewindOperations,
-  ...messageOperations,
-  ...ownContextOperations,
-  ...promptOperations,
-  ...memoryOperations,
+  ...presenceOperations,
+  ...searchOperations,
   ...snapshotOperations,
-  ...machineOperations,
   ...claimOperations,
   ...eventOperations,
-  ...sessionOperations,
 };
 
 /** Every operation on the server as a whole. */
@@ -50,22 +36,45 @@ export const REGISTRY_OPERATIONS = {
   ...loadOperations,
 };
 
-type Table = typeof OPERATIONS & typeof REGISTRY_OPERATIONS;
+/** The types of all operations inside a workspace. Each feature adds its own with `declare module`. */
+export interface Operations extends Readonly<typeof CORE_OPERATIONS> {
+  readonly 'workspace.batch': BatchOperation;
+}
 
-export type OperationName = keyof typeof OPERATIONS;
+/** The operations that one server has, by name. The socket and HTTP both serve this table, so each check exists once. */
+export type OperationTable = ReadonlyMap<string, Operation>;
+
+type Table = Operations & typeof REGISTRY_OPERATIONS;
+type AnyName = Extract<keyof Table, string>;
+
+/** The name of an operation inside a workspace, such as `value.get`. */
+export type OperationName = Extract<keyof Operations, string>;
 export type RegistryOperationName = keyof typeof REGISTRY_OPERATIONS;
 
-/** What a caller sends. */
-export type Input<N extends keyof Table> = z.input<Table[N]['input']>;
+/** The input that a caller gives to an operation. */
+export type Input<N extends AnyName> = z.input<Table[N]['input']>;
 /** What a handler receives. */
-export type Parsed<N extends keyof Table> = z.output<Table[N]['input']>;
+export type Parsed<N extends AnyName> = z.output<Table[N]['input']>;
 /** What a handler returns. */
-export type Result<N extends keyof Table> = z.output<Table[N]['output']>;
+export type Result<N extends AnyName> = z.output<Table[N]['output']>;
 /** What a caller gets: the result, and the revision at which it holds. */
 export type Output<N extends OperationName> = (Result<N> extends Record<string, never> ? unknown : Result<N>) & {
   revision: number;
 };
 
+type Single = Exclude<OperationName, 'workspace.batch'>;
+type Batchable = { [N in Single]: Operations[N] extends { batchable: true } ? N : never }[Single];
+
+export type Step = { [N in Batchable]: { operation: N; input: Input<N> } }[Batchable];
+type ParsedStep = { [N in Batchable]: { operation: N; input: Parsed<N> } }[Batchable];
+export type StepResult = { [N in Batchable]: { operation: N; output: Result<N> } }[Batchable];
+
+export interface BatchOperation extends Operation {
+  readonly input: z.ZodType<{ steps: readonly ParsedStep[] }, { steps: readonly Step[] }>;
+  readonly output: z.ZodType<{ results: StepResult[] }>;
+}
+
+/** What any call to the server may be given, as its last argument. */
 export interface CallOptions {
   /** Stops the waiting. An operation that was already sent may still take effect. */
   readonly signal?: AbortSignal | undefined;
@@ -75,6 +84,12 @@ export interface CallOptions {
   readonly claim?: { readonly fence: number } | undefined;
   /** A context or a revision. The operation is refused if another member has since changed what was read. */
   readonly ifUnchanged?: Condition | number | undefined;
+  /** @internal */
+  readonly transfer?: Transfer | undefined;
 }
 
+/**
+ * Runs an operation on the server by its name, and resolves once its outcome is stored. A refusal is a `CoslateError`.
+ * @example const { total } = await me.call('counter.add', { name: 'visits' });
+ */
 export type Call = <N extends OperationName>(name: N, input: Input<N>, options?: CallOptions) => Promise<Output<N>>;

@@ -1,5 +1,6 @@
 // npm run bench:docs
 // Rewrites the chart, and what stands between <!-- bench:name --> and <!-- /bench --> in the docs and the README.
+// The block `cluster` comes from a run of its own: see sizing.js.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { chart } from './chart.js';
@@ -50,14 +51,14 @@ function block(name, { machine, versions, traces, workloads }) {
 
 try {
   const results = JSON.parse(readFileSync(file, 'utf8'));
-  const files = ['README.md', 'docs/performance.md'].map((page) => [
+  const files = ['README.md', 'docs/reference/performance.md'].map((page) => [
     page,
     readFileSync(inRoot(page), 'utf8').replace(
-      /(<!-- bench:([\w-]+) -->).*?(<!-- \/bench -->)/gs,
+      /(<!-- bench:(?!cluster )([\w-]+) -->).*?(<!-- \/bench -->)/gs,
       (_, open, name, close) => `${open}\n\n${block(name, results)}\n\n${close}`,
     ),
   ]);
-  files.push(['docs/performance.svg', chart(results.workloads)]);
+  files.push(['docs/reference/performance.svg', chart(results.workloads)]);
   for (const [path, text] of files) writeFileSync(inRoot(path), text);
 } catch (error) {
   console.error(`Cannot use ${file}: ${error.message}. Make it with a full run: npm run bench -- --out <file>.`);

@@ -1,8 +1,8 @@
 // npm run bench:cluster
-// Runs the cluster's workload, and prints what belongs between the marks in the Sizing section of docs/operating.md.
+// Runs the cluster's workload, and prints what belongs between the marks in docs/reference/performance.md.
 import { execFileSync } from 'node:child_process';
 import { cpus, loadavg } from 'node:os';
-import { program } from '../../cluster/services.mjs';
+import { program } from '../../server/cluster/services.mjs';
 import { Bench } from '../rig/bench.js';
 import cluster from '../workloads/cluster.js';
 import { figure, markdownTable } from './tables.js';

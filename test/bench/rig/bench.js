@@ -10,6 +10,7 @@ export class Bench {
   constructor(options) {
     this.#options = options;
     this.traces = options.traces;
+    this.postgres = options.postgres;
   }
 
   /** The size for a full run, or the one for a brief run that only checks correctness. */

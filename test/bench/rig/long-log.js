@@ -1,9 +1,11 @@
 import { pino } from 'pino';
-import { Context } from '../../../dist/server/operations/context.js';
-import { nodeRuntime } from '../../../dist/server/runtime.js';
+import { nodeRuntime } from '../../../dist/server/base/runtime.js';
+import { Context } from '../../../dist/server/dispatch/context.js';
+import { Contents } from '../../../dist/server/engine/contents/contents.js';
 import { SqliteStore } from '../../../dist/server/storage/sqlite/store.js';
-import { Contents } from '../../../dist/server/workspace/contents.js';
-import { limitsWith } from '../../../dist/shared/protocol/limits.js';
+import { limitsWith } from '../../../dist/shared/base/limits.js';
+import { atOnce } from '../../../dist/shared/base/slices.js';
+import { OWNED_ROOTS } from '../../../dist/shared/features/index.js';
 
 const MEMBERS = ['agent', 'bob', 'cy', 'di'];
 
@@ -17,7 +19,12 @@ export async function longLog(server, name, count, { unload }) {
   const store = new SqliteStore(server.data);
   const log = await store.open(name);
   const contents = await Contents.load(log, log.workspace.head);
-  const environment = { runtime: nodeRuntime, limits: limitsWith(), logger: pino({ level: 'silent' }) };
+  const environment = {
+    runtime: nodeRuntime,
+    limits: limitsWith(),
+    roots: OWNED_ROOTS,
+    logger: pino({ level: 'silent' }),
+  };
   const commits = [];
   for (let n = 0; n < count; n++) {
     const caller = { name: MEMBERS[(n >> 5) % MEMBERS.length], role: 'editor', kind: 'agent' };
@@ -29,8 +36,8 @@ export async function longLog(server, name, count, { unload }) {
     else text.append(`token${n % 97} `);
     commits.push(contents.seal(nodeRuntime, null).commit);
     const last = n === count - 1;
-    const states = contents.takeStates(unload && last);
-    if (states.length > 0 || last) await log.append({ commits: commits.splice(0), receipts: [], states });
+    const states = atOnce(contents.takeStates(unload && last));
+    if (states.length > 0 || last) await log.append({ commits: commits.splice(0), answers: [], states });
   }
   await store.close();
   await server.start();

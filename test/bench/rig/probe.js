@@ -1,5 +1,10 @@
-// Loaded into each server's process, to report its CPU time and memory.
-process.on('message', (question) => {
+// Loaded into each server's process, to report its CPU time, memory and stalls.
+import { meterStalls } from './stall-meter.js';
+
+let stopMetering;
+process.on('message', async (question) => {
+  if (question === 'stop metering') return process.send(await stopMetering());
+  if (question === 'start metering') stopMetering = meterStalls();
   // Buffers are freed by the collection after the one that finds them dead.
   if (question === 'memory') for (let pass = 0; pass < 3; pass++) globalThis.gc();
   const { user, system } = process.cpuUsage();

@@ -8,7 +8,7 @@
 import { randomBytes } from 'node:crypto';
 import * as decoding from 'lib0/decoding';
 import * as encoding from 'lib0/encoding';
-import { CoslateError } from '../../../dist/shared/protocol/errors.js';
+import { CoslateError } from '../../../dist/shared/base/errors.js';
 import {
   decodeServerFrame,
   encodeMessage,

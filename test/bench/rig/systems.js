@@ -79,12 +79,13 @@ export class Server {
     return createAdmin({ url: this.url, adminKey: ADMIN_KEY });
   }
 
-  async start() {
+  /** `more` are flags for the system's own command. */
+  async start(more = []) {
     this.port ??= await freePort();
     const { data, port } = this;
     const env = { HOST: '127.0.0.1', PORT: port, DATA: data, YPERSISTENCE: data, COSLATE_ADMIN_KEY: ADMIN_KEY };
     const flags = ['--expose-gc', '--import', new URL('probe.js', import.meta.url).href, ...this.#flags];
-    const child = spawn(process.execPath, [...flags, ...this.#system.command(this)], {
+    const child = spawn(process.execPath, [...flags, ...this.#system.command(this), ...more], {
       env,
       stdio: ['ignore', 'pipe', 'inherit', 'ipc'],
     });

@@ -4,7 +4,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { connect, createAdmin } from 'coslate';
-import { newDatabase, sql, startPostgres, startRedis } from '../../cluster/services.mjs';
+import { newDatabase, sql, startPostgres, startRedis } from '../../server/cluster/services.mjs';
 import { ADMIN_KEY, CLI } from '../rig/systems.js';
 import { median, quantile } from '../rig/timing.js';
 

@@ -22,6 +22,25 @@ async function populate(me, other, scale) {
   await me.refresh();
 }
 
+/** A prompt of 4,000 tokens after each new turn of a long conversation, in a replica and on the server. */
+async function longConversation(bench, server, column, length) {
+  const me = await server.connect(await server.room(`talk${length}`, ['me']), 'me');
+  let turns = 0;
+  const turn = () => ({ role: turns++ % 2 ? 'assistant' : 'user', content: words(40) });
+  while (turns < length) me.conversation().append(...Array.from({ length: 500 }, turn));
+  const speak = () => {
+    me.conversation().append(turn());
+    return me.saved();
+  };
+  for (const [row, build] of [
+    ['`context()` after a new turn of a long conversation', () => me.context({ maxTokens: 4000 })],
+    ['The same on the server', () => me.call('context.build', { maxTokens: 4000 })],
+  ]) {
+    await build();
+    bench.record(row, 'ms', column, ...(await repeated(bench.size(31, 1), build, speak)));
+  }
+}
+
 export default async function context(bench) {
   const server = await bench.server();
   for (const scale of bench.size([1, 10], [1])) {
@@ -51,5 +70,6 @@ export default async function context(bench) {
       (ifUnchanged) => me.usage.record({ cost: 1 }, { ifUnchanged }),
       readThenFallBehind,
     );
+    await longConversation(bench, server, column, 2000 * scale);
   }
 }

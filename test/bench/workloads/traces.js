@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { connectThrough } from '../../../dist/client/replica/connect.js';
+import { connectThrough } from '../../../dist/client/connect.js';
 import { systemDial } from '../../../dist/client/replica/dial.js';
-import { systemRuntime } from '../../../dist/client/runtime.js';
+import { systemRuntime } from '../../../dist/client/replica/runtime.js';
 import { decodeServerFrame, encodeMessage } from '../../../dist/shared/protocol/messages.js';
 import { timed } from '../rig/timing.js';
 

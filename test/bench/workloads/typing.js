@@ -1,8 +1,8 @@
 // What a keystroke costs in the browser, in articles of 10 and 100 sections.
 import { inviteLink } from 'coslate';
-import { launchChromium } from '../../browser/chromium.js';
+import { launchChromium } from '../../client/web/chromium.js';
+import { keystrokeCost, meterOf } from '../rig/browser.js';
 
-const TYPED = 'The tide turns twice a day, and boats wait. ';
 const PARAGRAPH = 'The Moon pulls hardest on the **near** side of the Earth, so the sea bulges there. '.repeat(6);
 
 /** Opens an article, and gives a function that types into its fifth section and measures the main thread's CPU time. */
@@ -18,22 +18,8 @@ async function typist({ admin, url }, browser, sections) {
   await page.goto(inviteLink(url, name, tokens.typist));
   await page.getByTitle('Part 5', { exact: true }).click();
   await page.getByRole('textbox', { name: 'Draft of Part 5', exact: true }).focus();
-  const devtools = await page.context().newCDPSession(page);
-  await devtools.send('Performance.enable', { timeDomain: 'threadTicks' });
-  const spent = async () =>
-    Object.fromEntries(
-      (await devtools.send('Performance.getMetrics')).metrics.map(({ name, value }) => [name, value * 1000]),
-    );
-  return async () => {
-    const before = await spent();
-    for (const key of TYPED) {
-      await page.keyboard.type(key);
-      await page.evaluate(() => new Promise(requestAnimationFrame));
-    }
-    const after = await spent();
-    const each = (metric) => (after[metric] - before[metric]) / TYPED.length;
-    return { all: each('TaskDuration'), script: each('ScriptDuration') };
-  };
+  const measure = await meterOf(page);
+  return () => keystrokeCost(page, measure);
 }
 
 export default async function typing(bench) {

@@ -8,7 +8,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { assign, ruleBasedSkills } from '../../../client/demo/index.js';
 import { AGENTS } from '../../../client/demo/roster.js';
 import { connect, createAdmin } from '../../../client/index.js';
-import { STEPS } from '../../../shared/workflow/step.js';
+import { STEPS } from '../../../shared/features/once/stored.js';
 import { serveCli } from '../../support/cli.js';
 import { tideArticle } from '../../support/demo.js';
 import { TIDE_TOPIC, tideSources } from '../../support/tide-sources.js';

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
 import { modelSkills, ruleBasedSkills, runAgent, type Skills } from '../../../client/demo/index.js';
 import type { Replica, Section } from '../../../client/index.js';
-import { STEPS } from '../../../shared/workflow/step.js';
+import { STEPS } from '../../../shared/features/once/stored.js';
 import { tideArticle } from '../../support/demo.js';
 import { startMockModel } from '../../support/mock-model.js';
 import { tideSources } from '../../support/tide-sources.js';

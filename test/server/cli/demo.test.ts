@@ -45,8 +45,8 @@ test("with no flags it writes from the package's own docs, wherever it is run", 
   expect(result.code).toBe(0);
   expect(articleOf(result).match(/^## /gm)?.length).toBeGreaterThanOrEqual(4);
   // The docs change, and the default topic must still find its pages and stray into no adapter's.
-  expect(articleOf(result)).toContain('docs/concepts.md#guarantees');
-  expect(articleOf(result)).not.toContain('docs/frameworks.md');
+  expect(articleOf(result)).toContain('docs/start/concepts.md#guarantees');
+  expect(articleOf(result)).not.toContain('docs/guides/frameworks.md');
 });
 
 test('a run that is interrupted is resumed with its own topic and sources', async () => {

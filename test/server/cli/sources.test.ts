@@ -35,8 +35,18 @@ test('UTF-16 is decoded, and a binary or empty file is skipped with a warning', 
 
   expect(await read(folder)).toMatchObject({
     sources: [{ path: 'wide.md', text: 'Marée\nhaute' }],
-    warnings: [expect.stringMatching(/binary\.md.*binary file/), expect.stringMatching(/empty\.md.*empty/)],
+    warnings: [
+      expect.stringMatching(/binary\.md.*binary file/),
+      expect.stringMatching(/empty\.md.*empty/),
+      expect.stringMatching(/wide\.md.* as UTF-16LE/),
+    ],
   });
+});
+
+test('sources are read in the encoding that is named', async () => {
+  const folder = sourcesFolder([{ path: 'a.md', text: Buffer.from('P\xf8\xedliv', 'latin1') }]);
+  const sources = await readSources(folder, { warn: expect.unreachable, encoding: 'windows-1250' });
+  expect(sources).toEqual([{ path: 'a.md', text: 'Příliv' }]);
 });
 
 test('links are followed, loops end, and a file is read once under its own name', async () => {

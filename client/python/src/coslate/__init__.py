@@ -3,21 +3,33 @@
 from . import records
 from ._async.access import AsyncMembers, AsyncTeams, AsyncTokens
 from ._async.admin import AsyncAdmin
-from ._async.article import AsyncArticle, AsyncFeedback, AsyncSection
+from ._async.annotations import AsyncFeedback, AsyncSuggestions
+from ._async.article import AsyncArticle, AsyncSection
 from ._async.client import AsyncClient
 from ._async.context import AsyncConversation, AsyncGoals, AsyncInbox, AsyncObservations, AsyncPresence
+from ._async.documents import AsyncDocument, AsyncDocuments
+from ._async.signal import AsyncSignal
 from ._async.state import AsyncCounter, AsyncList, AsyncMap, AsyncPartition, AsyncValue
+from ._async.task import AsyncTakenTask, AsyncTask, AsyncTaskComments
+from ._async.tasks import AsyncTasks
 from ._async.text import AsyncText
+from ._async.worker import AsyncJob, AsyncWorker
 from ._async.workflow import AsyncClaim, AsyncMachine
 from ._async.workspace import AsyncWorkspace
 from ._names import name_for
 from ._sync.access import Members, Teams, Tokens
 from ._sync.admin import Admin
-from ._sync.article import Article, Feedback, Section
+from ._sync.annotations import Feedback, Suggestions
+from ._sync.article import Article, Section
 from ._sync.client import Client
 from ._sync.context import Conversation, Goals, Inbox, Observations, Presence
+from ._sync.documents import Document, Documents
+from ._sync.signal import Signal
 from ._sync.state import Counter, List, Map, Partition, Value
+from ._sync.task import TakenTask, Task, TaskComments
+from ._sync.tasks import Tasks
 from ._sync.text import Text
+from ._sync.worker import Job, Worker
 from ._sync.workflow import Claim, Machine
 from ._sync.workspace import Workspace
 from .errors import (
@@ -49,9 +61,12 @@ __all__ = [
     "AsyncClient",
     "AsyncConversation",
     "AsyncCounter",
+    "AsyncDocument",
+    "AsyncDocuments",
     "AsyncFeedback",
     "AsyncGoals",
     "AsyncInbox",
+    "AsyncJob",
     "AsyncList",
     "AsyncMachine",
     "AsyncMap",
@@ -60,10 +75,17 @@ __all__ = [
     "AsyncPartition",
     "AsyncPresence",
     "AsyncSection",
+    "AsyncSignal",
+    "AsyncSuggestions",
+    "AsyncTakenTask",
+    "AsyncTask",
+    "AsyncTaskComments",
+    "AsyncTasks",
     "AsyncTeams",
     "AsyncText",
     "AsyncTokens",
     "AsyncValue",
+    "AsyncWorker",
     "AsyncWorkspace",
     "Claim",
     "ClaimHeldError",
@@ -73,6 +95,8 @@ __all__ = [
     "Conversation",
     "CoslateError",
     "Counter",
+    "Document",
+    "Documents",
     "Feedback",
     "ForbiddenError",
     "FrozenError",
@@ -81,6 +105,7 @@ __all__ = [
     "InvalidDataError",
     "InvalidInputError",
     "InvalidTransitionError",
+    "Job",
     "List",
     "Machine",
     "Map",
@@ -92,6 +117,12 @@ __all__ = [
     "Partition",
     "Presence",
     "Section",
+    "Signal",
+    "Suggestions",
+    "TakenTask",
+    "Task",
+    "TaskComments",
+    "Tasks",
     "Teams",
     "Text",
     "Tokens",
@@ -99,6 +130,7 @@ __all__ = [
     "UnavailableError",
     "Value",
     "WaitTimeoutError",
+    "Worker",
     "Workspace",
     "name_for",
     "records",

@@ -39,10 +39,6 @@ class _FrozenDeque(deque[Any]):
         return deque, (list(self), self.maxlen)
 
 
-def _is_model(value: object) -> bool:
-    return hasattr(type(value), "model_fields") or dataclasses.is_dataclass(type(value))
-
-
 def _recast(model: Any, kind: type) -> Any:
     """The same fields in a new instance of another class."""
     twin: Any = object.__new__(kind)
@@ -96,9 +92,9 @@ def _freeze(value: Any) -> Any:
         frozen = deque.__new__(_FrozenDeque)
         deque.__init__(frozen, map(_freeze, value), value.maxlen)
         return frozen
-    if not _is_model(value):
-        return value
     kind: type = type(value)
+    if not hasattr(kind, "model_fields") and not dataclasses.is_dataclass(kind):
+        return value
     twin = _recast(value, _frozen_class(kind))
     for name, child in _fields(value).items():
         object.__setattr__(twin, name, _freeze(child))

@@ -3,26 +3,49 @@
 import asyncio
 import inspect
 from asyncio import sleep
+from asyncio import to_thread as off_loop
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
-from typing import TypeAlias, TypeVar
+from typing import Generic, TypeAlias, TypeVar
 
 import httpx
 
 from ._wire import POOL, tls
+from .errors import CoslateError, InvalidInputError
 
-__all__ = ["Connections", "Eventually", "Pieces", "each", "every", "resolve", "sleep"]
+__all__ = [
+    "Action",
+    "Background",
+    "Connections",
+    "Event",
+    "Eventually",
+    "Pieces",
+    "Stream",
+    "check_runnable",
+    "each",
+    "every",
+    "off_loop",
+    "resolve",
+    "sleep",
+]
 
 T = TypeVar("T")
 Eventually: TypeAlias = T | Awaitable[T]
-Pieces: TypeAlias = Iterable[str] | AsyncIterable[str]
+Action: TypeAlias = Callable[[], Awaitable[T]]
+Stream: TypeAlias = Iterable[T] | AsyncIterable[T]
+Pieces: TypeAlias = Stream[str]
 
 
 async def resolve(result: Eventually[T]) -> T:
     return await result if inspect.isawaitable(result) else result
 
 
-async def each(pieces: Pieces) -> AsyncIterator[str]:
+def check_runnable(handler: object) -> None:
+    if not callable(handler):
+        raise InvalidInputError("Give a function as the handler. It gets the task and the job.")
+
+
+async def each(pieces: Stream[T]) -> AsyncIterator[T]:
     if isinstance(pieces, AsyncIterable):
         async for piece in pieces:
             yield piece
@@ -54,6 +77,42 @@ async def every(seconds: float, action: Callable[[], Awaitable[None]]) -> AsyncI
         stop.set()
         await asyncio.wait([task])
     task.result()
+
+
+class Event(asyncio.Event):
+    async def within(self, seconds: float | None) -> bool:
+        """Waits until it is set, and gives False if the time runs out first."""
+        with suppress(asyncio.TimeoutError):
+            await asyncio.wait_for(self.wait(), seconds)
+        return self.is_set()
+
+
+class Background(Generic[T]):
+    """Runs an action beside its caller, and then calls `ended`."""
+
+    def __init__(self, action: Action[T], ended: Callable[[], None] = lambda: None) -> None:
+        async def run() -> T:
+            return await action()
+
+        def done(task: "asyncio.Task[T]") -> None:
+            # Otherwise asyncio reports the error of an action that nobody waits for any more.
+            if not task.cancelled():
+                task.exception()
+            ended()
+
+        self._task = asyncio.get_running_loop().create_task(run())
+        self._task.add_done_callback(done)
+
+    def cancel(self) -> None:
+        if not self._task.done():
+            self._task.cancel()
+
+    async def result(self) -> T:
+        """Waits for its end. Cancelling the waiter does not cancel the action."""
+        await asyncio.wait([self._task])
+        if self._task.cancelled():
+            raise CoslateError("It was cancelled.", code="aborted")
+        return self._task.result()
 
 
 class Connections:

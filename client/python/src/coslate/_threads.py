@@ -3,21 +3,48 @@
 import inspect
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import copy_context
 from time import sleep
-from typing import Annotated, TypeAlias, TypeVar
+from typing import Annotated, Generic, TypeAlias, TypeVar
 
 import httpx
 
 from ._wire import POOL, tls
-from .errors import InvalidInputError
+from .errors import CoslateError, InvalidInputError
 
-__all__ = ["Connections", "Eventually", "Pieces", "each", "every", "resolve", "sleep"]
+__all__ = [
+    "Action",
+    "Background",
+    "Connections",
+    "Event",
+    "Eventually",
+    "Pieces",
+    "Stream",
+    "check_runnable",
+    "each",
+    "every",
+    "off_loop",
+    "resolve",
+    "sleep",
+]
 
 T = TypeVar("T")
 Eventually: TypeAlias = Annotated[T, "at once"]
+Action: TypeAlias = Callable[[], T]
+Stream: TypeAlias = Iterable[T]
 Pieces: TypeAlias = Iterable[str]
+each = iter
+
+
+def off_loop(action: Callable[..., T], *input: object) -> T:
+    return action(*input)
+
+
+def check_runnable(handler: object) -> None:
+    if not callable(handler) or inspect.iscoroutinefunction(handler):
+        raise InvalidInputError("Give a plain function as the handler, or use AsyncClient for an async one.")
 
 
 def resolve(result: T) -> T:
@@ -25,10 +52,6 @@ def resolve(result: T) -> T:
         result.close()
         raise InvalidInputError("Client cannot run an async function. Pass a plain one, or use AsyncClient.")
     return result
-
-
-def each(pieces: Pieces) -> Iterator[str]:
-    return iter(pieces)
 
 
 @contextmanager
@@ -47,6 +70,37 @@ def every(seconds: float, action: Callable[[], None]) -> Iterator[None]:
     finally:
         stop.set()
         thread.join()
+
+
+class Event(threading.Event):
+    def within(self, seconds: float | None) -> bool:
+        """Waits until it is set, and gives False if the time runs out first."""
+        return self.wait(seconds)
+
+
+class Background(Generic[T]):
+    """Runs an action beside its caller, and then calls `ended`."""
+
+    def __init__(self, action: Action[T], ended: Callable[[], None] = lambda: None) -> None:
+        self._outcome: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                self._outcome.set_result(action())
+            except Exception as error:
+                self._outcome.set_exception(error)
+            except BaseException as error:
+                self._outcome.set_exception(CoslateError(f"It was ended by {error!r}.", code="aborted"))
+            ended()
+
+        threading.Thread(target=run, name="coslate", daemon=True).start()
+
+    def cancel(self) -> None:
+        """A thread cannot be interrupted, so the action runs to its end."""
+
+    def result(self) -> T:
+        """Waits for its end."""
+        return self._outcome.result()
 
 
 class Connections:

@@ -1,6 +1,7 @@
 """Requests and answers of the HTTP API, with no I/O."""
 
 import json
+import math
 import os
 import random
 import re
@@ -64,6 +65,15 @@ def given(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
+def camel_case(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields under their names in JSON."""
+    return {json_name(str(name)): value for name, value in fields.items()}
+
+
+def json_name(name: str) -> str:
+    return re.sub(r"_(.?)", lambda found: found[1].upper(), name)
+
+
 def milliseconds(seconds: float | None) -> int | None:
     return None if seconds is None else round(plain(seconds, "a time in seconds") * 1000)
 
@@ -76,9 +86,10 @@ def backoff(failures: int, first: float = 0.05, longest: float = 1.0) -> float:
     return random.uniform(0.5, 1) * min(longest, first * (1 << min(failures, 16)))
 
 
-def unreachable(url: str, cause: Exception) -> UnavailableError:
-    reason = str(cause) or type(cause).__name__
-    return UnavailableError(f"Cannot reach the server at {url} ({reason}). Check that it is running.")
+def retry_after(error: CoslateError) -> int:
+    """The seconds that a rate limit asks for, as in its `Retry-After`. For any other trouble it is 0."""
+    asked = error.details.get("retryAfterMs") if isinstance(error.details, Mapping) else None
+    return math.ceil(asked / 1000) if isinstance(asked, int | float) else 0
 
 
 def answer(url: str, response: httpx.Response) -> Any:
@@ -97,6 +108,9 @@ def answer(url: str, response: httpx.Response) -> Any:
     except (json.JSONDecodeError, UnicodeDecodeError, LookupError, TypeError):
         pass
     message = f"{url} answered {response.status_code}, and not as a Coslate server does. Check the address."
+    # A proxy in front of the server may have a rate limit of its own.
+    if response.status_code in (429, 503) and (asked := response.headers.get("retry-after", "")).isdecimal():
+        raise UnavailableError(message, details={"retryAfterMs": int(asked) * 1000})
     if response.status_code >= 500 or response.status_code == 429:
         raise UnavailableError(message)
     raise CoslateError(message, code="malformed")

@@ -30,6 +30,8 @@ class UnauthorizedError(CoslateError):
 
 
 class ForbiddenError(CoslateError):
+    """Your role does not allow this."""
+
     code = "forbidden"
 
 
@@ -40,10 +42,14 @@ class NotFoundError(CoslateError):
 
 
 class AlreadyExistsError(CoslateError):
+    """The name is taken."""
+
     code = "already_exists"
 
 
 class InvalidInputError(CoslateError, ValueError):
+    """An argument is not valid, or is over a limit."""
+
     code = "invalid_input"
 
 
@@ -70,6 +76,8 @@ class ConflictError(CoslateError):
 
 
 class InvalidTransitionError(CoslateError):
+    """The machine's present state does not allow this event."""
+
     code = "invalid_transition"
 
 
@@ -81,10 +89,14 @@ class ClaimHeldError(CoslateError):
 
 
 class ClaimLostError(CoslateError):
+    """The claim has run out or was taken over, so the request was refused. Stop that work."""
+
     code = "claim_lost"
 
 
 class WaitTimeoutError(CoslateError, TimeoutError):
+    """The condition of `wait_for` was still false when its time ran out."""
+
     code = "aborted"
 
 

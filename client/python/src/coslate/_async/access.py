@@ -6,63 +6,71 @@ from typing import Any, cast
 from .._json import FrozenDict
 from .._wire import given, milliseconds
 from ..records import Member, MemberKind, Role, TokenInfo, _parse_all
-from .link import AsyncLink
+from .link import _Linked
 
 
-class AsyncMembers:
-    def __init__(self, link: AsyncLink) -> None:
-        self._link = link
+class AsyncMembers(_Linked):
+    """The people and agents of a workspace. Only an owner or the admin key may change them."""
 
     async def list(self) -> Sequence[Member]:
-        return _parse_all(Member, (await self._link.call("member.list"))["members"])
+        """Every member, with its role and kind."""
+        return _parse_all(Member, (await self._call("member.list"))["members"])
 
     async def add(
         self, name: str, *, role: Role = "editor", kind: MemberKind = "agent", ttl: float | None = None
     ) -> str:
-        """Gives its first token."""
-        made = await self._link.call("member.add", name=name, role=role, kind=kind, **given(ttlMs=milliseconds(ttl)))
+        """Adds a member and gives its first token, which lasts `ttl` seconds, or else until it is revoked."""
+        made = await self._call("member.add", name=name, role=role, kind=kind, **given(ttlMs=milliseconds(ttl)))
         return await AsyncTokens(self._link)._secret_of(made, ttl)
 
     async def set_role(self, name: str, role: Role) -> None:
-        await self._link.call("member.setRole", name=name, role=role)
+        """Changes a member's role, on its open connections too."""
+        await self._call("member.setRole", name=name, role=role)
 
     async def remove(self, name: str) -> None:
-        await self._link.call("member.remove", name=name)
+        """Removes a member, with its tokens and its private partition."""
+        await self._call("member.remove", name=name)
 
 
-class AsyncTeams:
-    def __init__(self, link: AsyncLink) -> None:
-        self._link = link
+class AsyncTeams(_Linked):
+    """Groups of members. Each team has a partition that only its members may read."""
 
     async def list(self) -> Mapping[str, Sequence[str]]:
         """The members of each team that you may read."""
-        return FrozenDict({team["name"]: team["members"] for team in (await self._link.call("team.list"))["teams"]})
+        return FrozenDict({team["name"]: team["members"] for team in (await self._call("team.list"))["teams"]})
 
     async def add(self, team: str, members: Sequence[str]) -> None:
-        """The team is created if it is missing."""
-        await self._link.call("team.add", team=team, members=members)
+        """Adds members to a team, which is created if it is missing."""
+        await self._call("team.add", team=team, members=members)
 
     async def remove(self, team: str, members: Sequence[str]) -> None:
-        await self._link.call("team.remove", team=team, members=members)
+        """Takes members out of a team. They can then no longer read its partition."""
+        await self._call("team.remove", team=team, members=members)
 
     async def delete(self, team: str) -> None:
-        await self._link.call("team.delete", team=team)
+        """Deletes a team and its partition."""
+        await self._call("team.delete", team=team)
 
 
-class AsyncTokens:
-    def __init__(self, link: AsyncLink) -> None:
-        self._link = link
+class AsyncTokens(_Linked):
+    """The secrets with which members sign in."""
 
     async def list(self, member: str | None = None) -> Sequence[TokenInfo]:
-        return _parse_all(TokenInfo, (await self._link.call("token.list", **given(member=member)))["tokens"])
+        """Tokens by id, without their secrets. An owner sees those of all members, and others their own."""
+        return _parse_all(TokenInfo, (await self._call("token.list", **given(member=member)))["tokens"])
 
     async def create(self, member: str, *, ttl: float | None = None) -> str:
-        """Only that member and the admin key may."""
-        made = await self._link.call("token.create", member=member, **given(ttlMs=milliseconds(ttl)))
+        """Gives a new token, which lasts `ttl` seconds if given. Only that member and the admin key may ask."""
+        made = await self._call("token.create", member=member, **given(ttlMs=milliseconds(ttl)))
         return await self._secret_of(made, ttl)
 
+    async def set_expiry(self, id: str, ttl: float | None) -> None:
+        """Makes a token last `ttl` seconds from now, or with None until it is revoked. For owners and the admin key."""
+        await self._call("token.setExpiry", id=id, ttlMs=milliseconds(ttl))
+
     async def revoke(self, id: str) -> None:
-        await self._link.call("token.revoke", id=id)
+        """Ends the token with this id, which `list` shows, and closes its connections."""
+        await self._call("token.revoke", id=id)
 
     async def _secret_of(self, made: Mapping[str, Any], ttl: float | None = None) -> str:
         """A token is shown once. If that answer was lost and a retry got this one, the token is replaced."""

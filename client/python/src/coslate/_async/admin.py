@@ -1,6 +1,5 @@
 """The operator's client. The admin key reads everything, so keep it away from agents."""
 
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,9 +11,11 @@ from ..records import Member, WorkspaceInfo, _parse_all
 from .link import AsyncLink, AsyncTransport
 from .workspace import AsyncWorkspace
 
+_PAGE_LENGTH = 1000
+
 
 class AsyncAdmin:
-    """`url` and `admin_key` default to `COSLATE_URL` and `COSLATE_ADMIN_KEY`. The other options are the client's."""
+    """Manages a server's workspaces. `url` and `admin_key` default to `COSLATE_URL` and `COSLATE_ADMIN_KEY`."""
 
     def __init__(
         self,
@@ -25,10 +26,7 @@ class AsyncAdmin:
         retry_for: float = 10,
         http: httpx.AsyncClient | None = None,
     ) -> None:
-        secret = os.environ.get("COSLATE_ADMIN_KEY") if admin_key is None else admin_key
-        self._transport = AsyncTransport(
-            url, secret, "COSLATE_ADMIN_KEY", timeout=timeout, retry_for=retry_for, http=http
-        )
+        self._transport = AsyncTransport(url, admin_key, "COSLATE_ADMIN_KEY", timeout, retry_for, http)
 
     async def __aenter__(self) -> "AsyncAdmin":
         return self
@@ -37,13 +35,15 @@ class AsyncAdmin:
         await self.close()
 
     async def close(self) -> None:
+        """Closes its connections."""
         await self._transport.close()
 
     def workspace(self, name: str) -> AsyncWorkspace:
+        """A workspace, with the admin key's rights. This sends no request."""
         return AsyncWorkspace(AsyncLink(self._transport, name))
 
     async def call(self, operation: str, input: Mapping[str, Any] | None = None, *, id: str | None = None) -> Any:
-        """Any operation on the server as a whole."""
+        """Runs any operation on the server as a whole. Calls with the same `id` take effect once."""
         return await self._transport.send(f"v1/{segment(operation)}", input or {}, key=id)
 
     async def create_workspace(
@@ -57,12 +57,10 @@ class AsyncAdmin:
         human_approval: bool | None = None,
         exist_ok: bool = False,
     ) -> Mapping[str, str]:
-        """Gives each new member's token by name. A member given as a string is an agent and an editor."""
-        listed = (
-            members
-            if isinstance(members, str)
-            else [vars(m) if isinstance(m, Member) else {"name": m} for m in members]
-        )
+        """Creates it, and gives each new member's token by name. A member given as a string is an agent and editor."""
+        listed: Any = members
+        if not isinstance(members, str):
+            listed = [vars(one) if isinstance(one, Member) else {"name": one} for one in members]
         options = given(teams=teams, state=state, topic=topic, humanApproval=human_approval)
         made = await self.call("workspace.create", {"name": name, "members": listed, "ifMissing": exist_ok, **options})
         return await self._tokens(name, made)
@@ -74,10 +72,21 @@ class AsyncAdmin:
         made = await self.call("workspace.fork", {"from": source, "name": name, "private": private, **given(at=at)})
         return await self._tokens(name, made)
 
-    async def list_workspaces(self) -> Sequence[WorkspaceInfo]:
-        return _parse_all(WorkspaceInfo, (await self.call("workspace.list"))["workspaces"])
+    async def list_workspaces(
+        self, *, prefix: str | None = None, after: str | None = None, limit: int | None = None
+    ) -> Sequence[WorkspaceInfo]:
+        """By name, ignoring case: all of them, or up to `limit`. For the next page, pass the last name as `after`."""
+        found: list[Any] = []
+        while True:
+            wanted = _PAGE_LENGTH if limit is None else min(limit - len(found), _PAGE_LENGTH)
+            page = await self.call("workspace.list", given(prefix=prefix, after=after, limit=wanted))
+            found += page["workspaces"]
+            after = page.get("next")
+            if after is None or len(found) == limit:
+                return _parse_all(WorkspaceInfo, found)
 
     async def delete_workspace(self, name: str) -> None:
+        """Deletes a workspace for good, with all its history."""
         await self.call("workspace.delete", {"name": name})
 
     async def _tokens(self, name: str, made: Mapping[str, Any]) -> Mapping[str, str]:

@@ -4,41 +4,24 @@ from collections.abc import Sequence
 
 from .._wire import given
 from ..records import Moved, Outline, Reading, SectionState, _parse
-from .link import AsyncLink
+from .annotations import AsyncFeedback, AsyncSuggestions
+from .link import AsyncLink, _Linked
 from .text import AsyncText
 
 
-class AsyncFeedback:
-    """A section's threads of comments. The section's `get` reads them."""
+class AsyncSection(_Linked):
+    """One section of the article. `draft` is its text, and `feedback` the comments on it."""
 
-    def __init__(self, link: AsyncLink, section: str) -> None:
-        self._link = link
-        self._section = section
-
-    async def add(self, text: str, quote: str | None = None) -> str:
-        """Starts a thread on a passage, or on the whole draft, and gives its id."""
-        added = await self._link.call("feedback.add", section=self._section, text=text, **given(quote=quote))
-        return str(added["thread"])
-
-    async def reply(self, thread: str, text: str) -> None:
-        await self._link.call("feedback.reply", section=self._section, thread=thread, text=text)
-
-    async def resolve(self, thread: str) -> None:
-        await self._link.call("feedback.resolve", section=self._section, thread=thread)
-
-    async def reopen(self, thread: str) -> None:
-        await self._link.call("feedback.resolve", section=self._section, thread=thread, resolved=False)
-
-
-class AsyncSection:
     def __init__(self, link: AsyncLink, id: str) -> None:
-        self._link = link
+        super().__init__(link, section=id)
         self.id = id
-        self.draft = AsyncText(link, {"section": id})
-        self.feedback = AsyncFeedback(link, id)
+        self.draft = AsyncText(link, section=id)
+        self.feedback = AsyncFeedback(self, "section.get", "feedback")
+        self.suggestions = AsyncSuggestions(self, "section.get")
 
     async def get(self) -> SectionState:
-        return _parse(SectionState, await self._link.call("section.get", section=self.id))
+        """Reads its heading, status, draft, research, comments and versions, at one revision."""
+        return _parse(SectionState, await self._call("section.get"))
 
     async def update(
         self,
@@ -50,40 +33,53 @@ class AsyncSection:
         before: str | None = None,
         after: str | None = None,
     ) -> None:
+        """Changes the fields that are given. `before` or `after`, another section's id, moves it there."""
         fields = given(title=title, description=description, level=level, plan=plan, before=before, after=after)
-        await self._link.call("section.update", section=self.id, **fields)
+        await self._call("section.update", **fields)
 
     async def remove(self) -> None:
-        await self._link.call("section.remove", section=self.id)
+        """Takes it out of the outline."""
+        await self._call("section.remove")
+
+    async def restore(self) -> None:
+        """Undoes its removal."""
+        await self._call("section.restore")
 
     async def send(self, event: str) -> Moved:
-        """One of `research`, `draft`, `submit`, `request_changes` and `reopen`."""
-        return _parse(Moved, await self._link.call("section.send", section=self.id, event=event))
+        """Moves it through its workflow with `research`, `draft`, `submit`, `request_changes` or `reopen`."""
+        return _parse(Moved, await self._call("section.send", event=event))
 
     async def approve(self, read: SectionState | Reading) -> Moved:
         """Approves the draft that you read. If it has changed since, this is refused."""
         draft = read.draft if isinstance(read, SectionState) else read.text
-        return _parse(Moved, await self._link.call("section.send", section=self.id, event="approve", draft=draft))
+        return _parse(Moved, await self._call("section.send", event="approve", draft=draft))
+
+    async def delete_versions(self, *, keep: int) -> int:
+        """Deletes all but the `keep` newest versions and the approved one, and gives their number."""
+        return int((await self._call("section.deleteVersions", keep=keep))["deleted"])
 
     async def add_snippet(self, source: str, content: str) -> str:
-        return str((await self._link.call("snippet.add", section=self.id, source=source, content=content))["id"])
+        """Adds a passage to its research, with where that came from, and gives the passage's id."""
+        return str((await self._call("snippet.add", source=source, content=content))["id"])
 
 
-class AsyncArticle:
-    def __init__(self, link: AsyncLink) -> None:
-        self._link = link
+class AsyncArticle(_Linked):
+    """The workspace's article: a topic and an outline of sections, each with a workflow of its own."""
 
     async def get(self) -> Outline:
-        return _parse(Outline, await self._link.call("article.get"))
+        """Reads its topic, its status and its sections' headings, without their drafts."""
+        return _parse(Outline, await self._call("article.get"))
 
     async def set_topic(self, topic: str) -> None:
-        await self._link.call("article.setTopic", topic=topic)
+        """Says what the article is about."""
+        await self._call("article.setTopic", topic=topic)
 
     async def send(self, event: str) -> Moved:
-        """`plan`, then `write`."""
-        return _parse(Moved, await self._link.call("article.send", event=event))
+        """Moves the article through its workflow with the event `plan`, and then `write`."""
+        return _parse(Moved, await self._call("article.send", event=event))
 
     def section(self, id: str) -> AsyncSection:
+        """The section with this id. This sends no request."""
         return AsyncSection(self._link, id)
 
     async def add(
@@ -97,13 +93,19 @@ class AsyncArticle:
         before: str | None = None,
         after: str | None = None,
     ) -> AsyncSection:
-        """If its id exists already, this gives that section unchanged."""
+        """Adds a section, by default at the end. If its id exists already, this gives that section unchanged."""
         fields = given(id=id, description=description, level=level, plan=plan, before=before, after=after)
-        return self.section((await self._link.call("section.add", title=title, **fields))["id"])
+        return self.section((await self._call("section.add", title=title, **fields))["id"])
 
     async def import_markdown(self, markdown: str) -> Sequence[AsyncSection]:
-        added = await self._link.call("article.import", markdown=markdown)
+        """Fills an empty article from Markdown, with a section for each heading, and gives the sections."""
+        added = await self._call("article.import", markdown=markdown)
         return tuple(self.section(id) for id in added["sections"])
 
+    async def delete_versions(self, *, keep: int) -> int:
+        """Deletes all but each section's `keep` newest versions and approved one, and all of removed sections'."""
+        return int((await self._call("section.deleteVersions", keep=keep))["deleted"])
+
     async def to_markdown(self) -> str:
-        return str((await self._link.call("article.export"))["markdown"])
+        """The whole article as one Markdown text."""
+        return str((await self._call("article.export"))["markdown"])

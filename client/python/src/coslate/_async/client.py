@@ -1,6 +1,5 @@
 """One member of one workspace."""
 
-import os
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractContextManager, asynccontextmanager
 from typing import Any, cast
@@ -13,7 +12,7 @@ from .._wire import given
 from ..records import Changes, Context, Member, Reading, _parse
 from . import workflow
 from .context import AsyncConversation, AsyncGoals, AsyncInbox, AsyncObservations, AsyncPresence
-from .link import PRIVATE, AsyncLink, AsyncTransport
+from .link import PRIVATE, AsyncLink, AsyncTransport, PartitionRef
 from .workspace import AsyncWorkspace
 
 
@@ -34,9 +33,7 @@ class AsyncClient(AsyncWorkspace):
         retry_for: float = 10,
         http: httpx.AsyncClient | None = None,
     ) -> None:
-        secret = os.environ.get("COSLATE_TOKEN") if token is None else token
-        transport = AsyncTransport(url, secret, "COSLATE_TOKEN", timeout=timeout, retry_for=retry_for, http=http)
-        super().__init__(AsyncLink(transport))
+        super().__init__(AsyncLink(AsyncTransport(url, token, "COSLATE_TOKEN", timeout, retry_for, http)))
         self.private = self.partition(PRIVATE)
         self.inbox = AsyncInbox(self._link)
         self.presence = AsyncPresence(self._link)
@@ -50,10 +47,12 @@ class AsyncClient(AsyncWorkspace):
         await self.close()
 
     async def close(self) -> None:
-        """Closes its connections. Nothing is left unsaved if you forget."""
+        """Stops its workers, gives back its tasks and closes its connections. Nothing is unsaved if you forget."""
+        await self.tasks._close()
         await self._link.transport.close()
 
     async def whoami(self) -> Member:
+        """The member that the token belongs to."""
         return _parse(Member, await self._link.call("member.self"))
 
     @asynccontextmanager
@@ -82,7 +81,7 @@ class AsyncClient(AsyncWorkspace):
         return self._link.guard("coslate-if-unchanged", header)
 
     async def once(
-        self, key: str, step: Callable[[], Eventually[Any]], *, partition: str = "shared", ttl: float = 30
+        self, key: str, step: Callable[[], Eventually[Any]], *, partition: PartitionRef = "shared", ttl: float = 30
     ) -> Any:
         """Runs a step unless a result is stored under its key, and gives the stored result. Rivals wait for it."""
         return await workflow.once(self._link, key, step, partition, ttl)
@@ -102,6 +101,7 @@ class AsyncClient(AsyncWorkspace):
         return str((await self._link.call("message.send", content=content, **options))["id"])
 
     def conversation(self, thread: str = "main") -> AsyncConversation:
+        """One thread of your exchange with your model, kept in your private partition."""
         return AsyncConversation(self._link, thread)
 
     async def context(
@@ -110,19 +110,20 @@ class AsyncClient(AsyncWorkspace):
         max_tokens: int | None = None,
         instructions: str | None = None,
         section: str | None = None,
+        document: str | None = None,
+        partition: PartitionRef | None = None,
         thread: str | None = None,
         query: str | None = None,
-        state: Sequence[str] | None = None,
+        state: Sequence[PartitionRef] | None = None,
         parts: Sequence[str] | None = None,
     ) -> Context:
-        """Your prompt, built from all that you may read as it is now."""
-        options = given(
-            instructions=instructions, section=section, thread=thread, query=query, state=state, parts=parts
-        )
-        return _parse(Context, await self._link.call("context.build", **options, **given(maxTokens=max_tokens)))
+        """Your prompt, from all that you may read now. It can focus on a `document`, which is in `partition`."""
+        focus = given(section=section, document=document, partition=partition)
+        shown = given(instructions=instructions, thread=thread, query=query, state=state, parts=parts)
+        return _parse(Context, await self._link.call("context.build", **shown, **focus, **given(maxTokens=max_tokens)))
 
     async def changes(
-        self, since: int, *, paths: Sequence[str] | None = None, max_tokens: int | None = None
+        self, since: int, *, paths: Sequence[PartitionRef] | None = None, max_tokens: int | None = None
     ) -> Changes:
         """What others have changed since a revision, in words for a model."""
         options = given(paths=paths, maxTokens=max_tokens)

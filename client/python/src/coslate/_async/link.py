@@ -1,26 +1,45 @@
 """Sends operations, and retries them under one idempotency key."""
 
+import os
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, Protocol, TypeVar, cast
 from urllib.parse import quote
 
 import httpx
 
 from .. import _wire
 from .._json import well_formed
-from .._tasks import Connections, Eventually, resolve, sleep
-from ..errors import CoslateError, UnauthorizedError
+from .._tasks import Action, Connections, Eventually, resolve, sleep
+from ..errors import CoslateError, UnauthorizedError, UnavailableError
 
 # Stands for the caller's own partition until the server has said who that is.
 PRIVATE = "private"
 CONNECT_SECONDS = 5
+# Below the minute after which proxies commonly end a quiet request.
+POLL_SECONDS = 25
+
+T = TypeVar("T")
 
 # For each link, the headers of the `with` blocks that this task or thread is in.
 _guards: ContextVar[Mapping[object, Mapping[str, str]]] = ContextVar("coslate_guards")
+
+
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+PartitionRef = str | Named
+"""A partition, such as `me.private`, or its name."""
+
+
+def name_of(partition: PartitionRef) -> str:
+    # Anything else goes on to the server, which says what is wrong with it.
+    return cast(str, getattr(partition, "name", partition))
 
 
 class AsyncTransport:
@@ -29,11 +48,11 @@ class AsyncTransport:
         url: str | None,
         secret: str | Callable[[], Eventually[str]] | None,
         variable: str,
-        *,
         timeout: float,
         retry_for: float,
         http: httpx.AsyncClient | None,
     ) -> None:
+        secret = os.environ.get(variable) if secret is None else secret
         self.url = _wire.address(url)
         self.retry_for = retry_for
         self._variable = variable
@@ -70,14 +89,21 @@ class AsyncTransport:
             "idempotency-key": uuid.uuid4().hex if key is None else quote(well_formed(key), safe="!'()*"),
         }
         seconds = within or timeout or self._timeout
-        if isinstance(input.get("timeoutMs"), int):
-            seconds += input["timeoutMs"] / 1000
+        seconds += sum(input[wait] / 1000 for wait in ("timeoutMs", "waitMs") if isinstance(input.get(wait), int))
+
+        async def attempt() -> Any:
+            return _wire.answer(self.url, await self.request("POST", path, headers, body, seconds))
+
+        return await self.retrying(attempt, within)
+
+    async def retrying(self, attempt: Action[T], within: float | None = None) -> T:
+        """Repeats an attempt through passing trouble, and once with a new token."""
         deadline = None if within is None else time.monotonic() + within
         renewed = False
         failures = 0
         while True:
             try:
-                return await self._attempt(path, body, headers, seconds)
+                return await attempt()
             except UnauthorizedError:
                 if renewed or not self._fetch:
                     raise
@@ -85,24 +111,40 @@ class AsyncTransport:
                 await self._renew()
             except CoslateError as error:
                 deadline = deadline or time.monotonic() + self.retry_for
-                if not error.retryable or time.monotonic() >= deadline:
+                asked = _wire.retry_after(error)
+                if not error.retryable or time.monotonic() + asked >= deadline:
                     raise
-                await sleep(max(0, min(_wire.backoff(failures), deadline - time.monotonic())))
+                await sleep(max(asked, min(asked + _wire.backoff(failures), deadline - time.monotonic())))
                 failures += 1
 
-    async def _attempt(self, path: str, body: bytes, headers: Mapping[str, str], seconds: float) -> Any:
+    async def request(
+        self,
+        method: str,
+        path: str,
+        headers: Mapping[str, str],
+        content: bytes | AsyncIterable[bytes] | None = None,
+        seconds: float | None = None,
+        *,
+        stream: bool = False,
+    ) -> httpx.Response:
+        """One attempt. With `stream`, the caller reads and closes the response."""
+        seconds = seconds or self._timeout
         headers = {**headers, "authorization": f"Bearer {await self.secret()}"}
+        http = self._http or self._connections.get()
+        timeout = httpx.Timeout(seconds, connect=min(seconds, CONNECT_SECONDS))
+        request = http.build_request(method, f"{self.url}/{path}", content=content, headers=headers, timeout=timeout)
+        with self.reaching():
+            return await http.send(request, stream=stream, follow_redirects=False)
+
+    @contextmanager
+    def reaching(self) -> Iterator[None]:
+        """Turns a failure of the connection into `UnavailableError`."""
         try:
-            response = await (self._http or self._connections.get()).post(
-                f"{self.url}/{path}",
-                content=body,
-                headers=headers,
-                timeout=httpx.Timeout(seconds, connect=min(seconds, CONNECT_SECONDS)),
-                follow_redirects=False,
-            )
+            yield
         except httpx.RequestError as cause:
-            raise _wire.unreachable(self.url, cause) from cause
-        return _wire.answer(self.url, response)
+            reason = str(cause) or type(cause).__name__
+            message = f"Cannot reach the server at {self.url} ({reason}). Check that it is running."
+            raise UnavailableError(message) from cause
 
     async def close(self) -> None:
         await self._connections.close()
@@ -116,7 +158,8 @@ class AsyncLink:
         self._workspace = workspace
         self._member: str | None = None
 
-    async def partition(self, name: str) -> str:
+    async def partition(self, partition: PartitionRef) -> str:
+        name = name_of(partition)
         return f"private/{(await self.caller())[1]}" if name == PRIVATE else name
 
     async def workspace(self) -> str:
@@ -130,6 +173,9 @@ class AsyncLink:
     async def call(self, operation: str, /, **input: Any) -> Any:
         if "partition" in input:
             input["partition"] = await self.partition(input["partition"])
+        for field in ("partitions", "paths", "state"):
+            if isinstance(input.get(field), list | tuple):
+                input[field] = [one if isinstance(one, str) else await self.partition(one) for one in input[field]]
         return await self.send(_wire.segment(operation), input)
 
     async def send(
@@ -142,8 +188,20 @@ class AsyncLink:
         within: float | None = None,
     ) -> Any:
         headers = self.guards() if guarded else None
-        path = f"v1/workspaces/{_wire.segment(await self.workspace())}/{path}"
-        return await self.transport.send(path, input, key=key, headers=headers, within=within)
+        return await self.transport.send(await self.route(path), input, key=key, headers=headers, within=within)
+
+    async def route(self, path: str) -> str:
+        return f"v1/workspaces/{_wire.segment(await self.workspace())}/{path}"
+
+    async def pages(self, operation: str, rows: str, cursor: str, /, **input: Any) -> AsyncIterator[Any]:
+        """The `rows` of every page. Each answer's `next` goes into the next request as `cursor`."""
+        while True:
+            page = await self.call(operation, **input)
+            for row in page[rows]:
+                yield row
+            if page["next"] is None:
+                return
+            input[cursor] = page["next"]
 
     def guards(self) -> Mapping[str, str]:
         """The headers of the `with` blocks that the caller is in."""
@@ -156,3 +214,14 @@ class AsyncLink:
             yield
         finally:
             _guards.reset(before)
+
+
+class _Linked:
+    """A handle. Its `address`, such as a partition and a name, goes with each `_call`."""
+
+    def __init__(self, link: AsyncLink, **address: str) -> None:
+        self._link = link
+        self._address = address
+
+    async def _call(self, operation: str, /, **input: Any) -> Any:
+        return await self._link.call(operation, **self._address, **input)

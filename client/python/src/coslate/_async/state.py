@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
 from typing import Any, Generic, TypeVar, cast, overload
 
 from .._json import FrozenDict, FrozenList, freeze
 from .._schema import Codec
 from .._tasks import Eventually, resolve, sleep
-from .._wire import backoff, given
+from .._wire import backoff, given, milliseconds
 from ..errors import ConflictError
 from ..records import Conflict, Note, _parse_all
-from .link import AsyncLink
+from .documents import AsyncDocument, AsyncDocuments
+from .link import AsyncLink, _Linked
 from .text import AsyncText
 
 T = TypeVar("T")
@@ -20,29 +22,39 @@ D = TypeVar("D")
 PAGE = 1000
 
 
-class AsyncValue(Generic[T]):
-    """One JSON value, or one key of a map. Writes give their revision."""
+class _Coded(_Linked, Generic[T]):
+    """A handle whose values pass through a schema, if it has one."""
 
-    def __init__(self, link: AsyncLink, address: Mapping[str, str], codec: Codec[T]) -> None:
-        self._link = link
-        self._address = address
+    def __init__(self, link: AsyncLink, codec: Codec[T], **address: str) -> None:
+        super().__init__(link, **address)
         self._codec = codec
-        self._label = address["name"] + (f"/{address['key']}" if "key" in address else "")
+        self._label = f"{address['name']}/{address['key']}" if "key" in address else address["name"]
+
+    async def _at_once(self, kind: str) -> Any:
+        """Pages of different revisions could skip or repeat an entry, so this reads the partition instead."""
+        whole = await self._link.call("state.read", partition=self._address["partition"])
+        return whole["state"][kind].get(self._address["name"], {})
+
+
+class AsyncValue(_Coded[T], Generic[T]):
+    """One JSON value, or one key of a map. Writes give their revision."""
 
     @overload
     async def get(self) -> T | None: ...
     @overload
     async def get(self, default: D) -> T | D: ...
     async def get(self, default: Any = None) -> Any:
-        found = await self._link.call("value.get", **self._address)
+        """The value, or `default` if there is none. Raises `InvalidDataError` if it does not fit the schema."""
+        found = await self._call("value.get")
         return self._codec.load(found, self._label) if "value" in found else default
 
     async def set(self, value: T) -> int:
-        data = self._codec.dump(value, self._label)
-        return int((await self._link.call("value.set", **self._address, value=data))["revision"])
+        """Replaces the value, whatever it is now. To build on the present one, use `update`."""
+        return int((await self._call("value.set", value=self._codec.dump(value, self._label)))["revision"])
 
     async def delete(self) -> int:
-        return int((await self._link.call("value.delete", **self._address))["revision"])
+        """Removes the value."""
+        return int((await self._call("value.delete"))["revision"])
 
     @overload
     async def update(self, change: Callable[[T | None], Eventually[T]]) -> T: ...
@@ -52,11 +64,11 @@ class AsyncValue(Generic[T]):
         """Compare-and-set: `change` runs again whenever someone else wrote first. Gives what was stored."""
         attempts = itertools.count()
         while True:
-            found = await self._link.call("value.get", **self._address)
+            found = await self._call("value.get")
             old = self._codec.load(found, self._label) if "value" in found else default
             data = self._codec.dump(await resolve(change(old)), self._label)
             try:
-                await self._link.call("value.swap", **self._address, version=found["version"], value=data)
+                await self._call("value.swap", version=found["version"], value=data)
             except ConflictError as error:
                 if error.code != "conflict":
                     raise
@@ -66,161 +78,179 @@ class AsyncValue(Generic[T]):
 
     async def conflicts(self) -> Sequence[Conflict]:
         """The concurrent writes of replicas that lost to the present value."""
-        return _parse_all(Conflict, (await self._link.call("value.get", **self._address))["conflicts"])
+        return _parse_all(Conflict, (await self._call("value.get"))["conflicts"])
 
 
-class AsyncCounter:
-    def __init__(self, link: AsyncLink, address: Mapping[str, str]) -> None:
-        self._link = link
-        self._address = address
+class AsyncCounter(_Linked):
+    """A number that many members add to at once, with no addition lost."""
 
     async def get(self) -> float:
-        return cast(float, (await self._link.call("counter.get", **self._address))["total"])
+        """The total, which is 0 at first."""
+        return cast(float, (await self._call("counter.get"))["total"])
 
     async def add(self, amount: float = 1) -> float:
-        """Gives the new total."""
-        return cast(float, (await self._link.call("counter.add", **self._address, amount=amount))["total"])
+        """Adds an amount, which may be negative, and gives the new total."""
+        return cast(float, (await self._call("counter.add", amount=amount))["total"])
 
     async def reset(self) -> None:
-        await self._link.call("counter.reset", **self._address)
+        """Sets the total to 0."""
+        await self._call("counter.reset")
 
 
-class _AsyncCollection(Generic[T]):
-    def __init__(self, link: AsyncLink, address: Mapping[str, str], codec: Codec[T]) -> None:
-        self._link = link
-        self._address = address
-        self._codec = codec
-        self._name = address["name"]
+class AsyncList(_Coded[T]):
+    """A list of JSON values that many members append to at once."""
 
-    async def _at_once(self, kind: str) -> Any:
-        """Pages of different revisions could skip or repeat an entry, so this reads the partition instead."""
-        whole = await self._link.call("state.read", partition=self._address["partition"])
-        return whole["state"][kind].get(self._name, {})
-
-
-class AsyncList(_AsyncCollection[T]):
     async def get(self) -> Sequence[T]:
-        page = first = await self._link.call("list.get", **self._address, limit=PAGE)
+        """All the items, as of one revision."""
+        page = first = await self._call("list.get", limit=PAGE)
         items = list(page["items"])
         while page["next"] < page["length"] and page["revision"] == first["revision"]:
-            page = await self._link.call("list.get", **self._address, **{"from": page["next"]}, limit=PAGE)
+            page = await self._call("list.get", **{"from": page["next"]}, limit=PAGE)
             items += page["items"]
         if page["revision"] != first["revision"]:
             items = [{"value": value} for value in await self._at_once("lists")]
-        return FrozenList(self._codec.load(item, f"{self._name}/{index}") for index, item in enumerate(items))
+        return FrozenList(self._codec.load(item, f"{self._label}/{index}") for index, item in enumerate(items))
 
     async def append(self, *items: T) -> int:
         """Appends all the items or none, and gives the new length."""
-        data = [self._codec.dump(item, self._name) for item in items]
-        return int((await self._link.call("list.push", **self._address, items=data))["length"])
+        data = [self._codec.dump(item, self._label) for item in items]
+        return int((await self._call("list.push", items=data))["length"])
 
     async def remove(self, item: T) -> int:
         """Removes every item that equals this one, and gives their number."""
-        data = self._codec.dump(item, self._name)
-        return int((await self._link.call("list.remove", **self._address, value=data))["removed"])
+        return int((await self._call("list.remove", value=self._codec.dump(item, self._label)))["removed"])
 
     async def clear(self) -> None:
-        await self._link.call("list.clear", **self._address)
+        """Removes every item."""
+        await self._call("list.clear")
 
 
-class AsyncMap(_AsyncCollection[T]):
+class AsyncMap(_Coded[T]):
+    """JSON values under string keys. Writes to different keys never conflict. Writes give their revision."""
+
     def entry(self, key: str) -> AsyncValue[T]:
         """One key, with `update` and `conflicts`."""
-        return AsyncValue(self._link, {**self._address, "key": key}, self._codec)
+        return AsyncValue(self._link, self._codec, **self._address, key=key)
 
     @overload
     async def get(self, key: str) -> T | None: ...
     @overload
     async def get(self, key: str, default: D) -> T | D: ...
     async def get(self, key: str, default: Any = None) -> Any:
+        """The value under a key, or `default` if there is none."""
         return await self.entry(key).get(default)
 
     async def set(self, key: str, value: T) -> int:
+        """Replaces the value under a key."""
         return await self.entry(key).set(value)
 
     async def delete(self, key: str) -> int:
+        """Removes a key."""
         return await self.entry(key).delete()
 
     async def update(self, entries: Mapping[str, T]) -> int:
         """Sets some keys in one commit, and leaves the others."""
-        data = {key: self._codec.dump(value, f"{self._name}/{key}") for key, value in entries.items()}
-        return int((await self._link.call("map.set", **self._address, entries=data))["revision"])
+        data = {key: self._codec.dump(value, f"{self._label}/{key}") for key, value in entries.items()}
+        return int((await self._call("map.set", entries=data))["revision"])
 
     async def to_dict(self) -> Mapping[str, T]:
-        page = first = await self._link.call("map.get", **self._address, limit=PAGE)
+        """All the entries, as of one revision."""
+        page = first = await self._call("map.get", limit=PAGE)
         entries = list(page["entries"])
         while page["next"] is not None and page["revision"] == first["revision"]:
-            page = await self._link.call("map.get", **self._address, after=page["next"], limit=PAGE)
+            page = await self._call("map.get", after=page["next"], limit=PAGE)
             entries += page["entries"]
         if page["revision"] != first["revision"]:
             entries = [{"key": key, "value": value} for key, value in (await self._at_once("maps")).items()]
-        return FrozenDict({one["key"]: self._codec.load(one, f"{self._name}/{one['key']}") for one in entries})
+        return FrozenDict({one["key"]: self._codec.load(one, f"{self._label}/{one['key']}") for one in entries})
 
     async def clear(self) -> None:
-        await self._link.call("map.clear", **self._address)
+        """Removes every key."""
+        await self._call("map.clear")
 
 
-class AsyncPartition:
-    """A schema is a Pydantic model, or any other type that Pydantic can check."""
+class AsyncPartition(_Linked):
+    """Named state with one set of readers. A `schema` is a Pydantic model, or any type that Pydantic can check."""
 
-    def __init__(self, link: AsyncLink, name: str) -> None:
-        self._link = link
-        self._name = name
-
-    def _at(self, name: str) -> Mapping[str, str]:
-        return {"partition": self._name, "name": name}
+    @property
+    def name(self) -> str:
+        """As it was given, so your own partition may be called `private`."""
+        return self._address["partition"]
 
     @overload
     def value(self, name: str) -> AsyncValue[Any]: ...
     @overload
     def value(self, name: str, schema: type[T]) -> AsyncValue[T]: ...
     def value(self, name: str, schema: type[Any] | None = None) -> AsyncValue[Any]:
-        return AsyncValue(self._link, self._at(name), Codec(schema))
+        """The JSON value of this name. With a `schema`, what is read and written is checked."""
+        return AsyncValue(self._link, Codec(schema), **self._address, name=name)
 
     @overload
     def list(self, name: str) -> AsyncList[Any]: ...
     @overload
     def list(self, name: str, schema: type[T]) -> AsyncList[T]: ...
     def list(self, name: str, schema: type[Any] | None = None) -> AsyncList[Any]:
-        return AsyncList(self._link, self._at(name), Codec(schema))
+        """The list of this name. With a `schema`, each item is checked."""
+        return AsyncList(self._link, Codec(schema), **self._address, name=name)
 
     @overload
     def map(self, name: str) -> AsyncMap[Any]: ...
     @overload
     def map(self, name: str, schema: type[T]) -> AsyncMap[T]: ...
     def map(self, name: str, schema: type[Any] | None = None) -> AsyncMap[Any]:
-        return AsyncMap(self._link, self._at(name), Codec(schema))
+        """The map of this name. With a `schema`, each value is checked."""
+        return AsyncMap(self._link, Codec(schema), **self._address, name=name)
 
     def counter(self, name: str) -> AsyncCounter:
-        return AsyncCounter(self._link, self._at(name))
+        """The counter of this name."""
+        return AsyncCounter(self._link, **self._address, name=name)
 
     def text(self, name: str) -> AsyncText:
-        return AsyncText(self._link, self._at(name))
+        """The text of this name."""
+        return AsyncText(self._link, **self._address, name=name)
+
+    def document(self, path: str) -> AsyncDocument:
+        """The text document at a path, such as `notes/plan.md`. The first write creates it. This sends no request."""
+        return AsyncDocument(self._link, **self._address, path=path)
+
+    @property
+    def documents(self) -> AsyncDocuments:
+        """All its documents, texts and binary files alike."""
+        return AsyncDocuments(self._link, **self._address)
 
     async def to_dict(self, *, at: int | str | None = None) -> Mapping[str, Mapping[str, Any]]:
         """All its `values`, `counters`, `lists`, `maps` and `texts`: now, or at a revision or checkpoint."""
-        if at is None:
-            found = await self._link.call("state.read", partition=self._name)
-        else:
-            found = await self._link.call("history.read", partition=self._name, at=at)
+        found = await self._call("state.read") if at is None else await self._call("history.read", at=at)
         return cast(Mapping[str, Mapping[str, Any]], found["state"])
 
-    async def restore(self, to: int | str) -> int:
-        """Brings the content back to a revision or checkpoint, as a new commit."""
-        return int((await self._link.call("history.restore", partition=self._name, to=to))["revision"])
+    async def restore(self, to: int | str, *, tasks: bool = False) -> int:
+        """Brings the content back to a revision or checkpoint, as a new commit. With `tasks`, the board too."""
+        return int((await self._call("history.restore", to=to, **given(tasks=tasks or None)))["revision"])
 
     async def remember(
-        self, text: str, *, tags: Sequence[str] | None = None, source: str | None = None, id: str | None = None
+        self,
+        text: str,
+        *,
+        tags: Sequence[str] | None = None,
+        source: str | None = None,
+        id: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        expires_at: datetime | float | None = None,
+        supersedes: str | Sequence[str] | None = None,
     ) -> str:
-        """Keeps a note for `recall`, and gives its id. A given id replaces that note."""
-        note = given(tags=tags, source=source, id=id)
-        return str((await self._link.call("memory.remember", partition=self._name, text=text, **note))["id"])
+        """Keeps a note for `recall`, and gives its id. A given id replaces that note.
 
-    async def forget(self, id: str | None = None, *, tags: Sequence[str] | None = None) -> int:
-        """Removes one note, or those that have all of some tags, and gives their number."""
-        found = await self._link.call("memory.forget", partition=self._name, **given(id=id, tags=tags))
-        return int(found["forgotten"])
+        `expires_at` is a `datetime`, or milliseconds since 1970. `supersedes` names the notes of this partition that
+        it corrects, which are then recalled only on request.
+        """
+        expiry = milliseconds(expires_at.timestamp()) if isinstance(expires_at, datetime) else expires_at
+        note = given(tags=tags, source=source, id=id, metadata=metadata, expiresAt=expiry, supersedes=supersedes)
+        return str((await self._call("memory.remember", text=text, **note))["id"])
+
+    async def forget(self, id: str | None = None, *, tags: Sequence[str] | None = None, expired: bool = False) -> int:
+        """Removes one note, those that have all of some tags or those that have expired, and gives their number."""
+        return int((await self._call("memory.forget", **given(id=id, tags=tags, expired=expired or None)))["forgotten"])
 
     async def notes(self) -> Sequence[Note]:
-        """Oldest first, as of one revision."""
-        return _parse_all(Note, (await self._link.call("memory.list", partition=self._name, limit=None))["notes"])
+        """The notes that `remember` has kept and that have not expired, oldest first, as of one revision."""
+        return _parse_all(Note, (await self._call("memory.list", limit=None))["notes"])

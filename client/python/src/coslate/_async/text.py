@@ -1,14 +1,15 @@
 """A text that several members edit at once. It has no blind overwrite."""
 
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import get_args
 
 from .._json import well_formed
 from .._tasks import Eventually, Pieces, each, every, resolve
 from .._wire import given
 from ..errors import CoslateError, InvalidInputError
-from ..records import Reading, RewriteResult, _parse
-from .link import AsyncLink
+from ..records import Reading, RewriteResult, Span, SuggestResult, TextFormat, _parse, _parse_all
+from .link import _Linked
 
 STREAM_SECONDS = 0.05
 
@@ -17,50 +18,72 @@ def _utf16_length(text: str) -> int:
     return len(text.encode("utf-16-le")) // 2
 
 
-class AsyncText:
-    def __init__(self, link: AsyncLink, address: Mapping[str, str]) -> None:
-        self._link = link
-        self._address = address
+def _format_field(format: TextFormat | None) -> Mapping[str, str]:
+    if format is not None and format not in get_args(TextFormat):
+        raise InvalidInputError(f'There is no format {format!r}. Give "prose" or "code".')
+    return given(format=format)
+
+
+class AsyncText(_Linked):
+    """A text that several members edit at once. Edits merge, so none overwrites what its writer has not seen."""
 
     async def get(self) -> str:
+        """The text, which is empty at first."""
         return (await self.read()).text
 
     async def read(self) -> Reading:
         """The text with its revision, for `merge` and `splice`."""
-        return _parse(Reading, await self._link.call("text.get", **self._address))
+        return _parse(Reading, await self._call("text.get"))
+
+    async def blame(self) -> Sequence[Span]:
+        """The text in spans, each with the member who wrote it."""
+        return _parse_all(Span, (await self._call("text.blame"))["spans"])
 
     async def append(self, text: str) -> int:
-        return int((await self._link.call("text.append", **self._address, text=text))["revision"])
+        """Adds text at the end, and gives the revision."""
+        return int((await self._call("text.append", text=text))["revision"])
 
     async def replace(self, quote: str, replacement: str) -> int:
         """Replaces the one place where a quotation stands. With none or several it raises `ConflictError`."""
-        done = await self._link.call("text.replace", **self._address, quote=quote, replacement=replacement)
-        return int(done["revision"])
+        return int((await self._call("text.replace", quote=quote, replacement=replacement))["revision"])
 
-    async def rewrite(self, change: Callable[[str], Eventually[str]]) -> RewriteResult:
-        """Gives the text to `change`, which may be slow, and merges its result with what others wrote meanwhile."""
+    async def rewrite(
+        self, change: Callable[[str], Eventually[str]], *, format: TextFormat | None = None
+    ) -> RewriteResult:
+        """Gives the text to `change`, which may be slow, and merges its result with what others wrote meanwhile.
+
+        `prose` merges by sections and sentences, and lands whatever does not conflict. `code` merges by lines, and
+        lands nothing if anything conflicts. By default a document's extension chooses, and other texts are prose.
+        """
+        _format_field(format)
         reading = await self.read()
-        return await self.merge(reading, await resolve(change(reading.text)))
+        return await self.merge(reading, await resolve(change(reading.text)), format=format)
 
-    async def merge(self, reading: Reading, proposed: str) -> RewriteResult:
-        """The second half of `rewrite`."""
-        done = await self._link.call("text.rewrite", **self._address, base=reading.text, proposed=proposed)
+    async def merge(self, reading: Reading, proposed: str, *, format: TextFormat | None = None) -> RewriteResult:
+        """Merges `proposed`, made from `reading`, with what others have written since. See `rewrite`."""
+        done = await self._call("text.rewrite", base=reading.text, proposed=proposed, **_format_field(format))
         return _parse(RewriteResult, done)
 
-    async def splice(self, reading: Reading, index: int, delete_count: int, text: str = "") -> RewriteResult:
-        """Deletes and inserts at a Python index into the text as it was read."""
+    async def suggest(
+        self, change: Callable[[str], Eventually[str]], *, note: str | None = None, format: TextFormat | None = None
+    ) -> SuggestResult:
+        """Like `rewrite` on a document or a draft, but the text stays, and each change becomes a suggestion."""
+        options = {**_format_field(format), **given(note=note)}
+        read = await self.get()
+        proposed = await resolve(change(read))
+        return _parse(SuggestResult, await self._call("text.suggest", base=read, proposed=proposed, **options))
+
+    async def splice(
+        self, reading: Reading, index: int, delete_count: int, text: str = "", *, format: TextFormat | None = None
+    ) -> RewriteResult:
+        """Deletes and inserts at a Python index into the text as it was read. Later changes merge by `format`."""
         if not 0 <= index <= index + delete_count <= len(reading.text):
             raise InvalidInputError(
                 f"Cannot delete {delete_count} at index {index}: the text as read has {len(reading.text)} characters."
             )
-        done = await self._link.call(
-            "text.splice",
-            **self._address,
-            read=reading.revision,
-            index=_utf16_length(reading.text[:index]),
-            deleteCount=_utf16_length(reading.text[index : index + delete_count]),
-            text=text,
-        )
+        before, deleted = reading.text[:index], reading.text[index : index + delete_count]
+        span = {"index": _utf16_length(before), "deleteCount": _utf16_length(deleted)}
+        done = await self._call("text.splice", read=reading.revision, **span, text=text, **_format_field(format))
         return _parse(RewriteResult, done)
 
     async def stream(self, pieces: Pieces) -> None:
@@ -81,9 +104,7 @@ class AsyncText:
             if not text:
                 return
             try:
-                sent = await self._link.call(
-                    "text.stream", **self._address, text=well_formed(text), **given(anchor=anchor)
-                )
+                sent = await self._call("text.stream", text=well_formed(text), **given(anchor=anchor))
                 anchor = sent["anchor"]
             except CoslateError as error:
                 failure = error

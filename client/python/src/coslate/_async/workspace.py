@@ -10,36 +10,40 @@ from ..errors import WaitTimeoutError
 from ..records import Hit, WaitResult, _parse, _parse_all
 from .access import AsyncMembers, AsyncTeams, AsyncTokens
 from .article import AsyncArticle
-from .link import AsyncLink
+from .link import POLL_SECONDS, AsyncLink, PartitionRef, name_of
 from .state import AsyncPartition
+from .tasks import AsyncTasks
 from .workflow import AsyncMachine
 
 T = TypeVar("T")
-# Below the minute after which proxies commonly end a quiet request.
-POLL_SECONDS = 25
 
 
 class AsyncWorkspace:
+    """One workspace. `shared` is the partition that all its members may read."""
+
     def __init__(self, link: AsyncLink) -> None:
         self._link = link
-        self.shared = AsyncPartition(link, "shared")
+        self.shared = AsyncPartition(link, partition="shared")
         self.article = AsyncArticle(link)
+        self.tasks = AsyncTasks(link)
         self.members = AsyncMembers(link)
         self.teams = AsyncTeams(link)
         self.tokens = AsyncTokens(link)
 
     def team(self, name: str) -> AsyncPartition:
+        """The partition of a team."""
         return self.partition(f"team/{name}")
 
-    def partition(self, name: str) -> AsyncPartition:
-        """`shared`, `team/<name>`, `private/<member>`, or `private` for your own."""
-        return AsyncPartition(self._link, name)
+    def partition(self, name: PartitionRef) -> AsyncPartition:
+        """A partition by name: `shared`, `team/<name>`, `private/<member>`, or `private` for your own."""
+        return AsyncPartition(self._link, partition=name_of(name))
 
     async def call(self, operation: str, input: Mapping[str, Any] | None = None, *, id: str | None = None) -> Any:
         """Any operation in `/openapi.json`. Calls with the same `id` take effect once, for a week."""
         return await self._link.send(segment(operation), input or {}, key=id)
 
     async def revision(self) -> int:
+        """The number of the latest commit."""
         return int((await self._link.call("workspace.head"))["revision"])
 
     async def machine(
@@ -50,6 +54,44 @@ class AsyncWorkspace:
             await self._link.call("machine.declare", name=name, definition=definition, **given(migrate=migrate))
         return AsyncMachine(self._link, name)
 
+    async def delete_machines(self, names: Sequence[str] | None = None, *, finished: bool = False) -> Sequence[str]:
+        """Deletes machines by name, or all that no event can move any more, and gives their names."""
+        which = given(names=names, finished=finished or None)
+        return tuple((await self._link.call("machine.delete", **which))["deleted"])
+
+    async def delete_transitions(self, names: Sequence[str] | None = None, *, keep: int) -> int:
+        """Deletes all but the `keep` newest transitions of these machines, or of all machines and sections."""
+        return int((await self._link.call("machine.deleteTransitions", keep=keep, **given(names=names)))["deleted"])
+
+    async def delete_messages(
+        self,
+        ids: Sequence[str] | None = None,
+        *,
+        thread: str | None = None,
+        from_: str | None = None,
+        before: int | None = None,
+        all: bool = False,
+    ) -> int:
+        """Deletes the messages that fit every condition for all their readers, and gives their number.
+
+        You may delete those that you sent. An owner may also delete any to everyone or to its teams, and the admin key
+        any at all. `before` is a revision.
+        """
+        which = given(ids=ids, thread=thread, before=before, all=all or None, **{"from": from_})
+        return int((await self._link.call("message.delete", **which))["deleted"])
+
+    async def delete_once(
+        self,
+        keys: Sequence[str] | None = None,
+        *,
+        prefix: str | None = None,
+        all: bool = False,
+        partition: PartitionRef = "shared",
+    ) -> int:
+        """Deletes stored results of `once`, and gives their number. Those steps run again when they are asked for."""
+        which = given(keys=keys, prefix=prefix, all=all or None)
+        return int((await self._link.call("once.delete", partition=partition, **which))["deleted"])
+
     async def recall(
         self,
         query: str,
@@ -57,20 +99,43 @@ class AsyncWorkspace:
         limit: int = 10,
         tags: Sequence[str] | None = None,
         kinds: Sequence[str] | None = None,
-        partitions: Sequence[str] | None = None,
+        partitions: Sequence[PartitionRef] | None = None,
         mode: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        superseded: bool | None = None,
+        thread: str | None = None,
     ) -> Sequence[Hit]:
         """Searches the notes, research and drafts that you may read. The best come first."""
+        filters = given(tags=tags, kinds=kinds, metadata=metadata, superseded=superseded, thread=thread)
+        return await self._find("memory.recall", partitions, query=query, limit=limit, mode=mode, **filters)
+
+    async def search(
+        self,
+        query: str,
+        *,
+        limit: int = 10,
+        tags: Sequence[str] | None = None,
+        kinds: Sequence[str] | None = None,
+        partitions: Sequence[PartitionRef] | None = None,
+        mode: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        superseded: bool | None = None,
+        thread: str | None = None,
+    ) -> Sequence[Hit]:
+        """Like `recall`, over documents, conversations and the rest too. Each hit says where its passage is."""
+        filters = given(tags=tags, kinds=kinds, metadata=metadata, superseded=superseded, thread=thread)
+        return await self._find("search", partitions, query=query, limit=limit, mode=mode, **filters)
+
+    async def _find(self, operation: str, partitions: Sequence[PartitionRef] | None, **input: Any) -> Sequence[Hit]:
         if partitions and not isinstance(partitions, str):
             partitions = [await self._link.partition(name) for name in partitions]
-        filter = given(tags=tags, kinds=kinds, partitions=partitions, mode=mode)
-        return _parse_all(Hit, (await self._link.call("memory.recall", query=query, limit=limit, **filter))["results"])
+        return _parse_all(Hit, (await self._link.call(operation, **given(partitions=partitions, **input)))["results"])
 
     async def wait(
         self,
         since: int | None = None,
         *,
-        paths: Sequence[str] | None = None,
+        paths: Sequence[PartitionRef] | None = None,
         own: bool = True,
         timeout: float | None = None,
     ) -> WaitResult:
@@ -86,7 +151,7 @@ class AsyncWorkspace:
             since = answer["next"]
 
     async def watch(
-        self, since: int | None = None, *, paths: Sequence[str] | None = None, own: bool = True
+        self, since: int | None = None, *, paths: Sequence[PartitionRef] | None = None, own: bool = True
     ) -> AsyncIterator[WaitResult]:
         """Every change from a revision on, with none missed. Changes that come close together are given as one."""
         while True:
@@ -98,7 +163,7 @@ class AsyncWorkspace:
         self,
         condition: Callable[[], Eventually[T]],
         *,
-        paths: Sequence[str] | None = None,
+        paths: Sequence[PartitionRef] | None = None,
         timeout: float | None = None,
     ) -> T:
         """Asks `condition` now and after each change, and gives its first true result."""
@@ -120,7 +185,7 @@ class AsyncWorkspace:
         since: int | str | None = None,
         *,
         member: str | None = None,
-        partition: str | None = None,
+        partition: PartitionRef | None = None,
         name: str | None = None,
     ) -> AsyncIterator[Mapping[str, Any]]:
         """Who changed what after a revision or checkpoint, oldest first."""

@@ -88,10 +88,6 @@ class Journal:
     def last(self, key: str) -> Write:
         return self._history(key)[-1]
 
-    def is_fresh_direct(self, key: str, value: Any) -> bool:
-        last = self.last(key)
-        return last.direct and same(last.value, value)
-
     def see(self, key: str) -> Any:
         last = self.last(key)
         if not last.seen or last.seen[-1] is not last.shown:
@@ -185,20 +181,18 @@ class Journal:
     def stored(self, writes: list[Write], merged: Mapping[str, Any]) -> None:
         for key, write in {write.key: write for write in writes}.items():
             self._stored[key] = merged.get(key, MISSING)
-            # A later write that is still on its way stays in view.
-            if self.last(key) is write:
-                self._reveal(key)
+            self._reveal(write)
 
     def failed(self, writes: list[Write], retry: Event | None) -> None:
         if retry:
             self._unconfirmed[retry.id] = writes
-        for key, write in {write.key: write for write in writes}.items():
+        for write in {write.key: write for write in writes}.values():
             write.direct = False
-            if self.last(key) is write:
-                self._reveal(key)
+            self._reveal(write)
 
-    def _reveal(self, key: str) -> None:
-        last, value = self.last(key), self._stored.get(key, MISSING)
-        if not same(last.shown, value):
-            last.shown = value
-            self._show(key, value)
+    def _reveal(self, write: Write) -> None:
+        """Shows what is stored under its key. A later write that is still on its way stays in view."""
+        value = self._stored.get(write.key, MISSING)
+        if self.last(write.key) is write and not same(write.shown, value):
+            write.shown = value
+            self._show(write.key, value)

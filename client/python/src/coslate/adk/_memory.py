@@ -27,9 +27,8 @@ NO_SESSION = "-"
 
 def _text_of(content: types.Content | None) -> str:
     """A model's thoughts are left out."""
-    return well_formed(
-        "\n".join(part.text for part in (content and content.parts) or () if part.text and not part.thought)
-    )
+    parts = (content and content.parts) or ()
+    return well_formed("\n".join(part.text for part in parts if part.text and not part.thought))
 
 
 def _entry_of(hit: Mapping[str, Any]) -> MemoryEntry:
@@ -78,6 +77,7 @@ class CoslateMemoryService(BaseMemoryService):
         session_id: str | None = None,
         custom_metadata: Mapping[str, object] | None = None,
     ) -> None:
+        """Keeps the text of these events, without a model's thoughts. `custom_metadata` is not kept."""
         spoken = [
             given(
                 id=event.id, author=event.author, role=event.content.role, timestamp=event.timestamp * 1000, text=text
@@ -86,7 +86,7 @@ class CoslateMemoryService(BaseMemoryService):
             if event.content and (text := _text_of(event.content))
         ]
         name, id = user_workspace(app_name, user_id), session_id or NO_SESSION
-        await self._workspaces.run(lambda: self._workspaces.made(name, "session.remember", id=id, events=spoken))
+        await self._workspaces.run(self._workspaces.made, name, "session.remember", id=id, events=spoken)
 
     async def add_memory(
         self,
@@ -106,20 +106,23 @@ class CoslateMemoryService(BaseMemoryService):
             steps.append({"operation": "memory.remember", "input": {"partition": "shared", **note}})
         name = user_workspace(app_name, user_id)
         if steps:
-            await self._workspaces.run(lambda: self._workspaces.made(name, "workspace.batch", steps=steps))
+            await self._workspaces.run(self._workspaces.made, name, "workspace.batch", steps=steps)
 
     async def search_memory(self, *, app_name: str, user_id: str, query: str) -> SearchMemoryResponse:
+        """The user's memories in this app that best match the query."""
         name = user_workspace(app_name, user_id)
         # The admin key could read members' private notes too.
         input = {"query": well_formed(query), "limit": self._limit, "partitions": ["shared"]}
-        found = await self._workspaces.run(lambda: self._workspaces.if_there(name, "memory.recall", **input))
+        found = await self._workspaces.run(self._workspaces.if_there, name, "memory.recall", **input)
         return SearchMemoryResponse(memories=[_entry_of(hit) for hit in found.get("results", ())])
 
     async def delete_memory(self, *, app_name: str, user_id: str, memory_id: str | None = None) -> None:
+        """Deletes one memory, by the id that `search_memory` gave."""
         if not memory_id:
             raise InvalidInputError("Give the id of the memory to delete, as search_memory gave it.")
         name, input = user_workspace(app_name, user_id), {"partition": "shared", "id": memory_id}
-        await self._workspaces.run(lambda: self._workspaces.if_there(name, "memory.forget", **input))
+        await self._workspaces.run(self._workspaces.if_there, name, "memory.forget", **input)
 
     async def close(self) -> None:
+        """Closes its connections."""
         self._workspaces.admin.close()

@@ -81,6 +81,7 @@ class CoslateSessionService(BaseSessionService):
     async def create_session(
         self, *, app_name: str, user_id: str, state: dict[str, Any] | None = None, session_id: str | None = None
     ) -> Session:
+        """Creates a session, with a random id if none is given. An id that is taken raises `AlreadyExistsError`."""
         initial = {key: checked(key, value) for key, value in (state or {}).items() if not is_temp(key)}
         name = user_workspace(app_name, user_id)
         input = {"id": session_id or str(uuid.uuid4()), "app": app_name, "user": user_id, "state": initial}
@@ -94,6 +95,7 @@ class CoslateSessionService(BaseSessionService):
     async def get_session(
         self, *, app_name: str, user_id: str, session_id: str, config: GetSessionConfig | None = None
     ) -> Session | None:
+        """The session with its events and state, or `None`. A direct change to that state is stored too."""
         await self.flush_session(app_name=app_name, user_id=user_id, session_id=session_id)
         config = config or GetSessionConfig()
         filter = given(last=config.num_recent_events, after=config.after_timestamp and config.after_timestamp * 1000)
@@ -107,8 +109,9 @@ class CoslateSessionService(BaseSessionService):
     async def list_sessions(self, *, app_name: str, user_id: str | None = None) -> ListSessionsResponse:
         """Oldest change first, without events or state."""
         if user_id is None:
-            every = await self._workspaces.run(self._workspaces.admin.list_workspaces)
-            names = [one.name for one in every if one.name.startswith(user_prefix(app_name))]
+            prefix = user_prefix(app_name)
+            every = await self._workspaces.run(self._workspaces.admin.list_workspaces, prefix=prefix)
+            names = [one.name for one in every if one.name.startswith(prefix)]
         else:
             names = [user_workspace(app_name, user_id)]
         found = await asyncio.gather(*(self._read(name, "session.list") for name in names))
@@ -117,13 +120,14 @@ class CoslateSessionService(BaseSessionService):
         return ListSessionsResponse(sessions=[_session_of(record) for record in records])
 
     async def delete_session(self, *, app_name: str, user_id: str, session_id: str) -> None:
+        """Deletes a session after its pending writes. One that does not exist is no error."""
         key, name = (app_name, user_id, session_id), user_workspace(app_name, user_id)
-        await asyncio.wrap_future(
-            self._lines.add(key, lambda: self._workspaces.if_there(name, "session.delete", id=session_id))
-        )
+        deleted = self._lines.add(key, lambda: self._workspaces.if_there(name, "session.delete", id=session_id))
+        await asyncio.wrap_future(deleted)
         self._failures.pop(key, None)
 
     async def get_user_state(self, *, app_name: str, user_id: str) -> dict[str, Any]:
+        """A copy of the user's `user:` state, with keys that lack the prefix."""
         await self._wait(lambda key: key[:2] == (app_name, user_id))
         stored = self._workspaces.admin.workspace(user_workspace(app_name, user_id)).shared.map("adk/user")
         try:
@@ -161,9 +165,11 @@ class CoslateSessionService(BaseSessionService):
         await self._wait(lambda _key: True)
 
     async def flush_session(self, *, app_name: str, user_id: str, session_id: str) -> None:
+        """As `flush`, for one session."""
         await self._wait(lambda key: key == (app_name, user_id, session_id))
 
     async def close(self) -> None:
+        """Flushes, and then closes its connections."""
         try:
             await self.flush()
         finally:
@@ -176,7 +182,7 @@ class CoslateSessionService(BaseSessionService):
         return found
 
     async def _read(self, name: str, operation: str) -> Any:
-        return await self._workspaces.run(lambda: self._workspaces.if_there(name, operation))
+        return await self._workspaces.run(self._workspaces.if_there, name, operation)
 
     def _open(self, found: Mapping[str, Any]) -> Session:
         session = _session_of(found["session"])

@@ -85,13 +85,13 @@ class LiveState(dict[str, Any]):
             return super().__delitem__(key) if given is MISSING else super().__setitem__(key, given)
         value = checked(key, given)
         with self.journal.lock:
-            read = self.journal.known(key)
+            last, read = self.journal.last(key), self.journal.known(key)
             readings = self._readings.get(_strand(), {})
-            if key in readings and self.journal.last(key).direct:
+            if key in readings and last.direct:
                 read = [readings[key]]
             readings.pop(key, None)
             # A copy that was handed out has reported its own changes.
-            if not (hasattr(given, "_changed") and self.journal.is_fresh_direct(key, value)):
+            if not (hasattr(given, "_changed") and last.direct and same(last.value, value)):
                 self.journal.add(Write(key, value, read, direct=True))
         return self._on_change()
 
@@ -112,14 +112,10 @@ class LiveState(dict[str, Any]):
             self[key] = default
         return self[key]
 
-    def popitem(self) -> tuple[str, Any]:
-        return MutableMapping.popitem(self)
-
-    def clear(self) -> None:
-        MutableMapping.clear(self)
-
-    def update(self, *args: Any, **entries: Any) -> None:
-        MutableMapping.update(self, *args, **entries)
+    # Those of dict would go past the methods above.
+    popitem = MutableMapping.popitem
+    clear = MutableMapping.clear
+    update = MutableMapping.update
 
     def __ior__(self, entries: Any) -> "LiveState":  # type: ignore[override,misc]
         self.update(entries)

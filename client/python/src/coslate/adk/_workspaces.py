@@ -34,8 +34,8 @@ class Workspaces:
         self.admin = admin
         self.pool = ThreadPoolExecutor(THREADS, "coslate-adk")
 
-    async def run(self, job: Callable[[], T]) -> T:
-        return await asyncio.wrap_future(self.pool.submit(job))
+    async def run(self, job: Callable[..., T], /, *args: Any, **options: Any) -> T:
+        return await asyncio.wrap_future(self.pool.submit(job, *args, **options))
 
     def call(self, name: str, operation: str, /, **input: Any) -> Any:
         return self.admin.workspace(name).call(operation, input)

@@ -69,6 +69,7 @@ class CoslateAgent(AssistantAgent):
     async def on_messages_stream(
         self, messages: Sequence[BaseChatMessage], cancellation_token: CancellationToken
     ) -> AsyncGenerator[BaseAgentEvent | BaseChatMessage | Response, None]:
+        """As `AssistantAgent`'s, but its final message carries no tool results."""
         await self._check_thread()
         async for item in super().on_messages_stream(messages, cancellation_token):
             if isinstance(item, Response):

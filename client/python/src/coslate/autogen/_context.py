@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from autogen_core.model_context import ChatCompletionContext, ChatCompletionContextState
-from autogen_core.models import LLMMessage, UserMessage
+from autogen_core.models import LLMMessage
 
 from .._async.client import AsyncClient
 from ..errors import InvalidInputError
-from ._messages import from_chat, to_chat
+from ._messages import from_chat, in_order, to_chat
 
-SOURCE = "coslate"
 PARTS = ("outline", "goals", "section", "state", "workflow", "observations")
 
 
@@ -50,16 +49,14 @@ class CoslateContext(ChatCompletionContext):
         self._recalled: dict[str, str] = {}
 
     async def add_message(self, message: LLMMessage) -> None:
+        """Appends a message to the stored conversation."""
         await self._conversation.append(*to_chat(message))
 
     async def get_messages(self) -> list[LLMMessage]:
+        """The next prompt: the conversation, with a fresh view of the workspace and any recalled notes."""
         messages = await self._history()
-        texts = [(await self._client.context(**self._view)).text] if self._view["parts"] else []
-        if view := "\n\n".join(filter(None, [*texts, *self._recalled.values()])):
-            # Late in the prompt, so that providers can cache what comes before. The question stays last.
-            at = len(messages) - 1 if messages and isinstance(messages[-1], UserMessage) else len(messages)
-            messages.insert(at, UserMessage(content=view, source=SOURCE))
-        return messages
+        texts = [await self._fresh_view()] if self._view["parts"] else []
+        return in_order(messages, "\n\n".join(filter(None, [*texts, *self._recalled.values()])))
 
     async def clear(self) -> None:
         """Clears this thread's conversation. Other threads, unread messages and other members are untouched."""
@@ -67,14 +64,23 @@ class CoslateContext(ChatCompletionContext):
         await self._conversation.clear()
 
     async def save_state(self) -> Mapping[str, Any]:
+        """The whole stored conversation, for `load_state`."""
         return ChatCompletionContextState(messages=from_chat(await self._conversation.get())).model_dump()
 
     async def load_state(self, state: Mapping[str, Any]) -> None:
         """Replaces the stored conversation, in one commit. Nothing needs loading to go on after a restart."""
         messages = ChatCompletionContextState.model_validate(state).messages
-        await self._conversation.replace(*(chat for message in messages for chat in to_chat(message)))
+        whole = self._client.conversation(self._conversation.thread)
+        await whole.replace(*(chat for message in messages for chat in to_chat(message)))
+
+    async def _fresh_view(self) -> str:
+        context = await self._client.context(**self._view)
+        if context.version is None:
+            return context.text
+        how = f'To rewrite or approve a text as it is shown here, pass the version "{context.version}".'
+        return f"{context.text}\n\n{how}"
 
     async def _history(self) -> list[LLMMessage]:
         if self._inbox:
             await self._conversation.receive()
-        return from_chat(await self._conversation.get(last=self._last))
+        return from_chat(await self._conversation.get(last=self._last, compacted=True))

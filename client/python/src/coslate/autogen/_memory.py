@@ -40,12 +40,9 @@ def _content_of(hit: Hit) -> MemoryContent:
         # A long note is recalled as an excerpt, which is no longer JSON.
         with suppress(ValueError):
             content = json.loads(hit.text) if kept["json"] else hit.text
-        return MemoryContent(content=content, mime_type=_mime(kept["mime"]), metadata={**about, **kept["metadata"]})
+        mime = next((known for known in MemoryMimeType if known.value == kept["mime"]), kept["mime"])
+        return MemoryContent(content=content, mime_type=mime, metadata={**about, **kept["metadata"]})
     return MemoryContent(content=hit.text, mime_type=MemoryMimeType.TEXT, metadata=about)
-
-
-def _mime(name: str) -> MemoryMimeType | str:
-    return next((known for known in MemoryMimeType if known.value == name), name)
 
 
 class CoslateMemory(Memory):
@@ -63,6 +60,7 @@ class CoslateMemory(Memory):
         self._limit = limit
 
     async def add(self, content: MemoryContent, cancellation_token: CancellationToken | None = None) -> None:
+        """Keeps text or JSON as a note in the partition."""
         kept = {
             "mime": getattr(content.mime_type, "value", content.mime_type),
             "json": isinstance(content.content, dict),
@@ -82,6 +80,7 @@ class CoslateMemory(Memory):
         return MemoryQueryResult(results=[_content_of(hit) for hit in hits])
 
     async def update_context(self, model_context: ChatCompletionContext) -> UpdateContextResult:
+        """Puts the notes recalled for the last message in the prompt, in place of the last turn's."""
         ours = model_context if isinstance(model_context, CoslateContext) else None
         messages = await (ours._history() if ours else model_context.get_messages())
         said = (m.content for m in reversed(messages) if isinstance(m, UserMessage) and not m.source.startswith(SOURCE))

@@ -17,6 +17,7 @@ from autogen_core.models import (
 from .._json import well_formed
 from .._wire import given
 
+SOURCE = "coslate"
 # Some providers give a tool call no id, and a stored one needs one.
 NO_ID = "-"
 INTERRUPTED = "This call was interrupted before its result was stored. It may or may not have taken effect."
@@ -55,7 +56,7 @@ def _parts(content: Sequence[Mapping[str, Any]]) -> list[str | Image]:
     parts: list[str | Image] = []
     for part in content:
         try:
-            parts.append(part["text"] if part["type"] == "text" else Image.from_uri(part["image_url"]["url"]))
+            parts.append(part["text"] if "text" in part else Image.from_uri(part["image_url"]["url"]))
         except (LookupError, TypeError, ValueError, OSError):
             # Another client wrote a kind of part that AutoGen has no class for.
             parts.append(json.dumps(part, ensure_ascii=False))
@@ -70,15 +71,13 @@ def _exchange(message: Mapping[str, Any], results: list[Mapping[str, Any]]) -> l
     """Providers refuse a call that has no result, so one that a crash cut short gets an error as its result."""
     calls, answers = [], []
     for call in message["tool_calls"]:
-        id, name = "" if call["id"] == NO_ID else call["id"], call["function"]["name"]
+        tool = call[call["type"]]
+        id, name = "" if call["id"] == NO_ID else call["id"], tool["name"]
         at = next((index for index, one in enumerate(results) if one["tool_call_id"] == call["id"]), None)
         result: Mapping[str, Any] = {"content": INTERRUPTED, "is_error": True} if at is None else results.pop(at)
-        calls.append(FunctionCall(id=id, name=name, arguments=call["function"]["arguments"]))
-        answers.append(
-            FunctionExecutionResult(
-                call_id=id, name=name, content=_text(result["content"]), is_error=result.get("is_error")
-            )
-        )
+        calls.append(FunctionCall(id=id, name=name, arguments=tool.get("arguments", tool.get("input"))))
+        content, is_error = _text(result["content"]), result.get("is_error")
+        answers.append(FunctionExecutionResult(call_id=id, name=name, content=content, is_error=is_error))
     thought = message.get("thought") or _text(message.get("content")) or None
     return [
         AssistantMessage(content=calls, thought=thought, source=message.get("name", "assistant")),
@@ -90,15 +89,19 @@ def from_chat(stored: Sequence[Mapping[str, Any]]) -> list[LLMMessage]:
     """The server puts each result directly after its call."""
     turns: list[tuple[Mapping[str, Any], list[Mapping[str, Any]]]] = []
     for message in stored:
-        if message["role"] == "tool":
+        if "tool_call_id" in message:
             turns[-1][1].append(message)
+        elif message.get("role") in (None, "tool"):
+            # AutoGen has no class for another API's calls and results, so the model reads them as text.
+            if message.get("type") != "reasoning":
+                turns.append(({"role": "user", "name": SOURCE, "content": json.dumps(message, ensure_ascii=False)}, []))
         else:
             turns.append((message, []))
     messages: list[LLMMessage] = []
     for message, results in turns:
         role, content = message["role"], message.get("content")
         source = message.get("name", role)
-        if role == "system":
+        if role in ("system", "developer"):
             messages.append(SystemMessage(content=_text(content)))
         elif role == "user":
             said = content if isinstance(content, str) else _parts(message["content"])
@@ -108,3 +111,42 @@ def from_chat(stored: Sequence[Mapping[str, Any]]) -> list[LLMMessage]:
         else:
             messages.append(AssistantMessage(content=_text(content), thought=message.get("thought"), source=source))
     return messages
+
+
+def _joined(first: UserMessage, second: UserMessage) -> UserMessage:
+    """Two turns of the user as one, which says who spoke first if that was somebody else."""
+    label = "" if first.source in (second.source, SOURCE) else f"{first.source}: "
+    source = first.source if second.source == SOURCE else second.source
+    if isinstance(first.content, str) and isinstance(second.content, str):
+        again = f"{second.source}: " if label and second.source != SOURCE else ""
+        return UserMessage(content=f"{label}{first.content}\n\n{again}{second.content}", source=source)
+    parts = [[one] if isinstance(one, str) else one for one in (label or [], first.content, second.content)]
+    return UserMessage(content=[part for some in parts for part in some], source=source)
+
+
+def in_order(history: Sequence[LLMMessage], view: str) -> list[LLMMessage]:
+    """A prompt that every provider takes: one system message, then turns that alternate.
+
+    The view goes just before the latest question, so that providers can cache what comes before it. It stands in
+    for the question if the model spoke last.
+    """
+    system = "\n\n".join(one.content for one in history if isinstance(one, SystemMessage))
+    turns: list[LLMMessage] = []
+    go_on = UserMessage(content="Continue.", source=SOURCE)
+    for message in (one for one in history if not isinstance(one, SystemMessage)):
+        before = turns[-1] if turns else None
+        if isinstance(message, UserMessage) and isinstance(before, UserMessage):
+            turns[-1] = _joined(before, message)
+            continue
+        if isinstance(message, UserMessage) and isinstance(before, FunctionExecutionResultMessage):
+            turns.append(AssistantMessage(content="I have the results.", source=SOURCE))
+        if isinstance(message, AssistantMessage) and (isinstance(before, AssistantMessage) if before else view):
+            turns.append(go_on)
+        turns.append(message)
+    if view:
+        if not turns or isinstance(turns[-1], AssistantMessage):
+            turns.append(go_on)
+        at, asked = next((at, one) for at, one in reversed(list(enumerate(turns))) if isinstance(one, UserMessage))
+        shown = UserMessage(content=view, source=SOURCE)
+        turns[at] = shown if asked is go_on else _joined(shown, asked)
+    return [SystemMessage(content=system), *turns] if system else turns

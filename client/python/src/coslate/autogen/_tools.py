@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from autogen_core import CancellationToken
 from autogen_core.tools import BaseTool, ToolSchema
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from .._async.client import AsyncClient
 from ..errors import CoslateError, InvalidInputError, UnavailableError
@@ -34,10 +34,8 @@ async def _request(client: AsyncClient, method: str, params: Mapping[str, Any]) 
     return answer["result"]
 
 
-class _Fields(BaseModel):
+class _Fields(BaseModel, extra="allow"):
     """The server checks a call's arguments, and makes its reply."""
-
-    model_config = ConfigDict(extra="allow")
 
 
 class _ServerTool(BaseTool[_Fields, _Fields]):

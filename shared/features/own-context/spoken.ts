@@ -1,0 +1,21 @@
+import type { Frozen, Json } from '../../base/json.js';
+import { fieldsOf, resultsOf, sideOf, stringIn, textOf } from '../prompt/shapes.js';
+import { isChatMessage } from './conversation.js';
+
+/** What search sees of one stored message. */
+export interface Spoken {
+  readonly role: string;
+  /** The message's `name`. */
+  readonly speaker?: string;
+  readonly text: string;
+}
+
+/** Gives nothing for an entry of a thread that is no message, such as a summary, or has no text. */
+export function spokenIn(entry: Frozen<Json>): Spoken | undefined {
+  if (!isChatMessage(entry)) return undefined;
+  const results = resultsOf(entry).map(({ text }) => text);
+  const said = textOf(entry);
+  const text = [...results, said].filter(Boolean).join('\n');
+  const speaker = stringIn(fieldsOf(entry).name);
+  return text.trim() ? { role: said ? sideOf(entry) : 'tool', text, ...(speaker && { speaker }) } : undefined;
+}
