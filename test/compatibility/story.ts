@@ -2,7 +2,7 @@
 import { createEvent } from '@google/adk';
 import * as Y from 'yjs';
 import { CoslateMemoryService, CoslateSessionService } from '../../client/adapters/adk/index.js';
-import { CoslateStore } from '../../client/adapters/langgraph.js';
+import { CoslateStore } from '../../client/adapters/langgraph/index.js';
 import { connectMemory, type Replica } from '../../client/index.js';
 import { ANN } from '../support/adk.js';
 import { callAs, post } from '../support/wire.js';

@@ -15,7 +15,7 @@ test.each([
   ['guides/mcp.md', '# MCP'],
   ['guides/frameworks.md', '## Vercel AI SDK'],
   ['guides/frameworks.md', '## Google ADK'],
-  ['guides/frameworks.md', '## LangGraph'],
+  ['guides/langgraph.md', '## Store'],
   ['guides/documents.md', '# Documents'],
   ['guides/merging.md', '# Merging'],
 ])('in %s, the example under %s prints what it says', (name, heading) => expectExampleToRun(name, heading, 'js'));

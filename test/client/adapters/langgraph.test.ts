@@ -4,7 +4,7 @@ import { MessagesAnnotation, START, StateGraph } from '@langchain/langgraph';
 import { InMemoryStore, type Operation } from '@langchain/langgraph-checkpoint';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { CoslateStore } from '../../../client/adapters/langgraph.js';
+import { CoslateStore } from '../../../client/adapters/langgraph/index.js';
 import { settle, startWorld, workspaceWith } from '../../support/world.js';
 
 const label = fc.constantFrom('a', 'ab', 'B', 'é/x');

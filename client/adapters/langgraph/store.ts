@@ -10,18 +10,18 @@ import {
   validateNamespace,
 } from '@langchain/langgraph-checkpoint';
 import { z } from 'zod';
-import { CoslateError, quote } from '../../shared/base/errors.js';
-import { fingerprint } from '../../shared/base/ids.js';
-import { assertJson, compareText, isObject, type Json } from '../../shared/base/json.js';
-import { INPUT_LIMITS } from '../../shared/base/limits.js';
-import { checkKey, mayEdit, privatePartition } from '../../shared/base/names.js';
-import { assertSpelling } from '../../shared/base/options.js';
-import type { Partition } from '../../shared/features/partition.js';
-import type { ValueMap } from '../../shared/state/map.js';
-import { namesOf } from '../../shared/yjs/roots.js';
-import { MAX_DEPTH } from '../replica/request.js';
-import type { Replica } from '../replica.js';
-import { namespaceFits, passes, textsUnder } from './langgraph-queries.js';
+import { CoslateError, quote } from '../../../shared/base/errors.js';
+import { fingerprint } from '../../../shared/base/ids.js';
+import { assertJson, compareText, isObject, type Json } from '../../../shared/base/json.js';
+import { INPUT_LIMITS } from '../../../shared/base/limits.js';
+import { checkKey, mayEdit, privatePartition } from '../../../shared/base/names.js';
+import { assertSpelling } from '../../../shared/base/options.js';
+import type { Partition } from '../../../shared/features/partition.js';
+import type { ValueMap } from '../../../shared/state/map.js';
+import { namesOf } from '../../../shared/yjs/roots.js';
+import { MAX_DEPTH } from '../../replica/request.js';
+import type { Replica } from '../../replica.js';
+import { namespaceFits, passes, textsUnder } from './queries.js';
 
 export interface StoreOptions {
   /** Where the items live, and so who may read them. By default `shared`. */

@@ -1,5 +1,5 @@
 import type { MatchCondition } from '@langchain/langgraph-checkpoint';
-import { canonicalJson, isObject } from '../../shared/base/json.js';
+import { canonicalJson, isObject } from '../../../shared/base/json.js';
 
 const equal = (a: unknown, b: unknown): boolean => canonicalJson(a) === canonicalJson(b);
 const among = (value: unknown, list: unknown): boolean => Array.isArray(list) && list.some((one) => equal(one, value));

@@ -1,0 +1,1 @@
+export { CoslateStore, type StoreOptions } from './store.js';
