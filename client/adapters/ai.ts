@@ -1,30 +1,24 @@
 import { type JSONSchema7, jsonSchema, type ModelMessage, type TextStreamPart, type Tool, type ToolSet } from 'ai';
-import { CoslateError, messageOf, quote } from '../../shared/base/errors.js';
+import { CoslateError, messageOf } from '../../shared/base/errors.js';
 import { type PartitionRef, partitionName } from '../../shared/base/name-rule.js';
 import { SHARED } from '../../shared/base/names.js';
 import { assertSpelling } from '../../shared/base/options.js';
 import { abortError } from '../../shared/base/runtime.js';
-import type { Call, Input } from '../../shared/protocol/operations/table.js';
+import type { Call } from '../../shared/protocol/operations/table.js';
 import type { Reply } from '../../shared/tools/tool.js';
-import { parametersOf, TOOL_NAMES, TOOLS, Toolbox, type ToolName } from '../../shared/tools/toolbox.js';
 import { isHighSurrogate } from '../../shared/yjs/characters.js';
-import { type HttpMember, httpCall } from '../http.js';
-import type { Replica } from '../replica.js';
+import { httpCall } from '../http.js';
+import {
+  contextReader,
+  type FreshContextOptions,
+  type Membership,
+  memberTools,
+  type ToolName,
+  type ToolOptions,
+} from './member.js';
 
 export { toModelPrompt } from './ai-messages.js';
-export type { ToolName };
-
-/** A connected replica, or an address and a token, which needs no connection and suits a short-lived function. */
-export type Membership = Replica | HttpMember;
-
-const callOf = (me: Membership): Call => ('call' in me ? me.call : httpCall(me));
-
-export interface ToolOptions<Name extends ToolName> {
-  /** The tools to give. By default, all. */
-  readonly only?: readonly Name[] | undefined;
-  /** The most that a reply may take, as JSON in UTF-8. By default 16,000. */
-  readonly replyBytes?: number | undefined;
-}
+export type { FreshContextOptions, Membership, ToolName, ToolOptions };
 
 /**
  * Gives the tools that MCP serves, for `generateText`, `streamText` and agents. A refusal is a result with `error`.
@@ -35,28 +29,18 @@ export function coslateTools<Name extends ToolName = ToolName>(
   me: Membership,
   options: ToolOptions<Name> = {},
 ): Record<Name, Tool<Record<string, unknown>, Reply>> {
-  assertSpelling('coslateTools', options, ['only']);
-  const { only, replyBytes } = options;
-  const toolbox = new Toolbox(callOf(me), replyBytes);
-  const tools = (only ?? TOOL_NAMES).map((name) => {
-    if (!TOOL_NAMES.includes(name))
-      throw new CoslateError('invalid_input', `There is no tool ${quote(name)}. There are: ${TOOL_NAMES.join(', ')}.`);
-    // Providers may edit the schema that they are given.
-    const schema: JSONSchema7 = JSON.parse(JSON.stringify(parametersOf(name)));
+  const tools = memberTools(me, options).map(({ name, description, parameters, run }) => {
     const tool: Tool<Record<string, unknown>, Reply> = {
-      description: TOOLS[name].description,
-      inputSchema: jsonSchema(schema),
-      execute: async (input, { abortSignal }) => (await toolbox.run(name, input, abortSignal)).reply,
+      description,
+      // The two types describe the same JSON, one of them as read-only.
+      inputSchema: jsonSchema(parameters as JSONSchema7),
+      execute: (input, { abortSignal }) => run(input, abortSignal),
     };
     return [name, tool];
   });
   // There is an entry for each name that was asked for.
   return Object.fromEntries(tools) as Record<Name, Tool<Record<string, unknown>, Reply>>;
 }
-
-export type FreshContextOptions = Omit<Input<'context.build'>, 'member' | 'at'> & {
-  readonly signal?: AbortSignal | undefined;
-};
 
 /** Marks the copy of the context in a step's messages. Providers read only the options under their own names. */
 const CONTEXT_MARK = { providerOptions: { coslate: { context: true } } };
@@ -77,13 +61,11 @@ function withoutContext(message: ModelMessage): ModelMessage[] {
  */
 export function freshContext(
   me: Membership,
-  { signal, ...options }: FreshContextOptions = {},
+  options: FreshContextOptions = {},
 ): (step: { messages: ModelMessage[] }) => Promise<{ messages: ModelMessage[] }> {
-  const call = callOf(me);
+  const read = contextReader(me, options);
   return async (step) => {
-    const { text, at, version } = await call('context.build', options, { signal });
-    const shown = version ? ` To rewrite or approve a text as it is shown here, pass the version "${version}".` : '';
-    const context = `${text}\n\nThis is revision ${at}.${shown}\n\n`;
+    const context = await read();
     const messages = step.messages.flatMap(withoutContext);
     const last = messages.findLastIndex(({ role }) => role === 'user');
     const asked = messages[last];
