@@ -63,7 +63,7 @@ def describe_class(name, cls):
                 own.setdefault(member, {})[line] = None
             found.update(own)
     # A record's fields can be given by position, so their order counts.
-    names = found if cls.__module__ == "coslate.records" else sorted(found)
+    names = found if cls.__module__.startswith("coslate.records") else sorted(found)
     bases = ", ".join(base.__name__ for base in cls.__bases__ if public(base.__name__) and base is not object)
     lines = [f"  {line}" for member in names if public(member) for line in found[member]]
     return "\n".join([f"class {name}({bases})" if bases else f"class {name}", *lines])

@@ -47,6 +47,7 @@ from .errors import (
     NotJsonError,
     UnauthorizedError,
     UnavailableError,
+    UnsupportedFrameworkError,
     WaitTimeoutError,
 )
 from .records import Member
@@ -128,6 +129,7 @@ __all__ = [
     "Tokens",
     "UnauthorizedError",
     "UnavailableError",
+    "UnsupportedFrameworkError",
     "Value",
     "WaitTimeoutError",
     "Worker",

@@ -100,6 +100,12 @@ class WaitTimeoutError(CoslateError, TimeoutError):
     code = "aborted"
 
 
+class UnsupportedFrameworkError(CoslateError, ImportError):
+    """An adapter's framework is not installed, or is a release that the adapter does not work with."""
+
+    code = "unsupported"
+
+
 _BY_CODE: dict[str, type[CoslateError]] = {
     "unavailable": UnavailableError,
     "storage_failed": UnavailableError,

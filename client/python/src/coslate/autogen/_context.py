@@ -6,11 +6,10 @@ from typing import Any
 from autogen_core.model_context import ChatCompletionContext, ChatCompletionContextState
 from autogen_core.models import LLMMessage
 
+from .._adapter import PARTS, afresh_context
 from .._async.client import AsyncClient
 from ..errors import InvalidInputError
 from ._messages import from_chat, in_order, to_chat
-
-PARTS = ("outline", "goals", "section", "state", "workflow", "observations")
 
 
 def checked_client(client: AsyncClient) -> AsyncClient:
@@ -55,8 +54,8 @@ class CoslateContext(ChatCompletionContext):
     async def get_messages(self) -> list[LLMMessage]:
         """The next prompt: the conversation, with a fresh view of the workspace and any recalled notes."""
         messages = await self._history()
-        texts = [await self._fresh_view()] if self._view["parts"] else []
-        return in_order(messages, "\n\n".join(filter(None, [*texts, *self._recalled.values()])))
+        view = await afresh_context(self._client, **self._view)
+        return in_order(messages, "\n\n".join(filter(None, [view, *self._recalled.values()])))
 
     async def clear(self) -> None:
         """Clears this thread's conversation. Other threads, unread messages and other members are untouched."""
@@ -72,13 +71,6 @@ class CoslateContext(ChatCompletionContext):
         messages = ChatCompletionContextState.model_validate(state).messages
         whole = self._client.conversation(self._conversation.thread)
         await whole.replace(*(chat for message in messages for chat in to_chat(message)))
-
-    async def _fresh_view(self) -> str:
-        context = await self._client.context(**self._view)
-        if context.version is None:
-            return context.text
-        how = f'To rewrite or approve a text as it is shown here, pass the version "{context.version}".'
-        return f"{context.text}\n\n{how}"
 
     async def _history(self) -> list[LLMMessage]:
         if self._inbox:

@@ -1,0 +1,52 @@
+"""The article and its sections."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ._texts import Approval, Suggestion, Thread, Version
+
+
+@dataclass(frozen=True)
+class Heading:
+    """A section in the outline. `allowed` lists the events that may be sent now."""
+
+    id: str
+    title: str
+    level: int
+    description: str
+    status: str
+    allowed: Sequence[str]
+    claim_name: str
+    approval: Approval | None = field(default=None, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Outline:
+    status: str
+    allowed: Sequence[str]
+    sections: Sequence[Heading]
+    revision: int
+    topic: str | None = None
+
+
+@dataclass(frozen=True)
+class Snippet:
+    """A passage of a section's research."""
+
+    id: str
+    source: str
+    content: str
+    author: str
+    time: float
+
+
+@dataclass(frozen=True)
+class SectionState(Heading):
+    plan: Sequence[str]
+    draft: str
+    snippets: Sequence[Snippet]
+    feedback: Sequence[Thread]
+    versions: Sequence[Version]
+    revision: int
+    approved_version: int | None = None
+    suggestions: Sequence[Suggestion] = ()
