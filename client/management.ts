@@ -20,6 +20,8 @@ export interface MemberOptions extends TokenOptions {
   readonly role?: Role | undefined;
   /** By default `agent`. */
   readonly kind?: MemberKind | undefined;
+  /** What people call it, in any script. By default it goes by its name. */
+  readonly displayName?: string | undefined;
 }
 
 export function newTokenOf({ id, member, createdAt, expiresAt, token }: Result<'token.create'>): NewToken {
@@ -40,21 +42,29 @@ export class Members {
     this.#call = call;
   }
 
-  /** Gives every member, with its role and kind. */
+  /** Gives every member, with its role, kind and display name. */
   async list(options?: CallOptions): Promise<readonly Member[]> {
     return (await this.#call('member.list', {}, options)).members;
   }
 
   /** Adds a member and gives its first token. */
   async add(name: string, options?: MemberOptions): Promise<NewToken> {
-    const known = onlyOptions('members.add', options, ['role', 'kind', 'ttlMs', ...CALL_OPTIONS]);
-    const { role, kind, ttlMs, ...terms } = known;
-    return newTokenOf(await this.#call('member.add', { name, role, kind, ttlMs }, terms));
+    const known = onlyOptions('members.add', options, ['role', 'kind', 'displayName', 'ttlMs', ...CALL_OPTIONS]);
+    const { role, kind, displayName, ttlMs, ...terms } = known;
+    return newTokenOf(await this.#call('member.add', { name, role, kind, displayName, ttlMs }, terms));
   }
 
   /** Changes a member's role, on its live connections too. */
   async setRole(name: string, role: Role, options?: CallOptions): Promise<void> {
     await this.#call('member.setRole', { name, role }, options);
+  }
+
+  /**
+   * Changes what people call a member, or with null takes that away, and gives the member. A display name that looks
+   * like another member's is followed by the member's own name, as in `Ann Lee (ann2)`.
+   */
+  async setDisplayName(name: string, displayName: string | null, options?: CallOptions): Promise<Member> {
+    return (await this.#call('member.setDisplayName', { name, displayName }, options)).member;
   }
 
   /** Removes a member with its tokens and its private partition. What it wrote elsewhere stays. */

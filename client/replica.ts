@@ -12,6 +12,7 @@ import type { Changes } from '../shared/features/prompt/changes.js';
 import type { RecalledKind, SearchHit } from '../shared/protocol/operations/search.js';
 import type { Call, CallOptions, Input, Output } from '../shared/protocol/operations/table.js';
 import type { MemberView } from '../shared/state/member-view.js';
+import { rosterIn } from '../shared/state/roster.js';
 import type { Source, Unsubscribe } from '../shared/state/source.js';
 import { delegate } from './delegate.js';
 import { sectionWork, type WorkHandler, type WorkOptions } from './features/article/section-work.js';
@@ -123,6 +124,15 @@ export class Replica {
   /** The member that the token belongs to. Its role changes when an owner changes it. */
   get member(): Member {
     return this.#session.member;
+  }
+
+  /**
+   * What to call a member, such as a comment's author: its display name, or else the name itself. It works offline.
+   * @example
+   * for (const { author, text } of thread.comments) console.log(`${me.displayNameOf(author)}: ${text}`);
+   */
+  displayNameOf(name: string): string {
+    return rosterIn(this.ledger).get(name)?.displayName ?? name;
   }
 
   /** Whether the replica is `connected`, `offline` or `closed`. `on('status')` reports changes. */

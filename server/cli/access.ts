@@ -10,27 +10,30 @@ import { formatTime, print, printJson, printRows } from './output.js';
 const ROLES: Role[] = ['owner', 'editor', 'commenter', 'viewer'];
 const KINDS: MemberKind[] = ['agent', 'human'];
 const UNTIL_REVOKED = 'until it is revoked unless given';
+const DISPLAY_NAME = ['--display-name <text>', 'what people call the member, in any script'] as const;
 
 interface TokenFlags extends ClientFlags {
   readonly role?: Role;
   readonly kind?: MemberKind;
+  readonly displayName?: string;
   readonly ttl?: number;
 }
 
 /** Each step tries to create first, so commands that race for one workspace or member all succeed. */
 async function mintToken(name: string, member: string, flags: TokenFlags, usualKind?: MemberKind): Promise<NewToken> {
-  const { role, kind, ttl: ttlMs } = flags;
+  const { role, kind, displayName, ttl: ttlMs } = flags;
   checkName(member, 'member');
   const admin = await openAdmin(flags);
   await admin.createWorkspace(name, { ifMissing: true });
   const workspace = admin.workspace(name);
   try {
-    return await workspace.members.add(member, { role, kind: kind ?? usualKind, ttlMs });
+    return await workspace.members.add(member, { role, kind: kind ?? usualKind, displayName, ttlMs });
   } catch (error) {
     if (!(error instanceof CoslateError && error.code === 'already_exists')) throw error;
     const existing = (await workspace.members.list()).find((other) => other.name === member);
     if (!existing) throw error;
     if ((role ?? existing.role) === existing.role && (kind ?? existing.kind) === existing.kind) {
+      if (displayName !== undefined) await workspace.members.setDisplayName(member, displayName);
       return workspace.tokens.create(member, { ttlMs });
     }
     throw new CoslateError(
@@ -46,6 +49,7 @@ export function addAccessCommands(program: CliCommand): void {
   jsonCommand(program, 'token <workspace> <member>', mint)
     .addOption(new Option('--role <role>', "a new member's role; editor unless given").choices(ROLES))
     .addOption(new Option('--kind <kind>', "a new member's kind; agent unless given").choices(KINDS))
+    .option(...DISPLAY_NAME)
     .option('--ttl <duration>', `how long the token lasts, such as 12h; ${UNTIL_REVOKED}`, parseDuration)
     .action(async (name: string, member: string, flags: TokenFlags) => {
       const token = await mintToken(name, member, flags);
@@ -58,6 +62,7 @@ export function addAccessCommands(program: CliCommand): void {
   clientCommand(program, 'invite <workspace> <member>', invite)
     .addOption(new Option('--role <role>', "a new member's role; editor unless given").choices(ROLES))
     .addOption(new Option('--kind <kind>', "a new member's kind; human unless given").choices(KINDS))
+    .option(...DISPLAY_NAME)
     .option('--ttl <duration>', `how long the link lasts, such as 7d; ${UNTIL_REVOKED}`, parseDuration)
     .option('--url <address>', "the server's address as the member reaches it, if that differs")
     .action(async (name: string, member: string, flags: TokenFlags & { url?: string }) => {
@@ -83,12 +88,19 @@ export function addAccessCommands(program: CliCommand): void {
   );
 
   const members = program.command('members').description('List and remove members, and change their roles.');
-  jsonCommand(members, 'list <workspace>', 'List the members.').inWorkspace(async (workspace, flags: ClientFlags) =>
-    printRows(await workspace.members.list(), flags, {
+  jsonCommand(members, 'list <workspace>', 'List the members.').inWorkspace(async (workspace, flags: ClientFlags) => {
+    const all = await workspace.members.list();
+    printRows(all, flags, {
       NAME: (member) => member.name,
       ROLE: ({ role }) => role,
       KIND: ({ kind }) => kind,
-    }),
+      ...(all.some(({ displayName }) => displayName) && { 'DISPLAY NAME': ({ displayName }) => displayName ?? '' }),
+    });
+  });
+  const display = 'Change what people call a member. Without a text, it goes by its name again.';
+  clientCommand(members, 'display-name <workspace> <member> [text]', display).inWorkspace(
+    async (workspace, member: string, text: string | undefined) =>
+      print((await workspace.members.setDisplayName(member, text ?? null)).displayName ?? member),
   );
   clientCommand(members, 'role <workspace> <member>', "Change a member's role, on its live connections too.")
     .addArgument(new Argument('<role>', 'the new role').choices(ROLES))

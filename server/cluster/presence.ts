@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { memberSchema } from '../../shared/base/names.js';
+import { memberSchema, publicMember } from '../../shared/base/names.js';
 import type { Awareness, HeldEntry, Occupant } from '../engine/admission/awareness.js';
 import { HttpPresence } from '../engine/http-presence.js';
 import type { Workspace } from '../engine/workspace.js';
@@ -62,12 +62,7 @@ export class Presence {
       else this.#reported.delete(partition);
       const entries = own
         .filter((entry) => whole || before?.get(entry.client) !== entry)
-        .map(({ client, clock, state, member: { name, role, kind } }) => ({
-          client,
-          clock,
-          state,
-          member: { name, role, kind },
-        }));
+        .map(({ client, clock, state, member }) => ({ client, clock, state, member: publicMember(member) }));
       const clients = own.map(({ client }) => client);
       return { partition, generation: this.#generationOf(partition), clients, entries };
     });

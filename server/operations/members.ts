@@ -1,14 +1,17 @@
 import { CoslateError } from '../../shared/base/errors.js';
 import { compareText } from '../../shared/base/json.js';
-import { type Member, privatePartition, teamPartition } from '../../shared/base/names.js';
+import { type Member, privatePartition, publicMember, teamPartition } from '../../shared/base/names.js';
 import type { accessOperations } from '../../shared/protocol/operations/access.js';
 import type { Parsed, Result } from '../../shared/protocol/operations/table.js';
+import { rosterIn } from '../../shared/state/roster.js';
 import type { Context } from '../dispatch/context.js';
 import type { Handlers } from '../dispatch/handler.js';
 import { accessOf, canRead } from '../engine/admission/access.js';
 import { retireIds } from '../engine/admission/client-ids.js';
 import { assertCount } from '../engine/admission/quota.js';
 import { memberOf, memberRecord, type PartitionRecord } from '../engine/contents/directory.js';
+import { likenessOf } from '../engine/contents/likeness.js';
+import { displayNameFor } from './display-names.js';
 import { deleteTokens, mintToken } from './tokens.js';
 
 export interface MemberHooks {
@@ -31,9 +34,26 @@ function assertFree(name: string, taken: Iterable<string>, what: string): void {
 
 /** The directory decides what a member may do, and the ledger shows it to every replica. */
 function record(context: Context, member: Member, since: number): void {
-  const { name, role, kind } = member;
+  const { name, ...shown } = publicMember(member);
   context.directory.members.set(name, memberRecord(member, since));
-  context.ledger.map('members').set(name, { role, kind });
+  rosterIn(context.ledger).set(name, shown);
+}
+
+/** Writes nothing if the member would be shown as it is already. */
+export function setDisplayName(context: Context, name: string, wanted: string | null): Member {
+  const stored = context.member(name);
+  const displayName = wanted === null ? undefined : displayNameFor(context.directory, name, wanted);
+  const member = publicMember({ ...memberOf(name, stored), displayName });
+  if (displayName !== stored.displayName) record(context, member, stored.since);
+  return member;
+}
+
+/** A name cannot change, so a display name that would pass for a new member's name gives way. */
+function makeRoomFor(context: Context, name: string): void {
+  const { membersShownAs } = context.directory;
+  if (membersShownAs.size === 0) return;
+  for (const [other, { displayName = null }] of [...membersShownAs.get(likenessOf(name))])
+    setDisplayName(context, other, displayName);
 }
 
 export function addMember(
@@ -47,7 +67,9 @@ export function addMember(
   assertFree(member.name, membersNamed.get(member.name.toLowerCase()).keys(), 'member');
   assertCount(membersNamed.size + 1, limits, 'members', 'members in a workspace', 'Remove some with member.remove');
   for (const hook of hooks) hook.assertMayAdd?.(context, member);
-  record(context, member, contents.nextRevision);
+  const displayName = member.displayName && displayNameFor(context.directory, member.name, member.displayName);
+  record(context, { ...member, displayName: displayName || undefined }, contents.nextRevision);
+  makeRoomFor(context, member.name);
   contents.beginPartition(privatePartition(member.name));
   return mintToken(context, member.name, ttlMs === undefined ? null : context.now + ttlMs);
 }
@@ -83,14 +105,16 @@ export const memberHandlers = (
   'member.add': (context, input) => addMember(context, input, hooks),
 
   'member.setRole'(context, { name, role }) {
-    const { kind, since } = context.member(name);
-    record(context, { name, role, kind }, since);
+    const stored = context.member(name);
+    record(context, { ...memberOf(name, stored), role }, stored.since);
   },
+
+  'member.setDisplayName': (context, { name, displayName }) => ({ member: setDisplayName(context, name, displayName) }),
 
   'member.remove'(context, { name }) {
     const { directory } = context;
     context.member(name);
-    context.ledger.map('members').delete(name);
+    rosterIn(context.ledger).delete(name);
     for (const hook of hooks) hook.memberRemoved?.(context, name);
     directory.members.delete(name);
     deleteTokens(context, (token) => token.member === name);

@@ -6,6 +6,7 @@ import { checkpointsIn } from '../../shared/history/checkpoints.js';
 import type { Parsed, Result } from '../../shared/protocol/operations/table.js';
 import type { registryOperations, WorkspaceInfo } from '../../shared/protocol/operations/workspace.js';
 import { writeState } from '../../shared/state/kinds.js';
+import { rosterIn } from '../../shared/state/roster.js';
 import { EMPTY_UPDATE } from '../../shared/yjs/updates.js';
 import { voidClaims } from '../dispatch/claims.js';
 import { Context } from '../dispatch/context.js';
@@ -140,8 +141,8 @@ async function fork(
     contents.beginPartition(partition);
     await inSlices(environment.runtime, copy(context, original, partition));
   }
-  const former = context.ledger.map('members').keys();
-  context.ledger.map('members').clear();
+  const former = rosterIn(context.ledger).keys();
+  rosterIn(context.ledger).clear();
   checkpointsIn(context.ledger).clear();
   voidClaims(context);
   const tokens = await context.run(mapping(members, ([name, stored]) => addMember(context, memberOf(name, stored))));

@@ -17,6 +17,7 @@ const TABLES = {
       role: roleSchema.exclude(['commenter']),
       commenter: z.literal(true).optional(),
       kind: kindSchema,
+      displayName: z.string().optional(),
       since: revision,
     }),
   },

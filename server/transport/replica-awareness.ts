@@ -1,3 +1,4 @@
+import { publicMember } from '../../shared/base/names.js';
 import { type Access, encodeMessage, firstGeneration, type PartitionAccess } from '../../shared/protocol/messages.js';
 import type { Awareness, HeldEntry } from '../engine/admission/awareness.js';
 import type { FrameCache } from './connection.js';
@@ -5,12 +6,7 @@ import type { FrameCache } from './connection.js';
 function messageOf(held: readonly HeldEntry[], partition: string): Uint8Array {
   const entries = held
     .filter(({ renewal }) => !renewal)
-    .map(({ client, clock, state, member: { name, role, kind } }) => ({
-      client,
-      clock,
-      state,
-      member: { name, role, kind },
-    }));
+    .map(({ client, clock, state, member }) => ({ client, clock, state, member: publicMember(member) }));
   return encodeMessage({ type: 'awareness', partition, entries });
 }
 

@@ -64,6 +64,7 @@ export const INPUT_LIMITS = {
   /** Messages in one frame, counting the parts of a push. Each costs far more memory than its few bytes. */
   frameMessages: 50_000,
   nameLength: 128,
+  displayNameLength: 128,
   keyLength: 1024,
   requestIdLength: 255,
   batchSteps: 1000,

@@ -30,9 +30,21 @@ export type Role = z.infer<typeof roleSchema>;
 /** Whether a member is a program or a person. A machine can keep an event, such as approving, for humans. */
 export type MemberKind = z.infer<typeof kindSchema>;
 
-export const memberSchema = z.object({ name: nameSchema, role: roleSchema, kind: kindSchema });
-/** An agent or a human in a workspace. Its `name` is unique there, and is the author of all that it writes. */
+export const memberSchema = z.object({
+  name: nameSchema,
+  role: roleSchema,
+  kind: kindSchema,
+  displayName: z.string().optional(),
+});
+/**
+ * An agent or a human in a workspace. Its `name` is unique there, and is the author of all that it writes. Its
+ * `displayName`, if it has one, is what people call it. The server sees to it that no other member's looks the same.
+ */
 export type Member = Readonly<z.infer<typeof memberSchema>>;
+
+/** What others may know of a member. */
+export const publicMember = ({ name, role, kind, displayName }: Member): Member =>
+  displayName === undefined ? { name, role, kind } : { name, role, kind, displayName };
 
 // Rights are lists of who has them, so a role that a release does not know has none.
 const EDITING: readonly Role[] = ['owner', 'editor'];

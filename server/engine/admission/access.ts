@@ -8,6 +8,7 @@ import {
   mayEdit,
   noSuchPartition,
   privatePartition,
+  publicMember,
   readOnlyPartition,
   SHARED,
 } from '../../../shared/base/names.js';
@@ -86,8 +87,9 @@ export function assertAnnotatable(member: Member, partition: string): void {
 }
 
 /** Each connection asks whenever anyone's access changes, so it must not go over the partitions of others. */
-export function accessOf(directory: Directory, { name, role, kind }: Member, carries = false): Access {
-  const member = { name, role, kind };
+export function accessOf(directory: Directory, caller: Member, carries = false): Access {
+  const member = publicMember(caller);
+  const { name } = member;
   const readable =
     name === ADMIN
       ? [...directory.partitions.entries()].map(([partition]) => partition)

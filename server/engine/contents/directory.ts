@@ -1,7 +1,8 @@
 import { setIfUndefined } from 'lib0/map';
-import type { Member, MemberKind, Role } from '../../../shared/base/names.js';
+import { type Member, type MemberKind, publicMember, type Role } from '../../../shared/base/names.js';
 import type { TokenInfo } from '../../../shared/protocol/operations/access.js';
 import type { StoredStream } from '../../storage/store.js';
+import { likenessOf } from './likeness.js';
 import { type RowFollower, RowIndex } from './row-index.js';
 
 /** The stream that holds the directory. No partition can have this name. */
@@ -12,19 +13,21 @@ export interface MemberRecord {
   readonly role: Exclude<Role, 'commenter'>;
   readonly commenter?: true;
   readonly kind: MemberKind;
+  readonly displayName?: string | undefined;
   /** The revision that added it, which tells it from an earlier member of the same name. */
   readonly since: number;
 }
 
-export const memberRecord = ({ role, kind }: Member, since: number): MemberRecord =>
-  role === 'commenter' ? { role: 'viewer', commenter: true, kind, since } : { role, kind, since };
+export const memberRecord = ({ role, kind, displayName }: Member, since: number): MemberRecord => ({
+  ...(role === 'commenter' ? { role: 'viewer', commenter: true } : { role }),
+  kind,
+  ...(displayName !== undefined && { displayName }),
+  since,
+});
 
 /** The member that a record stands for. */
-export const memberOf = (name: string, { role, commenter, kind }: MemberRecord): Member => ({
-  name,
-  role: commenter ? 'commenter' : role,
-  kind,
-});
+export const memberOf = (name: string, { role, commenter, kind, displayName }: MemberRecord): Member =>
+  publicMember({ name, role: commenter ? 'commenter' : role, kind, displayName });
 
 export interface PartitionRecord {
   /** The revision at which it began, which tells it from an earlier partition of the same name. */
@@ -95,6 +98,11 @@ export class Directory {
   readonly teamsNamed = this.#index<PartitionRecord>('partitions', (name, { roster }) =>
     roster ? [name.toLowerCase()] : [],
   );
+  /** Members by the likeness of their display names. */
+  readonly membersShownAs = this.#index<MemberRecord>('members', (_, { displayName }) =>
+    displayName === undefined ? NONE : [likenessOf(displayName)],
+  );
+  #membersNamedLike: Pick<RowIndex<MemberRecord>, 'get'> | undefined;
   /** Teams' partitions, and loans, by member. */
   readonly teamsOf = this.#index<PartitionRecord>('partitions', (_, { roster = [] }) => roster);
   readonly loansOf = this.#index<ClientIdLoan>('loans', (_, { member }) => [member]);
@@ -133,6 +141,12 @@ export class Directory {
 
   constructor({ state, entries }: StoredStream) {
     for (const { bytes } of state ? [state, ...entries] : entries) this.replay(bytes);
+  }
+
+  /** Members by the likeness of their names. It is built when first asked for, which most workspaces never do. */
+  get membersNamedLike(): Pick<RowIndex<MemberRecord>, 'get'> {
+    this.#membersNamedLike ??= this.#index<MemberRecord>('members', (name) => [likenessOf(name)]);
+    return this.#membersNamedLike;
   }
 
   /** By client id. */

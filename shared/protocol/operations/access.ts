@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { atMost } from '../../base/limits.js';
 import { kindSchema, memberSchema, nameSchema, partitionSchema, roleSchema } from '../../base/names.js';
-import { memberReads, memberWrites, nothing, type Operation, ownerWrites } from '../operation.js';
+import { memberReads, memberWrites, nothing, type Operation, ownerWrites, textUpTo } from '../operation.js';
 
 /** How long a new token lasts. Without it, the token lasts until it is revoked. */
 const ttlMs = z
@@ -10,10 +10,13 @@ const ttlMs = z
   .max(...atMost('tokenMs'))
   .optional();
 
+const displayName = textUpTo('displayNameLength');
+
 export const newMemberSchema = z.strictObject({
   name: nameSchema,
   role: roleSchema.default('editor'),
   kind: kindSchema.default('agent'),
+  displayName: displayName.optional().describe('What people call it, in any script.'),
   ttlMs,
 });
 
@@ -55,6 +58,15 @@ export const accessOperations = {
     input: z.strictObject({ name: nameSchema, role: roleSchema }),
     output: nothing,
   },
+  'member.setDisplayName': {
+    summary: "Change what people call a member. One that looks like another's is followed by the member's name.",
+    ...ownerWrites,
+    input: z.strictObject({
+      name: nameSchema,
+      displayName: displayName.nullable().describe('With null, it has none.'),
+    }),
+    output: z.object({ member: memberSchema }),
+  },
   'member.remove': {
     summary: 'Remove a member, with its tokens and its private partition.',
     ...ownerWrites,
@@ -70,6 +82,7 @@ export const accessOperations = {
       name: z.string(),
       role: roleSchema,
       kind: kindSchema,
+      displayName: z.string().optional(),
       partitions: z.array(z.object({ name: partitionSchema, writable: z.boolean() })),
     }),
   },

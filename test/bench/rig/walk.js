@@ -180,6 +180,7 @@ export class Walk {
     yield owner('workspace.configure', { humanApproval: false });
     yield owner('member.add', { name: 'guest' });
     yield owner('member.setRole', { name: 'guest', role: 'viewer' });
+    yield owner('member.setDisplayName', { name: 'guest', displayName: 'A guest' });
     yield agent('member.self');
     yield agent('member.list');
     yield owner('team.add', { team: 'inner', members: ['agent', 'guest'] });
