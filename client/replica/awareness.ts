@@ -29,8 +29,11 @@ interface AwarenessOwner extends Host {
 
 const REMOTE = 'remote';
 
+const labelOf = ({ name, displayName }: Member): string => displayName ?? name;
+
 /** An editor labels a cursor with `user.name`, so that is the name which the server vouches for. */
-function withTrueName(state: string, { name }: Member): string {
+function withTrueName(state: string, member: Member): string {
+  const name = labelOf(member);
   const parsed = JSON.parse(state);
   if (typeof parsed !== 'object') return '{}';
   return parsed?.user || parsed?.cursor ? JSON.stringify({ ...parsed, user: { ...parsed.user, name } }) : state;
@@ -62,6 +65,15 @@ class AwarenessChannel extends Awareness implements MemberAwareness {
 
   memberOf(client: number): Member | undefined {
     return this.states.has(client) ? this.members.get(client) : undefined;
+  }
+
+  /**
+   * The bindings of ProseMirror and Tiptap draw every cursor here but the one under their Y.Doc's client id, which is not
+   * this channel's. So our own is left out. `getLocalState` has it.
+   */
+  override getStates(): ReturnType<Awareness['getStates']> {
+    const { cursor, ...own } = this.getLocalState() ?? {};
+    return cursor?.anchor && cursor.head ? new Map(this.states).set(this.clientID, own) : this.states;
   }
 
   override setLocalState(state: Record<string, unknown> | null): void {
@@ -189,7 +201,7 @@ export class AwarenessChannels {
     const channel = this.join(partition);
     const cursor = { anchor: position, head: position };
     const state = channel.getLocalState();
-    channel.setLocalState({ user: { name: this.#owner.member.name }, ...state, cursor });
+    channel.setLocalState({ user: { name: labelOf(this.#owner.member) }, ...state, cursor });
     return () => {
       if (channel.getLocalState()?.cursor === cursor) channel.setLocalStateField('cursor', null);
     };

@@ -10,8 +10,8 @@ import { accessOf, canRead } from '../engine/admission/access.js';
 import { retireIds } from '../engine/admission/client-ids.js';
 import { assertCount } from '../engine/admission/quota.js';
 import { memberOf, memberRecord, type PartitionRecord } from '../engine/contents/directory.js';
+import { displayNameFor } from '../engine/contents/display-names.js';
 import { likenessOf } from '../engine/contents/likeness.js';
-import { displayNameFor } from './display-names.js';
 import { deleteTokens, mintToken } from './tokens.js';
 
 export interface MemberHooks {

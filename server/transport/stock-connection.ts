@@ -3,7 +3,7 @@ import * as Y from 'yjs';
 import { CoslateError } from '../../shared/base/errors.js';
 import { type Member, noSuchPartition } from '../../shared/base/names.js';
 import { Pace } from '../../shared/base/slices.js';
-import { type AwarenessEntry, decodeWhole } from '../../shared/protocol/messages.js';
+import { type AwarenessEntry, decodeWhole, type StampedAwareness } from '../../shared/protocol/messages.js';
 import { pack, pooled } from '../../shared/protocol/pack.js';
 import { mergeUpdates } from '../../shared/yjs/updates.js';
 import { type Caller, type Credential, canRead } from '../engine/admission/access.js';
@@ -14,6 +14,7 @@ import type { Sealed } from '../engine/contents/contents.js';
 import { isEarlierCopy, predatesCompaction, toldGeneration } from '../engine/contents/generations.js';
 import type { Workspace } from '../engine/workspace.js';
 import { Connection, type Socket, type Transport } from './connection.js';
+import { withTrueLabel } from './stock-awareness.js';
 
 // The message types of y-websocket, then the kinds of sync message.
 const SYNC = 0;
@@ -69,13 +70,14 @@ export class StockConnection extends Connection implements Sender, Occupant {
     this.close(error);
   }
 
-  showAwareness(_partition: string, entries: readonly AwarenessEntry[]): void {
-    this.#send(pack([AWARENESS, encodeAwareness(entries)]));
+  showAwareness(_partition: string, entries: readonly StampedAwareness[]): void {
+    const { directory } = this.workspace.contents;
+    this.#sendAwareness(entries.map((entry) => withTrueLabel(directory, entry)));
   }
 
   /** A client that hears its own state under a later clock takes that clock, and sends the state again. */
-  askToRenew(partition: string, { client, clock, state }: AwarenessEntry): void {
-    this.showAwareness(partition, [{ client, clock: clock + 1, state }]);
+  askToRenew(_partition: string, { client, clock, state }: AwarenessEntry): void {
+    this.#sendAwareness([{ client, clock: clock + 1, state }]);
   }
 
   protected begin(caller: Caller): void {
@@ -173,6 +175,10 @@ export class StockConnection extends Connection implements Sender, Occupant {
       parts: [{ partition: this.#partition, bytes }],
       onGap: isAnswer ? undefined : this.#onGap,
     });
+  }
+
+  #sendAwareness(entries: readonly AwarenessEntry[]): void {
+    this.#send(pack([AWARENESS, encodeAwareness(entries)]));
   }
 
   #send(frame: Uint8Array): void {

@@ -115,7 +115,7 @@ export function Outline({ state, showing, prepare }: OutlineProps) {
             >
               <StatusIcon status={status} approval={approvals[index]} />
               <span class="clip">{title}</span>
-              {holder && <Avatar name={holder.member} title={`Held by ${holder.member}`} />}
+              {holder && <Avatar name={holder.member} title={`Held by ${me.displayNameOf(holder.member)}`} />}
             </button>
           </li>
         ))}

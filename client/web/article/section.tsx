@@ -9,7 +9,7 @@ import { Icon } from '../ui/icon.js';
 import { canEdit, useLive, useMe } from '../ui/live.js';
 import { Menu } from '../ui/menu.js';
 import { ask } from '../ui/notices.js';
-import { Avatar } from '../ui/people.js';
+import { Avatar, Who } from '../ui/people.js';
 import type { ArticleState } from './controls.js';
 import { shift } from './outline.js';
 import { StatusIcon, statusLabel } from './status.js';
@@ -30,7 +30,7 @@ function Actions({ section, state }: { section: Section; state: ArticleState }) 
   const again = status === 'complete' && allowed.includes('approve');
   const due = status === 'awaiting_feedback' || again;
   const send = (event: SectionEvent) =>
-    event === 'approve' ? approve(sectionSubject(me, section), state.readings) : section.send(event);
+    event === 'approve' ? approve(me, sectionSubject(me, section), state.readings) : section.send(event);
   async function remove(): Promise<void> {
     const body = <p>Its draft, research and comments go with it. An owner can bring it back from History.</p>;
     if (await ask({ title: `Remove “${section.title}”?`, body, action: 'Remove' })) section.remove();
@@ -97,13 +97,13 @@ export function SectionView({ section, state, active, passage, surroundings }: S
       </h2>
       {!state.preview && (
         <div class="row wrap muted meta">
-          <span class="status" title={approval && `Approved by ${approval.by}`}>
+          <span class="status" title={approval && `Approved by ${me.displayNameOf(approval.by)}`}>
             <StatusIcon status={status} approval={approval} />
             {statusLabel({ status, approval })}
           </span>
           {holder && (
             <span class="holder">
-              <Avatar name={holder.member} /> {holder.member}
+              <Avatar name={holder.member} /> <Who name={holder.member} />
             </span>
           )}
           {comments + suggestions > 0 && (
@@ -121,7 +121,7 @@ export function SectionView({ section, state, active, passage, surroundings }: S
       {failure && (
         <div class="callout">
           <span>
-            {failure.member} gave up: {failure.message}
+            <Who name={failure.member} /> gave up: {failure.message}
           </span>
           {editable && (
             <Button online onClick={() => section.retry()}>

@@ -7,7 +7,7 @@ import { counted } from '../ui/format.js';
 import { Icon } from '../ui/icon.js';
 import { useHref } from '../ui/links.js';
 import { canEdit, useAnswer, useMe, useThrottled } from '../ui/live.js';
-import { Avatar, membersOf } from '../ui/people.js';
+import { Avatar, membersOf, nameOf } from '../ui/people.js';
 import { useRoute } from '../ui/route.js';
 import { useChoice } from '../ui/unsent.js';
 import { Heading } from '../views/frame.js';
@@ -58,7 +58,9 @@ function Card({ task }: { task: TaskInfo }) {
           {who && (
             <span class="byline muted">
               <Avatar name={who} title={WHOSE[whose]} />
-              <span class="clip">{who}</span>
+              <span class="clip" dir="auto">
+                {nameOf(me, who)}
+              </span>
             </span>
           )}
           {priority !== 0 && <span class="tag">Priority {priority}</span>}
@@ -180,8 +182,10 @@ function Columns() {
               onChange={(event) => setMember(event.currentTarget.value || undefined)}
             >
               <option value="">Everyone</option>
-              {membersOf(me).map(({ name }) => (
-                <option key={name}>{name}</option>
+              {membersOf(me).map(({ name, displayName }) => (
+                <option key={name} value={name}>
+                  {displayName ?? name}
+                </option>
               ))}
             </select>
             {counts.archived > 0 && (

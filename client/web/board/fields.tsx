@@ -13,8 +13,10 @@ export function Assignee(props: ComponentProps<'select'>) {
   return (
     <select aria-label="Assignee" {...props}>
       <option value="">Anyone</option>
-      {workers.map(({ name }) => (
-        <option key={name}>{name}</option>
+      {workers.map(({ name, displayName }) => (
+        <option key={name} value={name}>
+          {displayName ?? name}
+        </option>
       ))}
     </select>
   );

@@ -9,6 +9,7 @@ import { asText } from '../ui/format.js';
 import { useHref } from '../ui/links.js';
 import { canEdit, useAnswer, useLive, useMe, useOnline } from '../ui/live.js';
 import { messageOf } from '../ui/notices.js';
+import { nameOf, Who } from '../ui/people.js';
 import { useUnsent } from '../ui/unsent.js';
 import { mayReview } from './reviewer.js';
 import { type WorkDone, workDone } from './work-done.js';
@@ -41,13 +42,17 @@ function DocumentChanges({ path, before, after, besides, others }: WorkDone) {
       {feed.lines.map(({ id, author, verb, detail, changes }) => (
         <div key={id}>
           <p class="muted">
-            {author} {verb} it. {detail}
+            <Who name={author} /> {verb} it. {detail}
           </p>
           <Changes changes={changes} />
         </div>
       ))}
       {before === after && feed.lines.length === 0 && <p class="muted">The worker did not change it.</p>}
-      {others.length > 0 && <p class="muted">Edits that {others.join(', ')} made meanwhile are not marked.</p>}
+      {others.length > 0 && (
+        <p class="muted">
+          Edits that {others.map((name) => nameOf(me, name)).join(', ')} made meanwhile are not marked.
+        </p>
+      )}
       {text && text.get() !== after && <p class="callout">This document has changed since the result was given.</p>}
     </section>
   );
@@ -90,7 +95,8 @@ export function Review({ task }: { task: TaskInfo }) {
     <section class="card review" aria-label="Result">
       <div class="row wrap">
         <h2 class="grow">
-          {isEarlier || isOutdated ? 'Earlier result' : 'Result'} <span class="muted">by {worker}</span>
+          {isEarlier || isOutdated ? 'Earlier result' : 'Result'}{' '}
+          <span class="muted">by {worker && <Who name={worker} />}</span>
         </h2>
         {isOpen && mayReview(me, task) && (
           <div class="row">

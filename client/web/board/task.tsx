@@ -11,7 +11,7 @@ import { useFoundWords } from '../ui/found-words.js';
 import { useHref } from '../ui/links.js';
 import { canComment, canEdit, useAnswer, useMe, useThrottled } from '../ui/live.js';
 import { ask } from '../ui/notices.js';
-import { Avatar, Byline, nameOf } from '../ui/people.js';
+import { Avatar, Byline, nameOf, Who } from '../ui/people.js';
 import { useRoute } from '../ui/route.js';
 import { Assignee } from './fields.js';
 import { Content, Review } from './review.js';
@@ -47,7 +47,13 @@ function Facts({ task }: { task: Task }) {
         </Fact>
       )}
       <Fact name="Assignee">
-        {isAssignable ? <Assignee value={assignee ?? ''} onChange={assign} /> : (assignee ?? 'Anyone')}
+        {isAssignable ? (
+          <Assignee value={assignee ?? ''} onChange={assign} />
+        ) : assignee ? (
+          <Who name={assignee} />
+        ) : (
+          'Anyone'
+        )}
       </Fact>
       {after.length > 0 && (
         <Fact name="After">
@@ -108,7 +114,9 @@ function Story({ task }: { task: Task }) {
           <li key={nth}>
             <Avatar name={who} />
             <div class="grow">
-              <strong>{nameOf(who)}</strong>{' '}
+              <strong>
+                <Who name={who} />
+              </strong>{' '}
               <span class="muted">{did.replace(/^(\w+) (up|back|over) it$/, '$1 it $2')}</span>
               {text && (
                 <p class="comment-text" dir="auto">
@@ -123,8 +131,8 @@ function Story({ task }: { task: Task }) {
   );
 }
 
-async function cancel(task: Task): Promise<void> {
-  const stops = task.holder ? `${task.holder.member} stops working on it. ` : '';
+async function cancel(me: Replica, task: Task): Promise<void> {
+  const stops = task.holder ? `${nameOf(me, task.holder.member)} stops working on it. ` : '';
   const body = <p>{stops}Tasks that come after it stay blocked. You can retry it later.</p>;
   if (await ask({ title: `Cancel “${task.title}”?`, body, action: 'Yes, cancel it' })) await task.cancel();
 }
@@ -181,7 +189,7 @@ export function TaskPage({ id }: { id: string }) {
           </Button>
         )}
         {canEdit(me) && status !== 'done' && status !== 'cancelled' && (
-          <Button online onClick={() => cancel(task)}>
+          <Button online onClick={() => cancel(me, task)}>
             Cancel task
           </Button>
         )}

@@ -52,11 +52,15 @@ function TextDocument({ partition, document, route, entry }: DocumentProps & { e
     <>
       <div class="row wrap spread muted standing">
         <span>
-          {isApproved ? `Approved by ${approval.by}, ` : approval ? 'Changed since approval' : 'Not approved'}
+          {isApproved
+            ? `Approved by ${me.displayNameOf(approval.by)}, `
+            : approval
+              ? 'Changed since approval'
+              : 'Not approved'}
           {isApproved && <Time at={approval.time} />}
         </span>
         {subject.access === 'edit' && !isApproved && (
-          <Button online onClick={() => approve(subject, review.readings)}>
+          <Button online onClick={() => approve(me, subject, review.readings)}>
             {approval ? 'Approve again' : 'Approve'}
           </Button>
         )}
@@ -86,7 +90,7 @@ function Deleted({ partition, document }: DocumentProps) {
       <div class="callout" role="status">
         <span>
           {deleted
-            ? `${deleted.by === me.member.name ? 'You' : deleted.by} deleted this document, `
+            ? `${deleted.by === me.member.name ? 'You' : me.displayNameOf(deleted.by)} deleted this document, `
             : 'This document is gone'}
           {deleted && <Time at={deleted.time} />}.
         </span>

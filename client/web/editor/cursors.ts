@@ -43,7 +43,7 @@ export function cursors(me: Replica, root: Y.Text): Extension {
       const hue = hueOf(me, name);
       if (anchor !== head)
         ranges.push(Decoration.mark({ class: `by ${hue}` }).range(Math.min(anchor, head), Math.max(anchor, head)));
-      ranges.push(Decoration.widget({ widget: new Caret(name, hue), side: 1 }).range(head));
+      ranges.push(Decoration.widget({ widget: new Caret(me.displayNameOf(name), hue), side: 1 }).range(head));
     }
     return Decoration.set(ranges, true);
   };
@@ -62,7 +62,11 @@ export function cursors(me: Replica, root: Y.Text): Extension {
         const cursor = { anchor: at(anchor), head: at(head) };
         if (JSON.stringify(cursor) === JSON.stringify(shared)) return;
         shared = cursor;
-        awareness.setLocalState({ ...awareness.getLocalState(), user: { name: me.member.name }, cursor });
+        awareness.setLocalState({
+          ...awareness.getLocalState(),
+          user: { name: me.displayNameOf(me.member.name) },
+          cursor,
+        });
       };
       // Awareness can change in the middle of an editor's update, when nothing may be dispatched.
       const redraw = (): void => {

@@ -142,7 +142,7 @@ export class Editor {
         EditorView.editable.of(editable),
         sameIndexes(root),
         proposals,
-        suggesting?.extension(hueOf(me, name)) ?? [
+        suggesting?.extension(hueOf(me, name), me.displayNameOf(name)) ?? [
           yCollab(root, null, { undoManager: undoOf(root) }),
           editable ? keymap.of(yUndoManagerKeymap) : [],
         ],

@@ -80,9 +80,9 @@ export class Suggesting {
     this.#proposer = proposer;
   }
 
-  /** `look` is the class of the member's colour. */
-  extension(look: string): Extension {
-    const { root, member } = this.#proposer;
+  /** `look` is the class of the member's colour, and `member` what people call it. */
+  extension(look: string, member: string): Extension {
+    const { root } = this.#proposer;
     const mark = (tagName: string) =>
       Decoration.mark({ tagName, class: `suggested ${look}`, attributes: { title: `Suggested by ${member}` } });
     const [struck, inserted] = [mark('del'), mark('ins')];

@@ -158,12 +158,14 @@ function onLedger(entry: HistoryEntry, commit: readonly HistoryEntry[]): Action 
   if (name === 'failures' && after !== undefined)
     return { verb: 'gave up on', target: sectionTarget(key), detail: field(Object(after).failure, 'message') };
   if (name === 'members') {
-    const verb = !after ? 'removed the member' : before ? 'changed the role of' : 'added the member';
+    const isRenamed = before && after && field(before, 'role') === field(after, 'role');
+    const changed = isRenamed ? 'changed the display name of' : 'changed the role of';
+    const verb = !after ? 'removed the member' : before ? changed : 'added the member';
     return {
       verb,
-      target: named(key, after ? 'team' : undefined),
+      target: named((!isRenamed && field(after ?? before, 'displayName')) || key, after ? 'team' : undefined),
       lasting: true,
-      detail: after && before ? `Now ${field(after, 'role')}` : '',
+      detail: after && before ? `Now ${field(after, isRenamed ? 'displayName' : 'role') || key}` : '',
     };
   }
   if (name === 'settings') return { verb: 'changed the setting', target: named(key), changes: [entry], lasting: true };

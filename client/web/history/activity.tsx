@@ -6,7 +6,7 @@ import { Time } from '../ui/format.js';
 import { useHref } from '../ui/links.js';
 import { useMe } from '../ui/live.js';
 import { messageOf } from '../ui/notices.js';
-import { Avatar, membersOf, nameOf } from '../ui/people.js';
+import { Avatar, membersOf, nameOf, Who } from '../ui/people.js';
 import { earliestIn, Heading } from '../views/frame.js';
 import { Changes, Parts, TargetLink } from './changes.js';
 import { Feed, type Line } from './feed.js';
@@ -21,13 +21,15 @@ function Row({ line, feed }: { line: Line; feed: Feed }) {
   const { author, time, verb, target, detail, changes, parts, partition } = line;
   const before = line.revision - 1;
   const isOnTasks = (parts ?? [line]).every((one) => one.target.kind === 'task');
-  const isRevertible = before > 0 && !line.lasting && mayGoBack(me, partition) && nameOf(author) !== 'The server';
+  const isRevertible = before > 0 && !line.lasting && mayGoBack(me, partition) && nameOf(me, author) !== 'The server';
   return (
     <li>
       <Avatar name={author} />
       <div class="grow">
-        <strong>{nameOf(author)}</strong> <span class="muted">{verb}</span>{' '}
-        <TargetLink target={feed.labelled(target)} />
+        <strong>
+          <Who name={author} />
+        </strong>{' '}
+        <span class="muted">{verb}</span> <TargetLink target={feed.labelled(target)} />
         {detail && (
           <p class="muted said" dir="auto">
             {detail}
@@ -41,7 +43,7 @@ function Row({ line, feed }: { line: Line; feed: Feed }) {
           <Button
             class="link muted"
             online
-            title={`Revert ${nameOf(author)} from here`}
+            title={`Revert ${nameOf(me, author)} from here`}
             onClick={() => goBack(me, partition, before, author, isOnTasks)}
           >
             Revert…
@@ -110,7 +112,7 @@ export function Activity() {
           <option value="">Everyone</option>
           {[...authors].map((name) => (
             <option key={name} value={name}>
-              {nameOf(name)}
+              {nameOf(me, name)}
             </option>
           ))}
         </select>

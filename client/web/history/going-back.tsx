@@ -46,7 +46,7 @@ export async function goBack(
   withTasks = false,
 ): Promise<boolean> {
   const shared = partition === 'shared';
-  const who = member === '@admin' ? 'the operator' : member;
+  const who = member === '@admin' ? 'the operator' : member && me.displayNameOf(member);
   const content = shared ? 'The shared content and all statuses go' : `The content of ${partition} goes`;
   const effect =
     member === undefined

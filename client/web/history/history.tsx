@@ -4,7 +4,7 @@ import { Button, Field, Form } from '../ui/form.js';
 import { Time } from '../ui/format.js';
 import { canEdit, useAnswer, useMe, useThrottled } from '../ui/live.js';
 import { Menu } from '../ui/menu.js';
-import { membersOf } from '../ui/people.js';
+import { membersOf, nameOf, Who } from '../ui/people.js';
 import { type Route, useRoute } from '../ui/route.js';
 import { earliestIn, Heading } from '../views/frame.js';
 import { goBack, mayGoBack } from './going-back.js';
@@ -77,7 +77,7 @@ function Timeline({ route }: { route: Route }) {
               <Menu
                 label="Revert one member"
                 items={[...new Set([...members, ...removed])].map((name) => [
-                  members.includes(name) ? name : `${name} (removed)`,
+                  members.includes(name) ? nameOf(me, name) : `${name} (removed)`,
                   () => back(name),
                 ])}
               >
@@ -102,7 +102,7 @@ function Timeline({ route }: { route: Route }) {
             <Button
               key={name}
               aria-pressed={at === revision}
-              title={`Revision ${at}, by ${author}`}
+              title={`Revision ${at}, by ${nameOf(me, author)}`}
               onClick={() => choose(at)}
             >
               {name}
@@ -118,7 +118,9 @@ function Timeline({ route }: { route: Route }) {
       </div>
       {route.author && revision === linked && (
         <div class="callout">
-          <span>This is just before the change by {route.author}.</span>
+          <span>
+            This is just before the change by <Who name={route.author} />.
+          </span>
           {canGoBack && (
             <Button online onClick={() => back(route.author)}>
               Revert from here…

@@ -72,7 +72,12 @@ function* onSection(me: Replica, section: Section): Generator<Need> {
     const { author: who, time } = section.transitions.at(-1) ?? {};
     yield { group: 'Reviews', title, detail: 'This section waits for feedback.', who, time, place };
   } else if (approval?.changed)
-    yield { group: 'Reviews', title, detail: `It has changed since ${approval.by} approved it.`, place };
+    yield {
+      group: 'Reviews',
+      title,
+      detail: `It has changed since ${me.displayNameOf(approval.by)} approved it.`,
+      place,
+    };
 }
 
 function* onDocuments(me: Replica): Generator<Need> {
@@ -125,15 +130,28 @@ function* onTasks(me: Replica, most: number): Generator<Need> {
 /** All that waits for this member, from the replica alone. Of the tasks in one group, it gives only the first `most`. */
 export function needsOf(me: Replica, most: number): Need[] {
   const messages = me.inbox.get({ unread: true }).map(({ from: who, time, content }): Need => {
-    return { group: 'Messages', title: `From ${who}`, detail: asText(content), who, time, place: { view: 'messages' } };
+    return {
+      group: 'Messages',
+      title: `From ${me.displayNameOf(who)}`,
+      detail: asText(content),
+      who,
+      time,
+      place: { view: 'messages' },
+    };
   });
-  const errors = me.presence
-    .get()
-    .flatMap(({ name: who, error: detail }): Need[] =>
-      detail && canEdit(me)
-        ? [{ group: 'Failures', title: `${who} reports an error`, detail, who, place: { view: 'team' } }]
-        : [],
-    );
+  const errors = me.presence.get().flatMap(({ name: who, error: detail }): Need[] =>
+    detail && canEdit(me)
+      ? [
+          {
+            group: 'Failures',
+            title: `${me.displayNameOf(who)} reports an error`,
+            detail,
+            who,
+            place: { view: 'team' },
+          },
+        ]
+      : [],
+  );
   const sections = me.article.sections.flatMap((section) => [...onSection(me, section)]);
   const aside = me.private.map(PUT_ASIDE);
   return [...sections, ...onTasks(me, most), ...onDocuments(me), ...messages.toReversed(), ...errors].filter(

@@ -8,7 +8,7 @@ import { Icon, IconButton } from '../ui/icon.js';
 import icon from '../ui/icon.svg';
 import { useLive, useMe, useOnline } from '../ui/live.js';
 import { Menu } from '../ui/menu.js';
-import { Avatar } from '../ui/people.js';
+import { Avatar, nameOf } from '../ui/people.js';
 import { applyTheme, THEMES } from '../ui/preferences.js';
 import { hrefOf, type Route, SERVER } from '../ui/route.js';
 import { SaveMark } from './save-mark.js';
@@ -55,7 +55,7 @@ function Faces({ href }: { href: string }) {
   return (
     <a class="faces" href={href} aria-label={`${others.length} more online`}>
       {others.slice(0, MAX_FACES).map(({ name, status, task }) => (
-        <Avatar key={name} name={name} title={[name, task ?? status].filter(Boolean).join(': ')} />
+        <Avatar key={name} name={name} title={[me.displayNameOf(name), task ?? status].filter(Boolean).join(': ')} />
       ))}
       {others.length > MAX_FACES && <span class="count">+{others.length - MAX_FACES}</span>}
     </a>
@@ -84,6 +84,7 @@ export function Shell({ route, signOut }: { route: Route; signOut(): Promise<voi
   const me = useMe();
   const { article, workspace, member } = me;
   useLive((changed) => article.subscribeToOutline(changed));
+  useLive((changed) => me.ledger.map('members').subscribe(changed));
   const online = useOnline();
   const [drawer, setDrawer] = useState(false);
   const href = (view: string): string => hrefOf({ workspace, member: member.name, view });
@@ -144,14 +145,16 @@ export function Shell({ route, signOut }: { route: Route; signOut(): Promise<voi
           <Outline state={state} showing={view === 'article'} prepare={ArticlePage.preload} />
         )}
         <Menu
-          label={`Account of ${member.name}`}
+          label={`Account of ${me.displayNameOf(member.name)}`}
           items={[
             ...THEMES.map((theme) => [`${spoken(theme)} theme`, () => applyTheme(theme)] as const),
             ['Sign out', signOut],
           ]}
         >
           <Avatar name={member.name} />
-          <span class="clip">{member.name}</span>
+          <span class="clip" dir="auto">
+            {nameOf(me, member.name)}
+          </span>
           <span class="muted">{member.role}</span>
         </Menu>
       </aside>

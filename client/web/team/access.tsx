@@ -1,5 +1,5 @@
 import type { Member, Role, TokenInfo } from '../../index.js';
-import { Button } from '../ui/form.js';
+import { Button, Field, Form } from '../ui/form.js';
 import { spoken, Time } from '../ui/format.js';
 import { useAnswer } from '../ui/live.js';
 import { Menu } from '../ui/menu.js';
@@ -61,7 +61,8 @@ function Link({ workspace, member, link: { id, createdAt, expiresAt } }: Props &
 /** One member's role and links, and its removal. */
 export function Access({ workspace, member }: Props) {
   const { calls, change, rules, self, version } = workspace;
-  const { name, kind, role } = member;
+  const { name, kind, role, displayName } = member;
+  const called = displayName ?? name;
   const unsent = useAllUnsent();
   const { value: links, error } = useAnswer((signal) => calls.tokens.list(name, { signal }), [name, version]);
 
@@ -72,14 +73,19 @@ export function Access({ workspace, member }: Props) {
     await change(() => calls.members.setRole(name, next));
   }
 
+  async function setDisplayName(value: (field: string) => string): Promise<void> {
+    await calls.members.setDisplayName(name, value('name'));
+    workspace.refresh();
+  }
+
   async function remove(): Promise<void> {
     const body = (
       <p>
-        {name === self ? 'You lose' : `${name} loses`} access at once, and the private notes, threads and documents of
+        {name === self ? 'You lose' : `${called} loses`} access at once, and the private notes, threads and documents of
         that member are erased for good. What it wrote for others stays.
       </p>
     );
-    if (!(await ask({ title: `Remove ${name}?`, body, action: 'Remove' }))) return;
+    if (!(await ask({ title: `Remove ${called}?`, body, action: 'Remove' }))) return;
     if (await change(() => calls.members.remove(name))) dropLinks(unsent, workspace, (link) => link.member === name);
   }
 
@@ -95,6 +101,18 @@ export function Access({ workspace, member }: Props) {
             {spoken(role)}
           </Menu>
         </div>
+      )}
+      {rules && (
+        <Form class="row wrap" field={`display-name/${workspace.name}/${name}`} online submit={setDisplayName}>
+          <strong>Display name</strong>
+          <Field class="grow" name="name" label={`Display name of ${name}`} hint={called} required />
+          <button type="submit">Change</button>
+          {displayName && (
+            <Button class="quiet" online onClick={() => change(() => calls.members.setDisplayName(name, null))}>
+              Clear
+            </Button>
+          )}
+        </Form>
       )}
       <div class="row spread">
         <strong>Links and tokens</strong>

@@ -3,10 +3,10 @@ import type { AdminWorkspace } from '../../index.js';
 import { Button } from '../ui/form.js';
 import { useAnswer } from '../ui/live.js';
 import { ask } from '../ui/notices.js';
-import { Access } from './access.js';
 import { Invitations, InviteForm } from './invite.js';
 import { useManaged } from './managed.js';
 import { MemberContext } from './member-context.js';
+import { MemberName, MemberRow } from './member-row.js';
 import { Teams } from './teams.js';
 
 /** A workspace's members and teams, for the operator. */
@@ -20,29 +20,17 @@ export function Roster({ workspace: calls }: { workspace: AdminWorkspace }) {
     <div class="stack roster">
       {error && <p class="callout">{error}</p>}
       {members.map((member) => {
-        const { name, kind, role } = member;
+        const { name } = member;
         return (
           <div key={name}>
-            <div class="row">
+            <MemberRow class="row" {...{ workspace, member, opened, open }}>
               <span class="grow">
-                <strong>{name}</strong>{' '}
-                <span class="muted nowrap">
-                  {kind} · {role}
-                </span>
+                <MemberName member={member} />
               </span>
               <Button class="quiet" aria-label={`Context of ${name}`} onClick={() => showContext(name)}>
                 Context
               </Button>
-              <Button
-                class="quiet"
-                aria-label={`Manage ${name}`}
-                aria-expanded={name === opened}
-                onClick={() => open(name === opened ? undefined : name)}
-              >
-                Manage
-              </Button>
-            </div>
-            {name === opened && <Access workspace={workspace} member={member} />}
+            </MemberRow>
           </div>
         );
       })}

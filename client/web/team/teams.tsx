@@ -26,6 +26,9 @@ export function Teams({ workspace, members }: { workspace: Managed; members: rea
       await change(() => calls.teams.delete(team));
   }
 
+  const displayNames = new Map(members.map(({ name, displayName }) => [name, displayName]));
+  const called = (name: string): string => displayNames.get(name) ?? name;
+
   if (!rules && !teams?.length) return null;
   return (
     <>
@@ -42,11 +45,11 @@ export function Teams({ workspace, members }: { workspace: Managed; members: rea
                 {inside.length === 0 && <span class="muted">No members yet</span>}
                 {inside.map((name) => (
                   <span key={name} class="tag chip">
-                    <span class="clip">{name}</span>
+                    <bdi class="clip">{called(name)}</bdi>
                     {rules && (
                       <IconButton
                         icon="close"
-                        label={`Take ${name} out of ${team}`}
+                        label={`Take ${called(name)} out of ${team}`}
                         onClick={() => change(() => calls.teams.remove(team, [name]))}
                       />
                     )}
@@ -56,7 +59,7 @@ export function Teams({ workspace, members }: { workspace: Managed; members: rea
               {rules && outside.length > 0 && (
                 <Menu
                   label={`Add a member to ${team}`}
-                  items={outside.map(({ name }) => [name, () => change(() => calls.teams.add(team, [name]))])}
+                  items={outside.map(({ name }) => [called(name), () => change(() => calls.teams.add(team, [name]))])}
                 >
                   Add
                 </Menu>

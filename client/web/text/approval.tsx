@@ -1,8 +1,10 @@
 import type { ComponentChildren } from 'preact';
-import { CoslateError } from '../../index.js';
+import { CoslateError, type Replica } from '../../index.js';
 import { Button } from '../ui/form.js';
 import { Time } from '../ui/format.js';
+import { useMe } from '../ui/live.js';
 import { ask } from '../ui/notices.js';
+import { nameOf, Who } from '../ui/people.js';
 import type { Readings } from './readings.js';
 import type { Subject } from './subject.js';
 import { WordDiff } from './word-diff.js';
@@ -24,10 +26,10 @@ function Changes({ before, after, children }: { before: string; after: string; c
 }
 
 /** Approves only a text that the person has read, or whose changes they have just been shown. */
-export async function approve(subject: Subject, readings: Readings): Promise<void> {
+export async function approve(me: Replica, subject: Subject, readings: Readings): Promise<void> {
   const approval = subject.record?.approval;
   let known = approval ? approvedText(subject) : (readings.of(subject) ?? subject.text.get());
-  let since = approval ? `${approval.by} approved it` : 'you read it';
+  let since = approval ? `${nameOf(me, approval.by)} approved it` : 'you read it';
   // The draft can change again while the changes are being read, or while the approval is on its way.
   for (;;) {
     const shown = subject.text.get();
@@ -52,11 +54,12 @@ export async function approve(subject: Subject, readings: Readings): Promise<voi
 
 /** Stands wherever a text's approval is shown, while the text is not the one that was approved. */
 export function ChangedSinceApproval({ subject }: { subject: Subject }) {
+  const me = useMe();
   const approval = subject.record?.approval;
   if (!approval?.changed) return null;
   const show = () =>
     ask({
-      title: `“${subject.title}” has changed since ${approval.by} approved it`,
+      title: `“${subject.title}” has changed since ${nameOf(me, approval.by)} approved it`,
       body: (
         <Changes before={approvedText(subject)} after={subject.text.get()}>
           The approval does not cover these changes.
@@ -66,7 +69,7 @@ export function ChangedSinceApproval({ subject }: { subject: Subject }) {
   return (
     <div class="callout approval">
       <span>
-        {approval.by} approved an earlier {nounOf(subject)}, <Time at={approval.time} />.
+        <Who name={approval.by} /> approved an earlier {nounOf(subject)}, <Time at={approval.time} />.
       </span>
       <Button onClick={show}>Show changes</Button>
     </div>

@@ -1,5 +1,5 @@
 import { canEdit, useMe } from '../ui/live.js';
-import { hueOf } from '../ui/people.js';
+import { hueOf, Who } from '../ui/people.js';
 import type { Subject } from './subject.js';
 
 /** Whose colour is whose, while texts are coloured by author. */
@@ -12,7 +12,7 @@ export function Legend({ texts }: { texts: readonly Subject['text'][] }) {
     <p class="row wrap legend">
       {[...names].map((name) => (
         <span key={name} class={`by ${hueOf(me, name)}`}>
-          {name}
+          <Who name={name} />
         </span>
       ))}
     </p>

@@ -41,7 +41,7 @@ function suggestionMarks(me: Replica, { text, suggestions }: Subject, chosen: st
       to: passage?.to ?? index,
       proposed,
       class: `suggested ${hueOf(me, author)} ${id === chosen ? 'chosen' : ''}`,
-      title: `Suggested by ${author}${note ? `: ${note}` : ''}`,
+      title: `Suggested by ${me.displayNameOf(author)}${note ? `: ${note}` : ''}`,
       thread: id,
       byline: isBeside ? undefined : { author, note: repeats ? '' : shortened(note) },
     };
@@ -55,7 +55,7 @@ function marksOf(me: Replica, subject: Subject, review: Review): Mark[] {
   const marks: Mark[] = [];
   if (review.authors)
     for (const { from, to, author } of subject.text.blame())
-      marks.push({ from, to, class: `by ${hueOf(me, author)}`, title: author });
+      marks.push({ from, to, class: `by ${hueOf(me, author)}`, title: me.displayNameOf(author) });
   for (const { id, passage } of subject.comments?.unresolved() ?? [])
     if (passage) marks.push({ ...passage, class: `commented ${id === review.thread ? 'chosen' : ''}`, thread: id });
   marks.push(...suggestionMarks(me, subject, review.thread));

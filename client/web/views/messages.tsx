@@ -17,8 +17,8 @@ function addressed(to: string, content: string): NewMessage {
   return to.startsWith(TEAM) ? { team: to.slice(TEAM.length), content } : { to, content };
 }
 
-const labelOf = (to: string): string =>
-  to === EVERYONE ? 'Everyone' : to.startsWith(TEAM) ? `The team ${to.slice(TEAM.length)}` : to;
+const labelOf = (me: Replica, to: string): string =>
+  to === EVERYONE ? 'Everyone' : to.startsWith(TEAM) ? `The team ${to.slice(TEAM.length)}` : me.displayNameOf(to);
 
 /** An agent's unread messages are its work, so a person who looks at them as that agent marks nothing. */
 function markRead(me: Replica, which: (message: Message) => boolean = () => true): void {
@@ -55,7 +55,7 @@ function NewMessageCard() {
         <select value={to} onChange={(event) => choose(event.currentTarget.value)}>
           {[...new Set([...audiences, to])].map((one) => (
             <option key={one} value={one}>
-              {audiences.includes(one) ? labelOf(one) : `${labelOf(one)} (gone)`}
+              {audiences.includes(one) ? labelOf(me, one) : `${labelOf(me, one)} (gone)`}
             </option>
           ))}
         </select>
@@ -79,7 +79,7 @@ function Row({ message, isNew }: { message: Message; isNew: boolean }) {
     <li class="message">
       <div class="row">
         <Byline name={from} time={time} />
-        <span class="muted clip grow">to {audienceOf(message)}</span>
+        <span class="muted clip grow">to {audienceOf(message, me)}</span>
         {isNew && <span class="badge">{me.member.kind === 'human' ? 'New' : 'Unread'}</span>}
         {from !== me.member.name && (
           <Button class="quiet" onClick={() => setAsked(true)}>
@@ -146,7 +146,7 @@ export function Messages() {
           <li key={queued.length - index} class="message">
             <div class="row">
               <Byline name={me.member.name} />
-              <span class="muted clip grow">to {audienceOf(message)}</span>
+              <span class="muted clip grow">to {audienceOf(message, me)}</span>
               <span class="tag" title="It is kept on this device, and sent as soon as the server can be reached.">
                 {online ? 'Sending…' : 'Queued'}
               </span>

@@ -7,6 +7,7 @@ import { asText, counted } from '../ui/format.js';
 import { canEdit, useLive, useMe } from '../ui/live.js';
 import { ask } from '../ui/notices.js';
 import { Fold, Paged } from '../ui/paged.js';
+import { Who } from '../ui/people.js';
 import { Revealed } from '../ui/revealed.js';
 import { hrefOf, passageOf, type Route, redirect, useRoute } from '../ui/route.js';
 import { useAllUnsent } from '../ui/unsent.js';
@@ -74,7 +75,7 @@ function Problems({ partition }: { partition: Partition }) {
   }, []);
   return problems.map(({ path, author, reason }, index) => (
     <p class="callout" key={index}>
-      Skipped {path}, written by {author}: {reason}.
+      Skipped {path}, written by {author && <Who name={author} />}: {reason}.
     </p>
   ));
 }

@@ -1,10 +1,9 @@
 import { useState } from 'preact/hooks';
 import type { Spending } from '../../index.js';
-import { Access } from '../team/access.js';
 import { Invitations, InviteForm } from '../team/invite.js';
 import { useManaged } from '../team/managed.js';
+import { MemberName, MemberRow } from '../team/member-row.js';
 import { Teams } from '../team/teams.js';
-import { Button } from '../ui/form.js';
 import { counted, spoken } from '../ui/format.js';
 import { useLive, useMe, useOnline } from '../ui/live.js';
 import { Avatar, membersOf } from '../ui/people.js';
@@ -45,17 +44,14 @@ export function Team() {
       <Invitations workspace={workspace} />
       <ul class="rows">
         {members.map((member) => {
-          const { name, kind, role } = member;
+          const { name } = member;
           const here = present.find((other) => other.name === name);
           return (
             <li key={name}>
-              <div class="row member">
+              <MemberRow class="row member" {...{ workspace, member, opened, open }}>
                 <Avatar name={name} />
                 <div class="grow">
-                  <strong>{name}</strong>{' '}
-                  <span class="muted nowrap">
-                    {name === me.member.name ? 'you' : kind} · {role}
-                  </span>
+                  <MemberName member={member} self={me.member.name} />
                   {here?.task && <p>{here.task}</p>}
                   {here?.error && <p class="error">{here.error}</p>}
                   <p class="muted">{spending(usage.members[name])}</p>
@@ -65,18 +61,7 @@ export function Team() {
                 >
                   <span class="clip">{here ? spoken(here.status ?? 'online') : 'Offline'}</span>
                 </span>
-                {(rules || name === me.member.name) && (
-                  <Button
-                    class="quiet"
-                    aria-label={`Manage ${name}`}
-                    aria-expanded={name === opened}
-                    onClick={() => open(name === opened ? undefined : name)}
-                  >
-                    Manage
-                  </Button>
-                )}
-              </div>
-              {name === opened && <Access workspace={workspace} member={member} />}
+              </MemberRow>
             </li>
           );
         })}

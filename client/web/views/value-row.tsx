@@ -3,6 +3,7 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { CoslateError, type Json, parseExactly, type Value } from '../../index.js';
 import { Button } from '../ui/form.js';
 import { IconButton } from '../ui/icon.js';
+import { Who } from '../ui/people.js';
 import { useChoice, useUnsent } from '../ui/unsent.js';
 
 const SHOWN_CHARACTERS = 2000;
@@ -52,6 +53,7 @@ export function ValueRow({ field, label, handle, writable, children }: ValueRowP
   const begun = useRef(false);
   useLayoutEffect(() => void (begun.current && area.current?.focus()), [editing === undefined]);
   const present = pretty(handle.get());
+  const writer = handle.author();
   const isOvertaken = editing !== undefined && seen !== present;
 
   function edit(text: string | undefined): void {
@@ -99,7 +101,14 @@ export function ValueRow({ field, label, handle, writable, children }: ValueRowP
         {isOvertaken && (
           <div class="callout wrap" role="status">
             <div class="grow">
-              While you were editing, {handle.author() ? `${handle.author()} changed this to` : 'this was'}
+              While you were editing,{' '}
+              {writer ? (
+                <>
+                  <Who name={writer} /> changed this to
+                </>
+              ) : (
+                'this was'
+              )}
               <Stored text={present} />
             </div>
             <Button onClick={() => save(parse(editing))}>Save mine over it</Button>
@@ -108,7 +117,7 @@ export function ValueRow({ field, label, handle, writable, children }: ValueRowP
         {handle.conflicts().map(({ value, author }, index) => (
           <div class="callout" key={index}>
             <div>
-              At the same time, {author} {value === undefined ? 'deleted it.' : 'wrote'}
+              At the same time, <Who name={author} /> {value === undefined ? 'deleted it.' : 'wrote'}
               {value !== undefined && <Stored text={pretty(value)} />}
             </div>
             {writable && <Button onClick={() => put(value)}>Use this</Button>}
@@ -116,7 +125,7 @@ export function ValueRow({ field, label, handle, writable, children }: ValueRowP
         ))}
       </div>
       <div class="row muted">
-        {handle.author()}
+        {writer && <Who name={writer} />}
         {writable && editing === undefined && (
           <IconButton icon="authors" label={`Edit ${label}`} onClick={() => edit(present)} />
         )}

@@ -6,6 +6,7 @@ import { sectionSubject } from '../text/subject.js';
 import { Button } from '../ui/form.js';
 import { counted, spoken, Time } from '../ui/format.js';
 import { useAnswer, useLive, useMe } from '../ui/live.js';
+import { Who } from '../ui/people.js';
 import { Diagram } from './diagram.js';
 import { Heading } from './frame.js';
 
@@ -31,7 +32,7 @@ function MachineCard<E extends string>({ title, definition, state, transitions, 
         <span class="muted grow">
           {last ? (
             <>
-              Moved by {last.author}, <Time at={last.time} />
+              Moved by <Who name={last.author} />, <Time at={last.time} />
             </>
           ) : (
             'It has not moved yet.'

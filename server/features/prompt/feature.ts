@@ -2,6 +2,7 @@ import { CoslateError } from '../../../shared/base/errors.js';
 import type { Block } from '../../../shared/features/prompt/block.js';
 import { type BuiltPrompt, buildPrompt, hooksOf } from '../../../shared/features/prompt/build.js';
 import { ChangeLog } from '../../../shared/features/prompt/changes.js';
+import { withDisplayNames } from '../../../shared/features/prompt/display-names.js';
 import { promptFeature } from '../../../shared/features/prompt/feature.js';
 import { type PromptOptions, searchesFor, wantsRecall } from '../../../shared/features/prompt/prompt.js';
 import type { Point } from '../../../shared/protocol/operations/history.js';
@@ -93,7 +94,8 @@ const handlers = (core: Core): Handlers<keyof typeof promptFeature.operations> =
         const arrived: Block[][] = [];
         for (const { arrivals } of paths ? [] : hooksOf(core.features))
           if (arrivals) arrived.push(await now.run(arrivals(memberView(now), since, next)));
-        return { ...(await now.run(log.summarize(core.features, arrived.flat(), maxTokens, fitOffThread))), next };
+        const fit = withDisplayNames(memberView(now), fitOffThread);
+        return { ...(await now.run(log.summarize(core.features, arrived.flat(), maxTokens, fit))), next };
       };
     });
   },

@@ -20,13 +20,14 @@ export const HEADINGS = {
   observations: 'Your observations',
   messages: 'Unread messages',
   changes: 'Changes by others',
+  members: 'Display names',
   conversation: 'Conversation',
 } as const;
 
 export type Part = keyof typeof HEADINGS;
 
 /** The parts that a caller may choose. The cast holds because the keys are exactly those of the type. */
-export const partSchema = z.enum(Object.keys(HEADINGS) as Part[]).exclude(['instructions', 'changes']);
+export const partSchema = z.enum(Object.keys(HEADINGS) as Part[]).exclude(['instructions', 'changes', 'members']);
 
 /** What is kept when not everything fits, from the most important. */
 export const RANKS = [

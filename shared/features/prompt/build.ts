@@ -8,6 +8,7 @@ import type { MemberView } from '../../state/member-view.js';
 import { type Block, type BlockId, HEADINGS, type Part, type ShownText, shownText } from './block.js';
 import type { Fit, Fitted } from './budget.js';
 import type { ChatMessage } from './chat.js';
+import { withDisplayNames } from './display-names.js';
 import type { Contribution, PromptHooks, PromptRequest } from './hooks.js';
 import type { Omission, Prompt, PromptOptions } from './prompt.js';
 import { type Series, SeriesWindow } from './series.js';
@@ -98,7 +99,7 @@ export function* buildPrompt(
       { part: 'instructions', name: '', rank: 'required', plain: [...instructions].filter(Boolean).join('\n\n') },
       ...contributions.flatMap(({ entries = [] }) => entries).filter(({ part }) => wants(part)),
     ];
-    return { contributions, ...(yield* fitEntries(entries, options.maxTokens, fit)) };
+    return { contributions, ...(yield* fitEntries(entries, options.maxTokens, withDisplayNames(view, fit))) };
   }
 
   // A turn that the conversation shows gives its place among the recalled to the next result. That result may push it

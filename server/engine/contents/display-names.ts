@@ -1,9 +1,9 @@
-import { CoslateError, quote } from '../../shared/base/errors.js';
-import type { Directory } from '../engine/contents/directory.js';
-import { likenessOf } from '../engine/contents/likeness.js';
+import { CoslateError, quote } from '../../../shared/base/errors.js';
+import type { Directory } from './directory.js';
+import { likenessOf } from './likeness.js';
 
-/** What the page and prompts call the admin key and the server. */
-const RESERVED = ['admin', 'server', 'the operator', 'the server'];
+/** What the page and prompts write where a member's name could stand. */
+const RESERVED = ['admin', 'server', 'the operator', 'the server', 'you', 'anyone', 'everyone'];
 
 /** A display name as one line, without what could turn or cover the text around it. It is empty if nothing shows. */
 export function tidyDisplayName(text: string): string {
