@@ -15,7 +15,7 @@ export interface ConnectOptions {
   readonly url: string;
   /** The name of the workspace to join. */
   readonly workspace: string;
-  /** The member's token, or a function that gives a fresh one before each attempt to connect. */
+  /** The member's token or JWT, or a function that gives a fresh one before each attempt to connect. */
   readonly token: TokenSource;
   /** How long to keep trying a server that cannot be reached. By default 3 seconds, or 10 while no attempt has failed. */
   readonly timeoutMs?: number | undefined;
@@ -49,7 +49,15 @@ export async function connectThrough(dial: Dial, runtime: Runtime, options: Conn
     const keepOrder = () => session.call('workspace.head', {}, { signal: terms?.signal });
     const [{ httpCall }] = await Promise.all([import('./http.js'), keepOrder()]);
     const transfer = { ...terms?.transfer, maxBytes: session.limits.fileBytes };
-    const output = await httpCall({ url: options.url, workspace, token: latest })(name, input, { ...terms, transfer });
+    const used = latest;
+    const send = () => httpCall({ url: options.url, workspace, token: latest })(name, input, { ...terms, transfer });
+    const output = await send().catch(async (error) => {
+      // A token that expires on the way ends the socket too, which then fetches another. A stream cannot be read again.
+      if (error?.code !== 'unauthorized' || (transfer.content && !(transfer.content instanceof Blob))) throw error;
+      await keepOrder();
+      if (latest === used) throw error;
+      return send();
+    });
     // The file is stored, even if the replica has closed meanwhile.
     if (transfer.content) await keepOrder().catch(() => {});
     return output;

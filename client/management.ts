@@ -71,6 +71,31 @@ export class Members {
   async remove(name: string, options?: CallOptions): Promise<void> {
     await this.#call('member.remove', { name }, options);
   }
+
+  /**
+   * Adds the member that JWTs with this `sub` stand for, ahead of its first sign-in or after its removal, and gives it.
+   * It is a `human` unless `kind` is given. One that is a member already stays as it is.
+   */
+  async enroll(subject: string, options?: Omit<MemberOptions, 'ttlMs'>): Promise<Member> {
+    const known = onlyOptions('members.enroll', options, ['role', 'kind', 'displayName', ...CALL_OPTIONS]);
+    const { role, kind, displayName, ...terms } = known;
+    return (await this.#call('member.enroll', { subject, role, kind, displayName }, terms)).member;
+  }
+
+  /** Gives the member that JWTs with this `sub` stand for, if there is one. For owners and the admin key. */
+  async find(subject: string, options?: CallOptions): Promise<Member | undefined> {
+    return (await this.#call('member.find', { subject }, options)).member ?? undefined;
+  }
+
+  /** Gives the names of the removed members whose JWTs cannot join again. For owners and the admin key. */
+  async listRemoved(options?: CallOptions): Promise<readonly string[]> {
+    return (await this.#call('member.listRemoved', {}, options)).names;
+  }
+
+  /** Lets a removed member join again with a JWT, in the role that the JWT names. */
+  async allow(name: string, options?: CallOptions): Promise<void> {
+    await this.#call('member.allow', { name }, options);
+  }
 }
 
 /** A workspace's teams. Only owners and the admin key change them. */

@@ -32,10 +32,11 @@ import { SqliteStore } from './storage/sqlite/store.js';
 import type { Store } from './storage/store.js';
 import { createHttpApp } from './transport/http.js';
 import { type OriginOptions, OriginPolicy } from './transport/origins.js';
+import { openIssuer, SignIn, type SignInOptions } from './transport/sign-in.js';
 import { createWebApp } from './transport/web.js';
 import { serveWebSockets } from './transport/websocket.js';
 
-export interface ServerOptions extends OriginOptions {
+export interface ServerOptions extends OriginOptions, SignInOptions {
   /** The address to listen on. By default `127.0.0.1`. */
   readonly host?: string | undefined;
   /** The port to listen on. By default 4455. With 0, a free one is picked. */
@@ -135,6 +136,7 @@ export async function serveStore(
   const adminKey = checkAdminKey(options.adminKey);
   const logger = options.logger ?? defaultLogger();
   const limits = limitsWith(options.limits);
+  const issuer = await openIssuer(options, { runtime, logger });
   const environment = {
     runtime,
     limits,
@@ -143,6 +145,7 @@ export async function serveStore(
     startedAt: runtime.now(),
     rates: new Rates(runtime, limits),
     logger,
+    issuer: issuer?.name,
     metrics: new Metrics(() => options.cluster?.redisUp),
   };
   const policy = new OriginPolicy(host, options);
@@ -156,14 +159,16 @@ export async function serveStore(
     join: options.cluster?.join,
   });
   const dispatcher = createDispatcher({ features, search });
-  const app = createHttpApp(registry, dispatcher, adminKey, policy, features).route('/', createWebApp(runtime));
+  const signIn = new SignIn(registry, issuer, options);
+  const app = createHttpApp(registry, dispatcher, adminKey, policy, signIn, features).route('/', createWebApp(runtime));
 
   // An embedded server must leave its host's Request and Response alone.
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
   const http = createHttpServer(handshakeTimeouts(limits), listener);
   http.maxConnections = limits.sockets;
   const url = await listen(http, host, port);
-  const closeSockets = serveWebSockets(http, registry, dispatcher, policy);
+  signIn.start(url);
+  const closeSockets = serveWebSockets(http, registry, dispatcher, policy, signIn);
   await search.start(store);
   const stopSweeping = sweepAnswers(store, environment);
   const finishSnapshots = options.snapshots && scheduleSnapshots(registry, options.snapshots, features);
@@ -175,6 +180,7 @@ export async function serveStore(
 
   const shutDown = async (): Promise<void> => {
     stopSweeping();
+    signIn.close();
     const pruned = stopPruning?.();
     const drained = new Promise((resolve) => http.close(resolve));
     await finishSnapshots?.();

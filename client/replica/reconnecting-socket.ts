@@ -34,6 +34,8 @@ const MAX_RETRY_MS = 5000;
 const MAX_SILENT_BEATS = 3;
 /** How long a token function may take before it is called again. */
 const TOKEN_MS = 30_000;
+/** How long past a JWT's expiry, by this clock, a token function may still give that JWT. */
+const EXPIRY_GRACE_MS = 1500;
 
 export const tokenOverdue = (ms: number): CoslateError =>
   new CoslateError('unauthorized', `The token function did not answer within ${ms} ms. Give its request a timeout.`, {
@@ -49,6 +51,8 @@ export class ReconnectingSocket {
   #stopped = false;
   #fetching = false;
   #failures = 0;
+  /** The JWT that last expired in use. */
+  #expired: { readonly token: string; readonly at: number } | undefined;
   #cancelTimer: (() => void) | undefined;
 
   constructor(options: SocketOptions, events: SocketListener) {
@@ -151,13 +155,23 @@ export class ReconnectingSocket {
         const refusal = code === closeCodeOf('too_large') ? 'too_large' : 'malformed';
         const error =
           explanation ?? (isFinalClose(code) ? new CoslateError(refusal, reason) : this.#unreachable(reason));
-        // A token that has worked and now does not is worth replacing once. A fresh one that fails is final.
-        const renewable = error.code === 'unauthorized' && welcomed && typeof this.#options.token === 'function';
-        this.#lose(error, isFinalClose(code) && !renewable);
+        this.#lose(error, isFinalClose(code) && !this.#isRenewable(error, token, welcomed));
       },
     });
     this.#current = socket;
     listen();
+  }
+
+  /**
+   * A token that has worked and now does not is worth replacing once, and a fresh one that fails is final. But a
+   * function that keeps a JWT until it expires goes by this clock, which may be behind the server's.
+   */
+  #isRenewable({ code, details }: CoslateError, token: string, welcomed: boolean): boolean {
+    if (code !== 'unauthorized' || typeof this.#options.token !== 'function') return false;
+    const { expiredAt } = Object(details);
+    if (typeof expiredAt === 'number') this.#expired = { token, at: expiredAt };
+    const kept = this.#expired?.token === token && this.#options.runtime.now() < this.#expired.at + EXPIRY_GRACE_MS;
+    return welcomed || kept;
   }
 
   #unreachable(reason: string): CoslateError {

@@ -18,6 +18,8 @@ export interface Environment {
   readonly metrics?: Metrics | undefined;
   /** Without it, no member is limited in its rate. */
   readonly rates?: Rates | undefined;
+  /** The name of the service whose JWTs stand for members, if there is one. */
+  readonly issuer?: string | undefined;
 }
 
 const due: (() => void)[] = [];

@@ -1,6 +1,6 @@
 import { Argument, Option } from 'commander';
 import type { NewToken } from '../../client/management.js';
-import { CoslateError } from '../../shared/base/errors.js';
+import { CoslateError, quote } from '../../shared/base/errors.js';
 import { checkName } from '../../shared/base/name-rule.js';
 import type { MemberKind, Role } from '../../shared/base/names.js';
 import { parseDuration } from './arguments.js';
@@ -108,6 +108,34 @@ export function addAccessCommands(program: CliCommand): void {
   const remove = 'Remove a member with its tokens and private partition.';
   clientCommand(members, 'remove <workspace> <member>', remove).inWorkspace((workspace, member: string) =>
     workspace.members.remove(member),
+  );
+
+  const enroll = 'Add the member that JWTs with this "sub" stand for, and print its name.';
+  jsonCommand(members, 'enroll <workspace> <subject>', enroll)
+    .addOption(new Option('--role <role>', "a new member's role; editor unless given").choices(ROLES))
+    .addOption(new Option('--kind <kind>', "a new member's kind; human unless given").choices(KINDS))
+    .option(...DISPLAY_NAME)
+    .inWorkspace(async (workspace, subject: string, { role, kind, displayName, json }: TokenFlags) => {
+      const member = await workspace.members.enroll(subject, { role, kind, displayName });
+      if (json) printJson(member);
+      else print(member.name);
+    });
+  const find = 'Print the name of the member that JWTs with this "sub" stand for.';
+  jsonCommand(members, 'find <workspace> <subject>', find).inWorkspace(
+    async (workspace, subject: string, { json }: ClientFlags) => {
+      const member = await workspace.members.find(subject);
+      if (!member) throw new CoslateError('not_found', `No member here signs in as ${quote(subject)}.`);
+      if (json) printJson(member);
+      else print(member.name);
+    },
+  );
+  clientCommand(members, 'removed <workspace>', 'List the removed members whose JWTs cannot join again.').inWorkspace(
+    async (workspace) => {
+      for (const name of await workspace.members.listRemoved()) print(name);
+    },
+  );
+  clientCommand(members, 'allow <workspace> <member>', 'Let a removed member join again with a JWT.').inWorkspace(
+    (workspace, member: string) => workspace.members.allow(member),
   );
 
   const teams = program.command('teams').description('List, fill and delete teams.');

@@ -11,7 +11,7 @@ interface McpFlags {
 }
 
 async function serveMcp({ data, replyBytes }: McpFlags): Promise<void> {
-  const { token, workspace } = await memberToken();
+  const { token, workspace } = await memberToken(process.env.COSLATE_WORKSPACE);
   const [{ serveStdio }, { createMcpServer }, { Toolbox }, { httpCall }] = await Promise.all([
     import('@modelcontextprotocol/server/stdio'),
     import('../transport/mcp.js'),

@@ -7,7 +7,7 @@ import { recordAddress } from './address.js';
 import { collect, DEFAULT_DATA, databaseOption, parseDuration, parsePath, wholeNumber } from './arguments.js';
 import { print } from './output.js';
 
-export interface ServeFlags {
+export interface ServeFlags extends Pick<ServerOptions, 'jwksUrl' | 'jwtIssuer' | 'jwtAudience' | 'mcpUrl'> {
   readonly host: string;
   readonly port: number;
   readonly data: string;
@@ -73,6 +73,14 @@ export function addServeFlags(command: Command, { logLevel = 'info' } = {}): Com
     .option('--data <folder>', 'the data folder, made if it is missing', parsePath, DEFAULT_DATA)
     .option('--allow-origin <origin>', 'let web pages of this origin use the server; repeatable', collect)
     .option('--allow-host <host>', 'a name of this server, such as that of a reverse proxy; repeatable', collect)
+    .addOption(new Option('--jwks-url <url>', 'take JWTs that these keys sign as tokens').env('COSLATE_JWKS_URL'))
+    .addOption(new Option('--jwt-issuer <iss>', 'the issuer that a JWT must name').env('COSLATE_JWT_ISSUER'))
+    .addOption(new Option('--jwt-audience <aud>', 'the audience that a JWT must name').env('COSLATE_JWT_AUDIENCE'))
+    .addOption(
+      new Option('--mcp-url <url>', "/mcp as hosts with OAuth reach it, and their JWTs' audience").env(
+        'COSLATE_MCP_URL',
+      ),
+    )
     .option('--snapshot-dir <folder>', 'snapshot changed workspaces into this folder', parsePath)
     .option('--snapshot-every <duration>', 'the time between those snapshots (default: 5m)', parseDuration)
     .option('--snapshot-keep <count>', 'how many to keep of each workspace (default: 5)', wholeNumber(1))
@@ -144,6 +152,10 @@ export async function startServer(flags: ServeFlags): Promise<RunningServer> {
     limits: flags.limit,
     allowOrigins: flags.allowOrigin,
     allowHosts: flags.allowHost,
+    jwksUrl: flags.jwksUrl,
+    jwtIssuer: flags.jwtIssuer,
+    jwtAudience: flags.jwtAudience,
+    mcpUrl: flags.mcpUrl,
   });
   let forgetAddress = (): void => {};
   try {

@@ -31,7 +31,7 @@ function show(event: SyncEvent, once: boolean): void {
 }
 
 async function sync(workspace: string, folder: string, flags: SyncFlags): Promise<void> {
-  const { token, workspace: own } = await memberToken();
+  const { token, workspace: own } = await memberToken(workspace);
   if (own !== workspace) {
     throw new CoslateError(
       'unauthorized',

@@ -16,6 +16,7 @@ import { memberHandlers } from './members.js';
 import { presenceHandlers } from './presence.js';
 import { registryHandlers } from './registry.js';
 import { rewindHandlers } from './rewind.js';
+import { signInHandlers } from './sign-in.js';
 import { textHandlers } from './texts.js';
 import { tokenHandlers } from './tokens.js';
 import { waitHandlers } from './wait.js';
@@ -24,6 +25,7 @@ import { workspaceHandlers } from './workspace.js';
 const coreHandlers = ({ features, search }: Core): Handlers<keyof typeof CORE_OPERATIONS> => ({
   ...workspaceHandlers(features),
   ...memberHandlers(features),
+  ...signInHandlers(features),
   ...tokenHandlers,
   ...waitHandlers,
   ...handleHandlers,

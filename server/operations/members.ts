@@ -11,6 +11,7 @@ import { retireIds } from '../engine/admission/client-ids.js';
 import { assertCount } from '../engine/admission/quota.js';
 import { memberOf, memberRecord, type PartitionRecord } from '../engine/contents/directory.js';
 import { displayNameFor } from '../engine/contents/display-names.js';
+import { barIdentityOf } from '../engine/contents/identities.js';
 import { likenessOf } from '../engine/contents/likeness.js';
 import { deleteTokens, mintToken } from './tokens.js';
 
@@ -56,11 +57,8 @@ function makeRoomFor(context: Context, name: string): void {
     setDisplayName(context, other, displayName);
 }
 
-export function addMember(
-  context: Context,
-  { ttlMs, ...member }: Parsed<'member.add'>,
-  hooks: readonly MemberHooks[] = [],
-): Result<'member.add'> {
+/** Adds a member that has no token yet. */
+export function admitMember(context: Context, member: Member, hooks: readonly MemberHooks[] = []): void {
   const { contents, environment } = context.workspace;
   const { limits } = environment;
   const { membersNamed } = context.directory;
@@ -71,6 +69,14 @@ export function addMember(
   record(context, { ...member, displayName: displayName || undefined }, contents.nextRevision);
   makeRoomFor(context, member.name);
   contents.beginPartition(privatePartition(member.name));
+}
+
+export function addMember(
+  context: Context,
+  { ttlMs, ...member }: Parsed<'member.add'>,
+  hooks: readonly MemberHooks[] = [],
+): Result<'member.add'> {
+  admitMember(context, member, hooks);
   return mintToken(context, member.name, ttlMs === undefined ? null : context.now + ttlMs);
 }
 
@@ -117,6 +123,7 @@ export const memberHandlers = (
     rosterIn(context.ledger).delete(name);
     for (const hook of hooks) hook.memberRemoved?.(context, name);
     directory.members.delete(name);
+    barIdentityOf(directory, name);
     deleteTokens(context, (token) => token.member === name);
     for (const [partition, team] of directory.partitions.entries()) {
       if (team.roster?.includes(name))

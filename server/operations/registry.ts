@@ -1,7 +1,7 @@
 import { CoslateError } from '../../shared/base/errors.js';
 import { checkName, LEDGER, privatePartition, SHARED } from '../../shared/base/names.js';
 import { randomId } from '../../shared/base/runtime.js';
-import { inSlices, mapping, type Work } from '../../shared/base/slices.js';
+import { inSlices, type Work } from '../../shared/base/slices.js';
 import { checkpointsIn } from '../../shared/history/checkpoints.js';
 import type { Parsed, Result } from '../../shared/protocol/operations/table.js';
 import type { registryOperations, WorkspaceInfo } from '../../shared/protocol/operations/workspace.js';
@@ -16,6 +16,7 @@ import { Contents, type WorkspaceState } from '../engine/contents/contents.js';
 import type { MemberRecord, PartitionRecord } from '../engine/contents/directory.js';
 import { memberOf } from '../engine/contents/directory.js';
 import { damageIn } from '../engine/contents/document.js';
+import { type IdentityRecord, identitiesIn } from '../engine/contents/identities.js';
 import { storedBytes } from '../engine/contents/records.js';
 import type { Workspace } from '../engine/workspace.js';
 import { type BlobHooks, hashesIn, recordsAt } from '../history/blobs.js';
@@ -25,7 +26,7 @@ import { assertIntact } from '../storage/intact.js';
 import { everyWorkspace } from '../storage/pages.js';
 import { asPuts, type StoredRecord, sizeOf } from '../storage/records.js';
 import type { LogPart, Store } from '../storage/store.js';
-import { addMember, addToTeam, type MemberHooks } from './members.js';
+import { addMember, addToTeam, admitMember, type MemberHooks } from './members.js';
 import { configure, type SettingHooks } from './workspace.js';
 
 type Name = keyof typeof registryOperations | 'workspace.fork';
@@ -53,6 +54,7 @@ async function storeNew(
 interface Original {
   readonly contents: Contents;
   readonly members: readonly [string, MemberRecord][];
+  readonly identities: readonly [string, IdentityRecord][];
   readonly partitions: ReadonlyMap<string, PartitionRecord>;
   /** The log's start and head when it was read. */
   readonly read: { readonly start: number; readonly head: number };
@@ -73,6 +75,7 @@ async function readOriginal(workspace: Workspace, input: Parsed<'workspace.fork'
       return ({ directory }) => ({
         contents,
         members: [...directory.members.entries()],
+        identities: [...identitiesIn(directory).entries()],
         partitions: past.partitions,
         read,
         withRecords: [...storedBytes(directory).entries()].map(([name]) => name),
@@ -94,6 +97,23 @@ function* copy(context: Context, original: Contents, partition: string): Work {
   if (bytes.length === EMPTY_UPDATE.length) return;
   if (!(yield* context.workspace.contents.edit(partition).applyLarge([{ author: context.caller.name, bytes }])))
     throw new CoslateError('damaged', damageIn(partition));
+}
+
+/** Gives a new token for each member but those who sign in with JWTs. They keep their sign-ins, and the removed stay out. */
+function* copyMembers(context: Context, { members, identities }: Original): Work<Result<'member.add'>[]> {
+  const signingIn = new Set<string>();
+  for (const [identity, record] of identities) {
+    identitiesIn(context.directory).set(identity, record);
+    if (!record.removed) signingIn.add(record.member);
+    yield;
+  }
+  const tokens: Result<'member.add'>[] = [];
+  for (const [name, stored] of members) {
+    if (signingIn.has(name)) admitMember(context, memberOf(name, stored));
+    else tokens.push(addMember(context, memberOf(name, stored)));
+    yield;
+  }
+  return tokens;
 }
 
 /** Counts the records of a fork's partitions, and gives them for storing. Their blobs are shared, not copied. */
@@ -145,7 +165,7 @@ async function fork(
   rosterIn(context.ledger).clear();
   checkpointsIn(context.ledger).clear();
   voidClaims(context);
-  const tokens = await context.run(mapping(members, ([name, stored]) => addMember(context, memberOf(name, stored))));
+  const tokens = await context.run(copyMembers(context, read));
   for (const name of former.filter((name) => !context.directory.members.get(name)))
     for (const feature of features) feature.memberRemoved?.(context, name);
   const own = new Set(members.map(([name]) => privatePartition(name)));

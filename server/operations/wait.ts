@@ -20,8 +20,8 @@ interface Wait extends Omit<Parsed<'workspace.wait'>, 'timeoutMs'> {
 }
 
 /**
- * Resolves once a commit that touches these partitions, or anyone's access, is stored. Call it in the loop. It sleeps on
- * through changes to the partitions after which `matters` is false.
+ * Resolves once a commit that touches these partitions, or anyone's access, is stored, or the caller's token expires.
+ * Call it in the loop. It sleeps on through changes to the partitions after which `matters` is false.
  */
 export function nextCommit(
   { workspace, caller }: Context<Workspace>,
@@ -41,7 +41,8 @@ export function nextCommit(
       workspace.detach(subscriber, () => {});
       resolve();
     };
-    const cancel = workspace.environment.runtime.after(timeoutMs, wake);
+    const { runtime } = workspace.environment;
+    const cancel = runtime.after(Math.min(timeoutMs, (caller.expiresAt ?? Infinity) - runtime.now()), wake);
     const subscriber: Subscriber = {
       client: undefined,
       member: caller.name,

@@ -8,6 +8,7 @@ import { inspectInSlices } from '../engine/admission/inspection.js';
 import { assertPartitionQuota, HEADROOM } from '../engine/admission/quota.js';
 import { DIRECTORY, Directory } from '../engine/contents/directory.js';
 import { Document } from '../engine/contents/document.js';
+import { identitiesIn } from '../engine/contents/identities.js';
 import { DIRECTORY_FILE, damagedSnapshot, HISTORY_FILE, partitionFile } from '../storage/snapshot/files.js';
 import type { Manifest } from '../storage/snapshot/manifest.js';
 import { fileIn, readWhole, type SnapshotSource } from '../storage/snapshot/source.js';
@@ -44,6 +45,8 @@ function checkDirectory(directory: Directory, manifest: Manifest): void {
     if (new Set(names.map((name) => name.toLowerCase())).size < names.length)
       refuse('has names that differ only by case');
   }
+  for (const [, { member, removed }] of identitiesIn(directory).entries())
+    if (!removed && !members.has(member)) refuse(`has a sign-in for ${member}, who is no member`);
   for (const [name, { roster, generation }] of partitions) {
     const fits = name.startsWith('team/')
       ? roster?.every((member) => members.has(member))

@@ -21,6 +21,14 @@ const TABLES = {
       since: revision,
     }),
   },
+  identities: {
+    key: z.string().regex(/^[\da-f]{64}$/),
+    value: z.strictObject({
+      member: nameSchema,
+      removed: z.literal(true).optional(),
+      named: z.strictObject({ name: z.string(), at: z.number() }).optional(),
+    }),
+  },
   partitions: {
     key: partitionSchema,
     value: z.strictObject({ generation: revision, roster: z.array(nameSchema).optional() }),
@@ -40,8 +48,11 @@ const PARTITION_TABLES = [
   { prefix: REWIND_RECORDS, key: numeral, value: rewindRecordSchema },
 ];
 
+const isAboutMembers = (table: string): table is 'members' | 'identities' =>
+  table === 'members' || table === 'identities';
+
 function schemasOf(table: string): { key: z.ZodType; value: z.ZodType; prefix?: string } | undefined {
-  if (table === 'members' || table === 'partitions' || table === 'purges') return TABLES[table];
+  if (isAboutMembers(table) || table === 'partitions' || table === 'purges') return TABLES[table];
   return PARTITION_TABLES.find(({ prefix }) => table.startsWith(prefix));
 }
 
@@ -55,7 +66,7 @@ export function* keptRows(bytes: Uint8Array, withPrivate: boolean): Work<Row[]> 
     const [table, key] = row;
     const schemas = schemasOf(table);
     const partition = schemas?.prefix ? table.slice(schemas.prefix.length) : key;
-    if (schemas && (withPrivate || table === 'members' || isPublic(partition))) kept.push(row);
+    if (schemas && (withPrivate || isAboutMembers(table) || isPublic(partition))) kept.push(row);
     yield;
   }
   return kept;

@@ -12,11 +12,11 @@ import { inSlices } from '../../shared/base/slices.js';
 import type { Answer, Request } from '../../shared/protocol/messages.js';
 import { reportable } from '../base/failure.js';
 import { accountOf } from '../base/rates.js';
-import { sha256, workspaceOfToken } from '../base/tokens.js';
+import { isJwt, sha256, workspaceOfToken } from '../base/tokens.js';
 import { VERSION } from '../base/version.js';
 import type { Dispatcher } from '../dispatch/dispatcher.js';
 import { assertExact, assertParsable, SMALL_REQUEST, screen } from '../dispatch/screening.js';
-import { authenticate, type Credential, credentialOf } from '../engine/admission/access.js';
+import { authenticate, type Credential } from '../engine/admission/access.js';
 import type { Registry } from '../engine/registry.js';
 import type { Workspace } from '../engine/workspace.js';
 import type { SnapshotHooks } from '../snapshots/capture.js';
@@ -25,9 +25,11 @@ import { type Body, headOf, parseBody, readBody, termsOf } from './http-request.
 import type { McpEndpoint } from './mcp-http.js';
 import { openApiDocument } from './openapi.js';
 import type { OriginPolicy } from './origins.js';
+import type { SignIn } from './sign-in.js';
 import { isStream, receiveSnapshot, sendSnapshot } from './snapshot-stream.js';
 
 const FILE = '/v1/workspaces/:workspace/file';
+const MCP = '/mcp/:workspace?';
 
 function problem(error: CoslateError, headers?: Record<string, string>): Response {
   const { code, message: detail, retryable, details } = error;
@@ -93,6 +95,7 @@ export function createHttpApp(
   dispatcher: Dispatcher,
   adminKey: string,
   policy: OriginPolicy,
+  signIn: SignIn,
   features: readonly SnapshotHooks[],
 ): Hono {
   const { environment } = registry;
@@ -106,16 +109,26 @@ export function createHttpApp(
   const respond = (answer: Answer): Response | Promise<Response> =>
     answer.error ? problem(CoslateError.from(answer.error)) : jsonResponse(runtime, answer.output);
 
-  function credentialIn(http: HttpContext): Credential {
+  /** A member's token or JWT, which is yet to be checked, or undefined for the admin key. */
+  function tokenIn(http: HttpContext): string | undefined {
     const secret = secretIn(http);
-    if (timingSafeEqual(Buffer.from(sha256(secret)), adminHash)) return ADMIN;
-    if (workspaceOfToken(secret)) return credentialOf(secret);
+    if (timingSafeEqual(Buffer.from(sha256(secret)), adminHash)) return undefined;
+    if (isJwt(secret) ? signIn.takesJwts : workspaceOfToken(secret)) return secret;
     throw new CoslateError('unauthorized', "That is neither this server's admin key nor a token.");
   }
 
+  async function credentialIn(http: HttpContext): Promise<Credential> {
+    const token = tokenIn(http);
+    return token ? signIn.credentialFor(token, checkName(http.req.param('workspace') ?? '', 'workspace')) : ADMIN;
+  }
+
   function assertAdmin(http: HttpContext): void {
-    if (credentialIn(http) !== ADMIN)
-      throw new CoslateError('forbidden', "This needs the admin key, not a member's token.");
+    if (tokenIn(http)) throw new CoslateError('forbidden', "This needs the admin key, not a member's token.");
+  }
+
+  function mcpMetadata({ req }: HttpContext): ReturnType<SignIn['mcpMetadata']> {
+    const workspace = req.param('workspace');
+    return signIn.mcpMetadata(req.header('host'), workspace && checkName(workspace, 'workspace'));
   }
 
   /**
@@ -159,6 +172,18 @@ export function createHttpApp(
     return dispatcher.answer(workspace, credential, request, hungUp(http));
   }
 
+  async function answerMcp(http: HttpContext): Promise<Response> {
+    const token = tokenIn(http);
+    if (!token)
+      throw new CoslateError('forbidden', 'MCP acts as a member. Use a token from "coslate token", not the admin key.');
+    const workspace = http.req.param('workspace') ?? workspaceOfToken(token);
+    if (!workspace) throw new CoslateError('unauthorized', 'Name the workspace in the address: /mcp/<workspace>.');
+    const credential = await signIn.credentialFor(token, workspace, 'mcp');
+    const read = await readFromMember(http, workspace, credential);
+    mcp ??= import('./mcp-http.js').then(({ createMcpEndpoint }) => createMcpEndpoint(registry, dispatcher));
+    return (await mcp)(http.req.raw, { ...read, token, credential, terms: termsOf(http.req) });
+  }
+
   return new Hono()
     .use(async (http, next) => {
       const start = runtime.now();
@@ -179,34 +204,34 @@ export function createHttpApp(
       document ??= JSON.stringify(openApiDocument(operations, VERSION));
       return http.body(document, 200, { 'content-type': 'application/json' });
     })
-    .post('/mcp', async (http) => {
-      const [credential, token] = [credentialIn(http), secretIn(http)];
-      const workspace = workspaceOfToken(token);
-      if (credential === ADMIN || !workspace)
-        throw new CoslateError(
-          'forbidden',
-          'MCP acts as a member. Use a token from "coslate token", not the admin key.',
-        );
-      const read = await readFromMember(http, workspace, credential);
-      mcp ??= import('./mcp-http.js').then(({ createMcpEndpoint }) => createMcpEndpoint(registry, dispatcher));
-      return (await mcp)(http.req.raw, { ...read, token, terms: termsOf(http.req) });
+    .get(`/.well-known/oauth-protected-resource${MCP}`, (http) => {
+      const metadata = mcpMetadata(http);
+      return metadata ? http.json(metadata.body) : http.notFound();
+    })
+    .post(MCP, (http) => {
+      const metadata = mcpMetadata(http);
+      return answerMcp(http).catch((error) => {
+        if (!(metadata && error instanceof CoslateError && error.code === 'unauthorized')) throw error;
+        const fault = http.req.header('authorization') ? 'error="invalid_token", ' : '';
+        return problem(error, { 'www-authenticate': `Bearer ${fault}resource_metadata="${metadata.url}"` });
+      });
     })
     .post('/v1/:operation', async (http) => {
       const name = http.req.param('operation');
-      credentialIn(http);
+      await signIn.check(tokenIn(http));
       if (operations.has(name))
         throw new CoslateError('not_found', `${name} acts in a workspace. POST it to /v1/workspaces/<name>/${name}.`);
       assertAdmin(http);
       if (name === 'workspace.load' && isStream(http.req, 'content-type')) return receiveSnapshot(registry, http.req);
       return respond(await dispatcher.executeOnRegistry(registry, await readFromAdmin(http)));
     })
-    .put(FILE, async (http) => respond(await files.upload(http.req, credentialIn(http), nodeOf(http).incoming)))
-    .get(FILE, (http) => files.download(http.req, credentialIn(http), nodeOf(http).outgoing))
+    .put(FILE, async (http) => respond(await files.upload(http.req, await credentialIn(http), nodeOf(http).incoming)))
+    .get(FILE, async (http) => files.download(http.req, await credentialIn(http), nodeOf(http).outgoing))
     .all(FILE, ({ req }) =>
       problem(new CoslateError('wrong_method', `A file takes PUT or GET, not ${req.method}.`), { allow: 'GET, PUT' }),
     )
     .post('/v1/workspaces/:workspace/:operation', async (http) => {
-      const credential = credentialIn(http);
+      const credential = await credentialIn(http);
       const name = checkName(http.req.param('workspace'), 'workspace');
       if (credential !== ADMIN) return respond(await answerMember(http, name, credential));
       const request = await readFromAdmin(http);
@@ -214,7 +239,7 @@ export function createHttpApp(
         return sendSnapshot(registry, dispatcher, features, name, request);
       return respond(await dispatcher.answer(await registry.get(name), credential, request, hungUp(http)));
     })
-    .all('/mcp', onlyByPost)
+    .all(MCP, onlyByPost)
     .all('/v1/:operation', onlyByPost)
     .all('/v1/workspaces/:workspace/:operation', onlyByPost)
     .notFound(() =>

@@ -12,7 +12,7 @@ import { reportable } from '../base/failure.js';
 import { sha256 } from '../base/tokens.js';
 import type { Dispatcher } from '../dispatch/dispatcher.js';
 import { assertExact, assertMayUse, assertParsable, assertValuesFit, SMALL_REQUEST } from '../dispatch/screening.js';
-import { authenticate, credentialOf } from '../engine/admission/access.js';
+import { authenticate, type Credential } from '../engine/admission/access.js';
 import { assertShallow } from '../engine/admission/nesting.js';
 import type { Registry } from '../engine/registry.js';
 import type { Workspace } from '../engine/workspace.js';
@@ -23,7 +23,7 @@ import { createMcpServer } from './mcp.js';
 /** Answers one MCP request of a member whose token has been checked. The body has been read already. */
 export type McpEndpoint = (
   request: Request,
-  read: { body: Body; workspace: Workspace; token: string; terms: Terms },
+  read: { body: Body; workspace: Workspace; token: string; credential: Credential; terms: Terms },
 ) => Promise<Response>;
 
 /**
@@ -40,7 +40,12 @@ function onTerms(operations: OperationTable, call: Call, { id, claim, ifUnchange
 }
 
 /** Throws what a tool's call would be refused with anyway, without parsing its arguments. */
-async function screenCall(workspace: Workspace, token: string, { json, shape }: Body, params: JsonSpan): Promise<void> {
+async function screenCall(
+  workspace: Workspace,
+  credential: Credential,
+  { json, shape }: Body,
+  params: JsonSpan,
+): Promise<void> {
   const { contents, environment } = workspace;
   const given = params.children?.get('arguments');
   if (json.length > SMALL_REQUEST) {
@@ -49,7 +54,7 @@ async function screenCall(workspace: Workspace, token: string, { json, shape }: 
       nameAt(json, given?.children?.get('partition')),
     );
     await workspace.read(() => {
-      const caller = authenticate(contents.directory, credentialOf(token), environment.runtime.now());
+      const caller = authenticate(contents.directory, credential, environment.runtime.now());
       const partition = target === 'private' ? privatePartition(caller.name) : target;
       // Whether a tool only suggests can depend on its arguments, so a commenter is left to the operation.
       assertMayUse(contents.directory, caller, partition, { effect: 'write', annotates: true });
@@ -66,14 +71,14 @@ async function screenCall(workspace: Workspace, token: string, { json, shape }: 
  */
 async function parseRequest(
   workspace: Workspace,
-  token: string,
+  credential: Credential,
   body: Body,
 ): Promise<{ parsedBody: unknown; refusal?: CoslateError }> {
   const { json, shape } = body;
   const params = shape.root?.children?.get('params');
   const given = params?.children?.get('arguments');
   try {
-    if (params && given) await screenCall(workspace, token, body, params);
+    if (params && given) await screenCall(workspace, credential, body, params);
     else assertParsable(shape, workspace.environment.limits);
     if (json[shape.root?.start ?? 0] === '[') assertExact(shape);
   } catch (refusal) {
@@ -91,15 +96,13 @@ export function createMcpEndpoint(registry: Registry, dispatcher: Dispatcher): M
   const { logger } = registry.environment;
 
   const callAs =
-    (workspace: string, token: string): Call =>
+    (workspace: string, credential: Credential): Call =>
     async (name, input, options = {}) => {
       const { id, claim, ifUnchanged, signal } = options;
       const request = { id, name, input, claim: fenceOf(claim), ifUnchanged: conditionOf(ifUnchanged) };
       const fail = (error: unknown) => Promise.reject(reportable(error, logger));
       const loaded = await registry.get(workspace).catch(fail);
-      const answer = await dispatcher
-        .answer(loaded, credentialOf(token), request, () => signal?.aborted === true)
-        .catch(fail);
+      const answer = await dispatcher.answer(loaded, credential, request, () => signal?.aborted === true).catch(fail);
       if (answer.error) throw CoslateError.from(answer.error);
       if (options.transfer) {
         // The tools transfer only by downloading a binary file, which is answered with its bytes.
@@ -123,15 +126,15 @@ export function createMcpEndpoint(registry: Registry, dispatcher: Dispatcher): M
     { onerror: (err) => logger.debug({ reason: err.name }, 'MCP request refused') },
   );
 
-  return async (request, { body, workspace: loaded, token, terms }) => {
+  return async (request, { body, workspace: loaded, token, credential, terms }) => {
     const { name: workspace } = loaded;
-    const { parsedBody, refusal } = await parseRequest(loaded, token, body);
+    const { parsedBody, refusal } = await parseRequest(loaded, credential, body);
     if (terms.id !== undefined && Array.isArray(parsedBody))
       throw new CoslateError('invalid_input', 'An Idempotency-Key is for one call. Send each in a request of its own.');
     const budget = new URL(request.url).searchParams.get('replyBytes');
-    const key = `${budget} ${token}`;
+    const key = `${budget} ${workspace} ${token}`;
     const replyBytes = budget === null ? undefined : Number(budget);
-    const use = inUse.get(key) ?? { toolbox: new Toolbox(callAs(workspace, token), replyBytes), requests: 0 };
+    const use = inUse.get(key) ?? { toolbox: new Toolbox(callAs(workspace, credential), replyBytes), requests: 0 };
     inUse.set(key, use);
     use.requests++;
     const done = (): void => void (--use.requests === 0 && inUse.delete(key));

@@ -7,11 +7,11 @@ import { closeCodeOf, HEARTBEAT_MS, PROTOCOL, TOKEN_PROTOCOL_PREFIX } from '../.
 import { announcePieces, PIECE_BYTES, PIECES_PROTOCOL } from '../../shared/protocol/pieces.js';
 import { reportable } from '../base/failure.js';
 import type { Dispatcher } from '../dispatch/dispatcher.js';
-import { credentialOf } from '../engine/admission/access.js';
 import type { Registry } from '../engine/registry.js';
 import { type Connection, FrameCache, type Socket } from './connection.js';
 import type { OriginPolicy } from './origins.js';
 import { errorMessage, ReplicaConnection } from './replica-connection.js';
+import type { SignIn } from './sign-in.js';
 import { type Address, StockConnection } from './stock-connection.js';
 
 const MAX_CLOSE_REASON_BYTES = 123;
@@ -126,6 +126,7 @@ export function serveWebSockets(
   registry: Registry,
   dispatcher: Dispatcher,
   policy: OriginPolicy,
+  signIn: SignIn,
 ): () => Promise<void> {
   const { limits, logger, runtime, metrics } = registry.environment;
   const options = {
@@ -150,12 +151,13 @@ export function serveWebSockets(
     try {
       policy.admitSocket(request.headers.host, request.headers.origin);
       const { workspace: name, token, partition, epoch } = parseAddress(request);
+      const credential = await signIn.credentialFor(token, name);
       const workspace = await registry.get(name);
       if (ws.readyState !== WebSocket.OPEN) return;
       const connection =
         partition === undefined
-          ? new ReplicaConnection(transport, workspace, socket, credentialOf(token))
-          : new StockConnection(transport, workspace, socket, credentialOf(token), { partition, epoch });
+          ? new ReplicaConnection(transport, workspace, socket, credential)
+          : new StockConnection(transport, workspace, socket, credential, { partition, epoch });
       live.set(ws, { connection, stream: request.socket, bytesRead: 0, missed: 0 });
       ws.on('message', (frame: Buffer, isBinary) => connection.receive(isBinary ? frame : undefined));
       ws.on('close', () => {

@@ -14,12 +14,21 @@ import {
 } from '../../../shared/base/names.js';
 import type { Access } from '../../../shared/protocol/messages.js';
 import type { Operation } from '../../../shared/protocol/operation.js';
-import { sha256 } from '../../base/tokens.js';
+import { jwtRefused, sha256 } from '../../base/tokens.js';
 import { type Directory, memberOf } from '../contents/directory.js';
 import { compactionOf } from '../contents/generations.js';
+import { memberFor } from '../contents/identities.js';
 
-/** What a connection or a request has shown: the admin key, or a token, which is checked anew each time it is used. */
-export type Credential = typeof ADMIN | { readonly tokenHash: string };
+/** A JWT that has been verified for this workspace. */
+interface VerifiedJwt {
+  readonly identity: string;
+  readonly expiresAt: number;
+  /** A model holds it, whoever signed in. */
+  readonly asAgent: boolean;
+}
+
+/** What a connection or a request has shown: the admin key, or a token or JWT, which is checked anew at each use. */
+export type Credential = typeof ADMIN | { readonly tokenHash: string } | VerifiedJwt;
 
 export const credentialOf = (token: string): Credential => ({ tokenHash: sha256(token) });
 
@@ -27,13 +36,28 @@ export interface Caller extends Member {
   /** Tells this member from an earlier one of the same name. */
   readonly since: number;
   readonly expiresAt: number | null;
+  /** It is an agent that writes under a person's name. */
+  readonly forPerson?: boolean;
 }
 
 /** The admin key is the operator's, so it counts as a human. */
 export const ADMIN_CALLER: Caller = { name: ADMIN, role: 'owner', kind: 'human', since: 0, expiresAt: null };
 
+function callerOfJwt(directory: Directory, { identity, expiresAt, asAgent }: VerifiedJwt, now: number): Caller {
+  const name = memberFor(directory, identity);
+  const member = name === undefined ? undefined : directory.members.get(name);
+  if (name === undefined || !member) throw jwtRefused();
+  // It was valid when it was shown, so its holder is no stranger.
+  if (expiresAt <= now) throw jwtRefused({ expiredAt: expiresAt });
+  const caller = { ...memberOf(name, member), since: member.since, expiresAt };
+  if (!asAgent || caller.kind === 'agent') return caller;
+  // An owner can take away the need for a person's approval.
+  return { ...caller, kind: 'agent', role: caller.role === 'owner' ? 'editor' : caller.role, forPerson: true };
+}
+
 export function authenticate(directory: Directory, credential: Credential, now: number): Caller {
   if (credential === ADMIN) return ADMIN_CALLER;
+  if ('identity' in credential) return callerOfJwt(directory, credential, now);
   const token = directory.tokens.get(credential.tokenHash);
   const member = token && directory.members.get(token.member);
   if (!token || !member) {
@@ -58,6 +82,12 @@ const NEEDS: Record<Operation['access'], { met(caller: Caller): boolean; what: s
 export function assertMayRun(caller: Caller, name: string, { access }: Operation): void {
   const { met, what } = NEEDS[access];
   if (!met(caller)) throw new CoslateError('forbidden', `Only ${what} may run ${name}. Your role is ${caller.role}.`);
+}
+
+/** An approval bears its giver's name, so one from a person's agent would read as that person's. */
+export function assertMayApprove({ forPerson }: Caller): void {
+  if (forPerson)
+    throw new CoslateError('forbidden', "You act for a person, and cannot approve in that person's name. Ask them to.");
 }
 
 export function canRead(directory: Directory, { name }: Member, partition: string): boolean {

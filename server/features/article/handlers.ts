@@ -18,6 +18,7 @@ import { failureEntry } from '../../../shared/features/article/work.js';
 import type { Parsed, Result } from '../../../shared/protocol/operations/table.js';
 import { asServer, type Context } from '../../dispatch/context.js';
 import type { Handlers } from '../../dispatch/handler.js';
+import { assertMayApprove } from '../../engine/admission/access.js';
 import type { WorkspaceState } from '../../engine/contents/contents.js';
 import { annotating } from '../../operations/annotations.js';
 import { withTextAt } from '../../operations/texts.js';
@@ -72,6 +73,7 @@ function moveSection(
     if (machine.allowed(context.caller).includes(earlier))
       machine.move(earlier, machine.next(earlier, context.caller), context.now);
   }
+  if (event === 'approve') assertMayApprove(context.caller);
   const to = machine.next(event, context.caller);
   if (event === 'approve') assertRead(layout, section, draft);
   if (event === 'approve') keepApproval(annotatedDraft(layout, section.key), context.now);

@@ -22,6 +22,7 @@ import { Text } from '../../../shared/state/text.js';
 import { cleanText } from '../../../shared/yjs/characters.js';
 import type { Context } from '../../dispatch/context.js';
 import type { Handlers } from '../../dispatch/handler.js';
+import { assertMayApprove } from '../../engine/admission/access.js';
 import { withTextAt } from '../../operations/texts.js';
 import { blobIn } from './files.js';
 import { annotationsOf, catalogued, textIdAt } from './texts.js';
@@ -46,6 +47,7 @@ function* list(
 }
 
 function approve(context: Context, partition: string, document: string, read: string): Result<'document.approve'> {
+  assertMayApprove(context.caller);
   const source = context.writable(partition);
   const id = textIdAt(source, { partition, document }, 'edit');
   if (new Text(source, id).get() !== read) {

@@ -10,6 +10,7 @@ import { PROGRESS, type Progress, SPECS, type Spec } from '../../../shared/featu
 import { isArchived, passes } from '../../../shared/features/tasks/view.js';
 import type { Context } from '../../dispatch/context.js';
 import type { Handlers } from '../../dispatch/handler.js';
+import { assertMayApprove } from '../../engine/admission/access.js';
 import type { Workspace } from '../../engine/workspace.js';
 import {
   addComment,
@@ -169,6 +170,7 @@ export const taskHandlers: Handlers<keyof typeof taskOperations> = {
 
   'task.approve': (context, { id, text, finishedAt }) =>
     moving(context, id, 'approve', (row) => {
+      assertMayApprove(context.caller);
       assertReviewer(context, row);
       assertRead(row, finishedAt);
       move(context, row, 'approve', 'done', text === undefined ? {} : addComment(context, row, text, 'approve'));

@@ -10,13 +10,14 @@ function inFull(by: Senders): Exclude<Senders, string> {
   return by === 'human' || by === 'agent' ? { kind: by } : { role: by };
 }
 
-export function permits(by: Senders | undefined, member: Member): boolean {
+/** An agent that acts `forPerson` has that person's name, but is not who a rule means by it. */
+export function permits(by: Senders | undefined, member: Member & { readonly forPerson?: boolean }): boolean {
   const { kind, role, members } = inFull(by ?? {});
   return (
     mayEdit(member) &&
     (kind === undefined || kind === member.kind) &&
     (role !== 'owner' || member.role === 'owner') &&
-    (members === undefined || members.includes(member.name))
+    (members === undefined || (members.includes(member.name) && !member.forPerson))
   );
 }
 

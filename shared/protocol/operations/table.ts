@@ -10,6 +10,7 @@ import { historyOperations } from './history.js';
 import { presenceOperations } from './presence.js';
 import { forkOperations, rewindOperations } from './rewind.js';
 import { searchOperations } from './search.js';
+import { signInOperations } from './sign-in.js';
 import { loadOperations, snapshotOperations } from './snapshot.js';
 import { registryOperations, waitOperations, workspaceOperations } from './workspace.js';
 
@@ -17,6 +18,7 @@ import { registryOperations, waitOperations, workspaceOperations } from './works
 export const CORE_OPERATIONS = {
   ...workspaceOperations,
   ...accessOperations,
+  ...signInOperations,
   ...waitOperations,
   ...handleOperations,
   ...annotationOperations,
