@@ -24,15 +24,16 @@ async function* checked(chunks: AsyncIterable<Uint8Array>, maxBytes: number): As
   }
 }
 
-/** The request for `document.upload` or `document.download`, whose path under `/v1` is `operation`. */
+/** The request for `document.upload`, `document.stage` or `document.download`, whose path under `/v1` is `operation`. */
 export async function fileRequest(
   operation: string,
   input: unknown,
   { content, maxBytes = Infinity }: Transfer,
 ): Promise<FileRequest> {
-  // Only the library's own calls of these two operations have a transfer.
+  // Only the library's own calls of these operations have a transfer.
   const { partition, path, hash, type, replaces } = input as Partial<Input<'document.upload'>>;
   const query = new URLSearchParams({ ...(partition && { partition }), ...(path && { path }), ...(hash && { hash }) });
+  if (content && !path) query.set('stage', 'true');
   const headers = {
     ...(type && { 'content-type': type }),
     ...(replaces && { 'if-match': `"${replaces}"` }),

@@ -19,7 +19,7 @@ import type { Registry } from '../engine/registry.js';
 import { readBlob } from '../storage/records.js';
 import { assertUncompressed, bodyOf, termsOf } from './http-request.js';
 
-// `document.upload` and `document.download` with the bytes as the body.
+// `document.upload`, `document.stage` and `document.download` with the bytes as the body.
 
 /**
  * The types that a browser can only show or save. A page that makes a `blob:` address of an answer keeps its type and
@@ -82,7 +82,7 @@ export class FileRoutes {
   }
 
   upload(req: HonoRequest, credential: Credential, body: Readable): Promise<Answer> {
-    const [name, type, size] = ['document.upload', req.header('content-type'), req.header('content-length')] as const;
+    const [type, size] = [req.header('content-type'), req.header('content-length')];
     if (/^multipart\/form-data/i.test(type ?? ''))
       throw new CoslateError('unsupported_type', "The body is a form. Send the file's own bytes, as curl -T does.");
     assertUncompressed(req);
@@ -92,16 +92,17 @@ export class FileRoutes {
         'invalid_input',
         'An upload cannot be resumed. Send the whole file, with no Content-Range.',
       );
-    const given = {
-      ...parametersOf(req, ['path', 'partition']),
-      type: type && type !== FORM_TYPE ? type : undefined,
-      replaces: replacedVersion(req),
-    };
+    const staged = req.query('stage') === 'true';
+    const name = staged ? 'document.stage' : 'document.upload';
+    const { stage: _, ...address } = parametersOf(req, [staged ? 'stage' : 'path', 'partition']);
+    const given = staged
+      ? address
+      : { ...address, type: type && type !== FORM_TYPE ? type : undefined, replaces: replacedVersion(req) };
     const operation = this.#dispatcher.operations.get(name);
     if (!operation) throw new CoslateError('not_found', 'This server keeps no files.');
     // Bad input is refused before the body is read, so any hash stands in. The name says which input this is.
     const input = argument(operation.input, { ...given, hash: sha256('') }, 'upload a file') as Parsed<typeof name>;
-    checkPath(input.path);
+    if ('path' in input) checkPath(input.path);
     const terms = termsOf(req);
     return this.#uploads.answer({
       workspace: checkName(req.param('workspace') ?? '', 'workspace'),

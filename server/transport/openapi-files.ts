@@ -22,7 +22,8 @@ export const FILE_ROUTE = {
     'x-effect': 'write',
     parameters: [
       ...shared('Workspace', 'Claim', 'IfUnchanged', 'IdempotencyKey'),
-      parameter('query', 'path', 'Such as shots/error.png.', true),
+      parameter('query', 'path', 'Such as shots/error.png. Give this or "stage".'),
+      parameter('query', 'stage', 'With true, the bytes get no path, and the answer is that of document.stage.'),
       PARTITION,
       parameter('header', 'If-Match', 'Replace only the version with this hash.'),
       parameter('header', 'If-None-Match', 'With *, replace nothing.'),

@@ -21,6 +21,7 @@ export const ERRORS = {
   id_reused: { status: 422, retryable: false },
   invalid_data: { status: 422, retryable: false },
   too_large: { status: 413, retryable: false },
+  unsupported: { status: 400, retryable: false },
   closed: { status: 400, retryable: false },
   aborted: { status: 400, retryable: false },
   listener_failed: { status: 500, retryable: false },

@@ -13,6 +13,7 @@ import { tasksFeature } from './tasks/feature.js';
 import { usageFeature } from './usage/feature.js';
 
 // Each of these adds to the type `Operations`, so a program that reads the built declarations must be led to them.
+export type {} from './adk/artifact-operations.js';
 export type {} from './adk/operations.js';
 export type {} from './article/operations.js';
 export type {} from './documents/file-operations.js';

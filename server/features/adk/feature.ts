@@ -2,13 +2,16 @@ import { CoslateError, quote } from '../../../shared/base/errors.js';
 import { fingerprint } from '../../../shared/base/ids.js';
 import type { Json } from '../../../shared/base/json.js';
 import { SHARED } from '../../../shared/base/names.js';
+import { mapping, type Work } from '../../../shared/base/slices.js';
 import { adkFeature } from '../../../shared/features/adk/feature.js';
 import { scopeOf } from '../../../shared/features/adk/names.js';
 import {
   type Delivery,
   type Rules,
+  type SessionEvent,
   type StateChange,
   type StateConflict,
+  type sessionOperations,
   storedSchemas,
 } from '../../../shared/features/adk/operations.js';
 import { applyChange, StoredSession, wellFormed } from '../../../shared/features/adk/stored.js';
@@ -19,6 +22,7 @@ import type { Value } from '../../../shared/state/value.js';
 import type { Context } from '../../dispatch/context.js';
 import type { Handlers } from '../../dispatch/handler.js';
 import type { ServerFeature } from '../../operations/feature.js';
+import { artifactBlobs, artifactHandlers } from './artifacts.js';
 
 const OUTBOX = 'adk/outbox';
 const CONFLICTS = 'adk/conflicts';
@@ -67,17 +71,31 @@ function change(
     );
 }
 
+/** ADK works a rewind out from what the events say, which is what their writers gave and not what it was merged into. */
+function* withRewind(
+  session: StoredSession,
+  event: SessionEvent | undefined,
+  changes: readonly StateChange[],
+): Work<readonly StateChange[]> {
+  const invocation = event?.actions?.rewindBeforeInvocationId;
+  const rewind = typeof invocation === 'string' ? yield* session.rewinding(invocation) : undefined;
+  if (!rewind) return changes;
+  const known = new Set(rewind.map(({ key }) => key));
+  return [...changes.filter(({ key }) => !known.has(key)), ...rewind];
+}
+
 function whole(context: Context, session: StoredSession, filter = {}): Result<'session.get'> {
   return { session: session.record, state: session.state(), events: session.events(filter), outbox: outboxOf(context) };
 }
 
-const handlers: Handlers<keyof typeof adkFeature.operations> = {
+const handlers: Handlers<keyof typeof sessionOperations> = {
   'session.create'(context, { id, app, user, state, ifMissing }) {
     const session = sessionIn(context, id);
     if (!session.find()) {
       session.delete();
       session.record = { id, app, user, createdAt: context.now, updatedAt: context.now, length: 0 };
       change(context, session, settings(state), NO_RULES);
+      session.noteChanges(Object.keys(state), undefined);
     } else if (!ifMissing) {
       throw new CoslateError('already_exists', `There is already a session ${quote(id)}. Get it, or use another id.`);
     }
@@ -86,7 +104,14 @@ const handlers: Handlers<keyof typeof adkFeature.operations> = {
 
   'session.get': (context, { id, ...filter }) => whole(context, sessionIn(context, id), filter),
 
-  'session.list': (context) => ({ sessions: StoredSession.all(context.partition(SHARED)) }),
+  async 'session.list'(context, { state }) {
+    const records = StoredSession.all(context.partition(SHARED));
+    if (!state) return { sessions: records };
+    const sessions = await context.run(
+      mapping(records, (one) => ({ ...one, state: sessionIn(context, one.id).ownState() })),
+    );
+    return { sessions, userState: mapIn(context, 'adk/user').toJSON(), outbox: outboxOf(context) };
+  },
 
   'session.delete'(context, { id }) {
     const session = sessionIn(context, id);
@@ -98,12 +123,18 @@ const handlers: Handlers<keyof typeof adkFeature.operations> = {
     return { deleted };
   },
 
-  'session.append'(context, { id, event, changes = settings(event?.actions?.stateDelta), rules }) {
+  async 'session.append'(context, { id, event, changes: given = settings(event?.actions?.stateDelta), rules }) {
     const session = sessionIn(context, id);
+    const appended = event && !session.has(event) ? event : undefined;
+    const changes = await context.run(withRewind(session, appended, given));
     if (!event) session.record = { ...session.record, updatedAt: context.now };
     const done = event ? session.put(event) : () => false;
     const fresh = changes.filter(({ key }) => !done(key));
     const conflicts = change(context, session, fresh, rules).map((one) => ({ ...one, session: id, event: event?.id }));
+    session.noteChanges(
+      fresh.map(({ key }) => key),
+      appended,
+    );
     const merged = changes.flatMap(({ key }) => {
       const value = session.mapOf(key).get(key);
       return value === undefined ? [] : [[key, value]];
@@ -164,4 +195,8 @@ const handlers: Handlers<keyof typeof adkFeature.operations> = {
   'session.appState': (context) => ({ state: mapIn(context, APP).toJSON() }),
 };
 
-export const adk: ServerFeature<keyof typeof adkFeature.operations> = { ...adkFeature, handlers };
+export const adk: ServerFeature<keyof typeof adkFeature.operations> = {
+  ...adkFeature,
+  handlers: { ...handlers, ...artifactHandlers },
+  blobsIn: artifactBlobs,
+};

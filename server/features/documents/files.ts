@@ -28,6 +28,9 @@ export async function blobIn(context: Context<Workspace>, { name }: Source, hash
   );
 }
 
+const receivedOrKept = async (context: Context<Workspace>, source: Source, hash: string): Promise<StoredBlob> =>
+  context.received?.hash === hash ? context.received : blobIn(context, source, hash);
+
 function assertReplaces(source: Source, path: string, replaces: string | null | undefined): void {
   const catalog = catalogOf(source);
   const id = catalog.idAt(checkPath(path));
@@ -49,8 +52,15 @@ export const fileHandlers: Handlers<keyof typeof fileOperations> = {
   async 'document.upload'(context, { partition, path, hash, type, replaces }) {
     const source = context.writable(partition);
     assertReplaces(source, path, replaces);
-    const blob = context.received?.hash === hash ? context.received : await blobIn(context, source, hash);
+    const blob = await receivedOrKept(context, source, hash);
     return attach(context, source, path, blob, type ?? getMimeType(path.toLowerCase()) ?? UNKNOWN_TYPE);
+  },
+
+  async 'document.stage'(context, { partition, hash }) {
+    const source = context.writable(partition);
+    const blob = await receivedOrKept(context, source, hash);
+    await recordsOf(context, source.name).addBlob(blob);
+    return { hash, bytes: blob.size };
   },
 
   async 'document.download'(context, { partition, path, hash }) {

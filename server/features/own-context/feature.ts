@@ -8,6 +8,7 @@ import { hasExpired, readNote, remember } from '../../../shared/features/notes/n
 import { Conversation, readTurns, threadsOf } from '../../../shared/features/own-context/conversation.js';
 import { ownContextFeature } from '../../../shared/features/own-context/feature.js';
 import { Goals } from '../../../shared/features/own-context/goals.js';
+import { fileOf, ThreadItems } from '../../../shared/features/own-context/items.js';
 import { Observations } from '../../../shared/features/own-context/observations.js';
 import { olderTurns, summaryMessages } from '../../../shared/features/own-context/summary.js';
 import { messagesOf } from '../../../shared/features/own-context/turns.js';
@@ -19,6 +20,8 @@ import { ownSource } from '../../../shared/state/member-view.js';
 import type { Source } from '../../../shared/state/source.js';
 import { type Context, memberView, readingAs } from '../../dispatch/context.js';
 import type { Handlers } from '../../dispatch/handler.js';
+import { recordsOf } from '../../dispatch/records.js';
+import type { NamedBlob } from '../../history/blobs.js';
 import { withPast } from '../../history/past.js';
 import type { ServerFeature } from '../../operations/feature.js';
 import { mailboxOf } from '../messages/feature.js';
@@ -110,6 +113,26 @@ const handlers: Handlers<keyof typeof ownContextFeature.operations> = {
     return { received: unread.map(({ id }) => id) };
   },
 
+  async 'conversation.items'(context, { thread, last = Infinity }) {
+    return { items: (await context.run(new ThreadItems(own(context), thread).last(last))).map(({ item }) => item) };
+  },
+
+  async 'conversation.record'(context, { thread, items, replaces }) {
+    const source = own(context);
+    for (const hash of items.flatMap((item) => fileOf(item) ?? [])) {
+      if (!(await recordsOf(context, source.name).blob(hash)))
+        throw new CoslateError(
+          'not_found',
+          `Your partition has no file ${quote(hash)}. Stage it, then record the item.`,
+        );
+    }
+    await context.run(new ThreadItems(source, thread).record(items, replaces));
+  },
+
+  'conversation.pop': async (context, { thread }) => ({
+    item: await context.run(new ThreadItems(own(context), thread).pop()),
+  }),
+
   'goal.list': (context, { member }) => ({ goals: new Goals(own(readingAs(context, member))).get() }),
 
   'goal.add': (context, { text, ...options }) => ({ goal: new Goals(own(context)).add(text, options) }),
@@ -152,4 +175,15 @@ export const ownContext: ServerFeature<keyof typeof ownContextFeature.operations
   ...ownContextFeature,
   handlers,
   passages: turnPassages,
+
+  *blobsIn(source): Work<NamedBlob[]> {
+    const named: NamedBlob[] = [];
+    for (const thread of threadsOf(source)) {
+      for (const { item } of yield* new ThreadItems(source, thread).last(Infinity)) {
+        const hash = fileOf(item);
+        if (hash) named.push({ hash });
+      }
+    }
+    return named;
+  },
 };

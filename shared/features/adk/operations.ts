@@ -11,7 +11,7 @@ import {
   textUpTo,
 } from '../../protocol/operation.js';
 
-const idSchema = textUpTo('sessionIdLength')
+export const idSchema = textUpTo('sessionIdLength')
   .min(1)
   .refine((id) => id.isWellFormed(), 'it holds half a character');
 
@@ -124,8 +124,12 @@ export const sessionOperations = {
   'session.list': {
     summary: "List a user's ADK sessions, oldest first.",
     ...memberReads,
-    input: nothing,
-    output: z.object({ sessions: z.array(recordSchema).readonly() }),
+    input: z.strictObject({ state: z.boolean().optional().describe('Give the state too, without the "app:" keys.') }),
+    output: z.object({
+      sessions: z.array(recordSchema.extend({ state: state.optional() })).readonly(),
+      userState: state.optional(),
+      outbox: outbox.optional(),
+    }),
   },
   'session.delete': {
     summary: "Remove an ADK session with its events and state. The user's state stays.",
@@ -134,7 +138,8 @@ export const sessionOperations = {
     output: z.object({ deleted: z.boolean() }),
   },
   'session.append': {
-    summary: 'Store an ADK event and its state changes in one commit, each merged against what its writer read.',
+    summary:
+      "Store an ADK event and its state changes in one commit, each merged against what its writer read. A rewind event takes the session's own state back.",
     ...editorWrites,
     input: z.strictObject({
       id: idSchema,

@@ -1,9 +1,12 @@
+import { setIfUndefined } from 'lib0/map';
 import { CoslateError, quote } from '../../base/errors.js';
+import { fingerprint } from '../../base/ids.js';
 import { compareText, fieldOf, type Json } from '../../base/json.js';
+import type { Work } from '../../base/slices.js';
 import type { Parsed } from '../../protocol/operations/table.js';
 import type { Handles } from '../../state/handles.js';
 import type { ValueMap } from '../../state/map.js';
-import { type Clash, mergeValue, nearest, same } from './merge.js';
+import { type Clash, mergeValue, nearest, type Slot, same } from './merge.js';
 import { scopeOf } from './names.js';
 import { type Rules, type SessionEvent, type SessionRecord, type StateChange, storedSchemas } from './operations.js';
 
@@ -28,6 +31,11 @@ export function applyChange(map: ValueMap, { key, value, read }: StateChange, ru
   else if (!same(merged.value, current)) map.set(key, merged.value);
   return merged.clashes;
 }
+
+const PARTS = ['state', 'events', 'event-ids', 'changes'] as const;
+
+const deltaOf = (event: Slot): Readonly<Record<string, Json>> =>
+  Object(fieldOf(fieldOf(event, 'actions'), 'stateDelta'));
 
 /**
  * One ADK session in a partition. Its events are a map by index, not a list: Yjs walks a list to find its end, and
@@ -67,8 +75,68 @@ export class StoredSession {
     return scopeOf(key) === 'user' ? this.#partition.map('adk/user') : this.#own('state');
   }
 
+  ownState(): Readonly<Record<string, Json>> {
+    return this.#own('state').toJSON();
+  }
+
   state(): Record<string, Json> {
-    return { ...this.#own('state').toJSON(), ...this.#partition.map('adk/user').toJSON() };
+    return { ...this.ownState(), ...this.#partition.map('adk/user').toJSON() };
+  }
+
+  /**
+   * Notes the values of those of these keys that replaying the events would get wrong, because they were merged, or
+   * changed with no event. `event` is the one that has just been appended, if any.
+   */
+  noteChanges(keys: readonly string[], event: SessionEvent | undefined): void {
+    const [{ length }, delta] = [this.record, event?.actions?.stateDelta ?? {}];
+    for (const key of new Set([...keys, ...Object.keys(delta)])) {
+      if (scopeOf(key) !== 'session') continue;
+      const value = this.#own('state').get(key);
+      if (value === undefined || !same(value, fieldOf(delta, key)))
+        this.#own('changes').set(`${length} ${fingerprint(key, 32)}`, { key, value });
+    }
+  }
+
+  /**
+   * The changes that take the session's own state back to before an invocation, if it has such a one. A key that was
+   * missing becomes null, as in ADK. One that has not changed since keeps its value, whatever ADK proposes.
+   */
+  *rewinding(invocation: string): Work<StateChange[] | undefined> {
+    const noted = new Map<number, [string, Slot][]>();
+    for (const name of this.#own('changes').keys()) {
+      const [note, length] = [this.#own('changes').get(name), Number.parseInt(name, 10)];
+      const key = fieldOf(note, 'key');
+      if (typeof key === 'string')
+        setIfUndefined(noted, length, (): [string, Slot][] => []).push([key, fieldOf(note, 'value')]);
+      yield;
+    }
+    const before = new Map<string, Slot>();
+    const touched = new Set<string>();
+    let undone = false;
+    const replay = (entries: [string, Slot][] = []): void => {
+      for (const [key, value] of entries) {
+        if (undone) touched.add(key);
+        else before.set(key, value);
+      }
+    };
+    replay(noted.get(0));
+    for (let index = 0, { length } = this.record; index < length; index++, yield) {
+      const event = this.#own('events').get(`${index}`);
+      undone ||= fieldOf(event, 'invocationId') === invocation;
+      replay(Object.entries(deltaOf(event)));
+      replay(noted.get(index + 1));
+    }
+    if (!undone) return undefined;
+    const state = this.#own('state');
+    const keys = [...new Set([...before.keys(), ...touched])].filter((key) => scopeOf(key) === 'session');
+    return keys.map((key) => {
+      const value = touched.has(key) ? (before.get(key) ?? null) : state.get(key);
+      return { key, value, read: [] };
+    });
+  }
+
+  has(event: SessionEvent): boolean {
+    return this.#own('event-ids').get(event.id) !== undefined;
   }
 
   /** Reads from the end, so it costs only what it gives. */
@@ -104,16 +172,16 @@ export class StoredSession {
     this.#own('events').set(`${index}`, stored);
     if (index !== known) this.#own('event-ids').set(event.id, index);
     this.record = { ...record, length: Math.max(record.length, index + 1), updatedAt: event.timestamp };
-    const before = fieldOf(fieldOf(earlier, 'actions'), 'stateDelta');
+    const before = deltaOf(earlier);
     return (key) => fieldOf(before, key) !== undefined && same(fieldOf(before, key), stateDelta[key]);
   }
 
   delete(): void {
-    for (const part of ['state', 'events', 'event-ids'] as const) this.#own(part).clear();
+    for (const part of PARTS) this.#own(part).clear();
     this.#partition.map('adk/sessions').delete(this.#id);
   }
 
-  #own(part: 'state' | 'events' | 'event-ids'): ValueMap {
+  #own(part: (typeof PARTS)[number]): ValueMap {
     return this.#partition.map(`adk/${part}/${this.#id}`);
   }
 }

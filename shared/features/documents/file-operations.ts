@@ -25,6 +25,13 @@ export const fileOperations = {
     }),
     output: z.object({ id: z.string(), path: z.string(), ...file }),
   },
+  'document.stage': {
+    summary:
+      'Keep bytes under no path, for a later operation to name by hash. PUT them to "file" with stage=true. A prune takes them if nothing does.',
+    ...memberWrites,
+    input: z.strictObject({ partition, hash }),
+    output: z.object({ hash: file.hash, bytes: file.bytes }),
+  },
   'document.download': {
     summary: 'Say what a download of a path or a hash gives. For the bytes themselves, GET "file".',
     ...memberReads,

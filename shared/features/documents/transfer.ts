@@ -73,6 +73,16 @@ export async function uploadFile(
   return call('document.upload', input, { ...terms, transfer: { content: bodyOf(content) } });
 }
 
+/** Sends bytes that get no path, and gives the hash by which another operation can name them. @internal */
+export async function stageFile(call: Call, partition: string, content: FileContent): Promise<string> {
+  return (await call('document.stage', { partition, hash: '' }, { transfer: { content: bodyOf(content) } })).hash;
+}
+
+/** @internal */
+export async function downloadByHash(call: Call, partition: string, hash: string): Promise<Uint8Array> {
+  return allBytes(await downloadFile(call, { partition, path: '' }, { hash }));
+}
+
 /** @internal */
 export async function downloadFile(
   call: Call,

@@ -12,7 +12,7 @@ import { type Derived, derived } from '../../yjs/derived.js';
 import { listRoot, namesOf } from '../../yjs/roots.js';
 import { CONTEXT_PREFIX, type Message, messageAsTurn, messageSchema } from '../messages/message.js';
 import { type AnyMessage, type ChatMessage, chatMessageSchema, type ToolCall, threadSchema } from '../prompt/chat.js';
-import { isFields } from '../prompt/shapes.js';
+import { asMessage, fieldsOf, isFields } from '../prompt/shapes.js';
 import {
   applySummary,
   coveredBy,
@@ -28,7 +28,7 @@ import { messagesOf, TurnIndex } from './turns.js';
 export const CONVERSATION_PREFIX = `${CONTEXT_PREFIX}conversation/`;
 
 export const isChatMessage = hasShape<Frozen<ChatMessage>>(chatMessageSchema);
-const isSummary = hasShape<Summary>(summarySchema);
+export const isSummary = hasShape<Summary>(summarySchema);
 
 /** Nine of these make an id that every provider takes. */
 const ID_CHARACTERS = 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789';
@@ -47,6 +47,13 @@ function storable(value: unknown, depth: number): unknown {
   return Object.fromEntries(fields.map(([key, field]) => [key, storable(field, depth - 1)]));
 }
 
+/** The short form of a large item names the file that holds it whole, in a field that providers would refuse. */
+function withoutFile(message: Frozen<ChatMessage>): Frozen<ChatMessage> {
+  if (!('coslateFile' in message)) return message;
+  const { coslateFile: _, ...rest } = fieldsOf(message);
+  return Object.freeze(asMessage(rest));
+}
+
 /** The last reading of a thread. While the thread only grows at its end, only the new messages are indexed. */
 class TurnCache implements Derived {
   #elements: readonly Element[] = [];
@@ -63,7 +70,7 @@ class TurnCache implements Derived {
     this.#elements = elements;
     while (this.#indexed < elements.length) {
       const value = elements[this.#indexed++]?.value;
-      if (isChatMessage(value)) this.#index.add(value);
+      if (isChatMessage(value)) this.#index.add(withoutFile(value));
       else if (isSummary(value)) yield* applySummary(this.#index, value);
       yield;
     }
@@ -85,7 +92,7 @@ export function* readTurns(source: Source, thread: string): Work<TurnIndex> {
 }
 
 /** Checking and writing this many messages takes about a millisecond. */
-const MESSAGES_PER_WRITE = 128;
+export const MESSAGES_PER_WRITE = 128;
 
 /** How far into a message the AI SDK puts what is no JSON. */
 const MESSAGE_DEPTH = 8;

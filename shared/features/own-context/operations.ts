@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { atMost } from '../../base/limits.js';
 import { keySchema, nameSchema, partitionSchema } from '../../base/names.js';
 import { HANDLE_KINDS } from '../../base/roots.js';
-import { memberReads, memberWrites, nothing, type Operation } from '../../protocol/operation.js';
+import { byName, jsonSchema, memberReads, memberWrites, nothing, type Operation } from '../../protocol/operation.js';
 import { chatMessageSchema, MAIN_THREAD, threadSchema, toolCallSchema } from '../prompt/chat.js';
 import { goalSchema, newGoalSchema, planSchema, progressSchema } from './goals.js';
 import { newObservationSchema, observationSchema } from './observations.js';
@@ -12,6 +12,7 @@ const thread = threadSchema.default(MAIN_THREAD);
 const last = z.int().min(1).optional().describe('Only this many, from the end.');
 const member = nameSchema.optional().describe('With the admin key: whose to read.');
 const messages = z.array(chatMessageSchema).max(...atMost('listLength'));
+const items = z.array(byName(jsonSchema)).max(...atMost('listLength'));
 const oneGoal = z.object({ goal: goalSchema });
 
 /** A member's private state, for callers that hold no replica. */
@@ -75,6 +76,32 @@ export const ownContextOperations = {
     effect: 'repeatable',
     input: z.strictObject({ thread }),
     output: z.object({ received: z.array(z.string()).readonly() }),
+  },
+  'conversation.items': {
+    summary: 'Read a thread of yours as it was recorded, item by item, for a framework that keeps its own history.',
+    ...memberReads,
+    input: z.strictObject({ thread, last }),
+    output: z.object({ items: z.array(jsonSchema).readonly() }),
+  },
+  'conversation.record': {
+    summary:
+      'Append items of any shape to a thread of yours. A large one may be a short form whose "coslateFile" is the hash of its JSON, from "document.stage".',
+    ...memberWrites,
+    input: z.strictObject({
+      thread,
+      items,
+      replaces: z
+        .union([z.literal('all'), items])
+        .optional()
+        .describe('What to remove first: all, or these items. It is refused unless the thread ends with them.'),
+    }),
+    output: nothing,
+  },
+  'conversation.pop': {
+    summary: 'Remove the last item of a thread of yours, and give it, or null.',
+    ...memberWrites,
+    input: z.strictObject({ thread }),
+    output: z.object({ item: jsonSchema }),
   },
   'goal.list': {
     summary: 'List your goals with their steps.',

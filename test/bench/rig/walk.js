@@ -235,6 +235,7 @@ export class Walk {
     yield agent('document.delete', { path: 'old', recursive: true }, 'Delete it');
     yield agent('document.undelete', { path: 'old/notes/0.md' });
     yield agent('document.upload', { path: 'again.png', hash: this.#hash });
+    yield agent('document.stage', { hash: this.#hash });
     yield agent('document.copy', { from: { path: 'again.png' }, path: 'copy.png' });
     yield agent('document.download', { path: 'copy.png' });
   }
@@ -309,6 +310,9 @@ export class Walk {
     const { covers } = yield agent('conversation.older');
     yield agent('conversation.compact', { summary: 'They talked.', covers }, 'Compact them');
     yield agent('conversation.replace', { messages: times(many / 2, turn) }, 'Replace them');
+    yield viewer('conversation.items', {}, 'Read its items');
+    yield agent('conversation.record', { items: times(many, turn) }, 'Record many items');
+    yield agent('conversation.pop');
     yield agent('goal.add', { id: 'goal', text: 'Finish.' });
     yield agent('goal.plan', { id: 'goal', steps: ['Begin.'] });
     yield agent('goal.setStatus', { id: 'goal', status: 'active' });
@@ -334,6 +338,12 @@ export class Walk {
     yield agent('session.remember', { id: 'one', events: [{ id: 'event', timestamp: 1, text: 'Said.' }] });
     yield agent('session.deliver', { outbox: [] });
     yield agent('session.appState');
+    const artifact = { session: 'one', filename: 'shot.png' };
+    yield agent('artifact.save', { ...artifact, part: { inlineData: {} }, file: { hash: this.#hash, holds: 'bytes' } });
+    yield agent('artifact.get', artifact);
+    yield agent('artifact.versions', artifact);
+    yield agent('artifact.list', { session: 'one' });
+    yield agent('artifact.delete', artifact);
     yield agent('session.delete', { id: 'one' });
   }
 

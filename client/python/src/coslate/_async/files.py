@@ -40,13 +40,24 @@ async def _chunks(content: Any) -> AsyncIterator[bytes]:
             yield _checked(chunk)
 
 
+async def stage(link: AsyncLink, partition: str, content: bytes) -> str:
+    """Sends bytes that get no path, and gives the hash by which another operation can name them."""
+    return str((await _put(link, partition, {"stage": "true"}, content, {}))["hash"])
+
+
 async def upload(link: AsyncLink, partition: str, path: str, content: Content, headers: Mapping[str, str]) -> Any:
+    return await _put(link, partition, {"path": path}, content, headers)
+
+
+async def _put(
+    link: AsyncLink, partition: str, query: Mapping[str, str], content: Content, headers: Mapping[str, str]
+) -> Any:
     if isinstance(content, str) or not any(
         hasattr(content, way) for way in ("read", "__fspath__", "__iter__", "__aiter__")
     ):
         raise InvalidInputError("Give bytes, a pathlib.Path, an open binary file or chunks. For text, use create().")
     transport = link.transport
-    route = await _route(link, partition, path=path)
+    route = await _route(link, partition, **query)
     headers = {**link.guards(), **headers, "idempotency-key": uuid.uuid4().hex}
     with ExitStack() as files:
         if isinstance(content, os.PathLike):
