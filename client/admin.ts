@@ -9,6 +9,7 @@ import { gather, type SnapshotPiece } from '../shared/protocol/snapshot-stream.j
 import type { PartitionState } from '../shared/state/kinds.js';
 import { delegate } from './delegate.js';
 import { AdminTasks } from './features/tasks/admin-tasks.js';
+import { Feed, Webhooks } from './feed.js';
 import { AdminDocuments } from './files.js';
 import { httpPost, type Post } from './http.js';
 import { newTokenOf } from './management.js';
@@ -172,11 +173,17 @@ export class AdminWorkspace {
 
 /** The operator's client, from `createAdmin`. It works over HTTP and holds no replica, so it needs no closing. */
 export class Admin {
+  /** Has events sent to your own services: changes, comments, messages, ready tasks and reviews. */
+  readonly webhooks: Webhooks;
+  /** Reads those same events, of all workspaces, with a cursor. */
+  readonly feed: Feed;
   readonly #post: Post;
 
   /** @internal */
   constructor({ url, adminKey }: AdminOptions) {
     this.#post = httpPost(url, adminKey);
+    this.webhooks = new Webhooks(this.#post);
+    this.feed = new Feed(this.#post);
   }
 
   /** Creates a workspace with its members, teams and initial shared state, all or nothing. */

@@ -52,6 +52,14 @@ export type { TextFormat } from '../shared/merge/format.js';
 export type { TextConflict } from '../shared/merge/outcome.js';
 export type { Condition } from '../shared/protocol/given-condition.js';
 export type { TokenInfo } from '../shared/protocol/operations/access.js';
+export type {
+  EventFilter,
+  FeedEvent,
+  FeedEventType,
+  FeedPage,
+  NewWebhook,
+  WebhookInfo,
+} from '../shared/protocol/operations/feed.js';
 export type { Difference, HistoryEntry, Span } from '../shared/protocol/operations/history.js';
 export type { CheckpointInfo } from '../shared/protocol/operations/rewind.js';
 export type { Hit, SearchHit } from '../shared/protocol/operations/search.js';
@@ -96,6 +104,7 @@ export type { TakenTask, Task, TaskComments } from './features/tasks/task.js';
 export type { TaskHandler, TaskJob, TaskWorkOptions } from './features/tasks/task-work.js';
 export type { TakeOptions, TaskListing, Tasks } from './features/tasks/tasks.js';
 export type { Usage } from './features/usage/usage.js';
+export type { Feed, FeedOptions, Webhooks } from './feed.js';
 export type { AdminDocuments } from './files.js';
 export type { DiffOptions, HistoryOptions } from './history.js';
 export type { Members, NewToken, Teams, Tokens } from './management.js';

@@ -21,12 +21,14 @@ import { followClaims } from './dispatch/claims.js';
 import { ANSWER_TTL_MS } from './dispatch/idempotency.js';
 import { Registry } from './engine/registry.js';
 import { SERVER_FEATURES } from './features/index.js';
+import { Feed } from './feed/feed.js';
 import type { ServerFeature } from './operations/feature.js';
 import { createDispatcher } from './operations/handlers.js';
 import { checkRetention, schedulePruning } from './operations/retention.js';
 import type { EmbeddingOptions } from './search/embedders/embedder.js';
 import { Search, type SearchSetup } from './search/search.js';
 import { prepareSchedule, type SnapshotSchedule, scheduleSnapshots } from './snapshots/schedule.js';
+import type { FeedStore } from './storage/feed.js';
 import type { PostgresOptions } from './storage/postgres/pool.js';
 import { SqliteStore } from './storage/sqlite/store.js';
 import type { Store } from './storage/store.js';
@@ -128,7 +130,7 @@ async function createNode(options: ServerOptions & Pick<NodeOptions, 'database'>
 
 /** Serves any store, and closes it when the server closes. @internal */
 export async function serveStore(
-  store: Store,
+  store: Store & { readonly feed: FeedStore },
   options: ServerOptions & SearchSetup & { adminKey: string; cluster?: Cluster; features?: readonly ServerFeature[] },
   runtime = options.cluster?.runtime ?? nodeRuntime,
 ): Promise<Server> {
@@ -152,13 +154,15 @@ export async function serveStore(
   if (options.keepHistoryMs !== undefined) checkRetention(options.keepHistoryMs);
   if (options.snapshots) await prepareSchedule(options.snapshots);
   const search = new Search(options, environment, features);
+  const feed = new Feed(store.feed, environment, features);
   const registry = new Registry(store, environment, {
     hooks: [...features, { beforeCommit: followClaims }],
     observer: search,
+    announcer: feed,
     idleMs,
     join: options.cluster?.join,
   });
-  const dispatcher = createDispatcher({ features, search });
+  const dispatcher = createDispatcher({ features, search, feed });
   const signIn = new SignIn(registry, issuer, options);
   const app = createHttpApp(registry, dispatcher, adminKey, policy, signIn, features).route('/', createWebApp(runtime));
 
@@ -170,6 +174,7 @@ export async function serveStore(
   signIn.start(url);
   const closeSockets = serveWebSockets(http, registry, dispatcher, policy, signIn);
   await search.start(store);
+  feed.start(registry);
   const stopSweeping = sweepAnswers(store, environment);
   const finishSnapshots = options.snapshots && scheduleSnapshots(registry, options.snapshots, features);
 
@@ -184,7 +189,7 @@ export async function serveStore(
     const pruned = stopPruning?.();
     const drained = new Promise((resolve) => http.close(resolve));
     await finishSnapshots?.();
-    await registry.close();
+    await Promise.all([feed.close(), registry.close()]);
     await pruned;
     await search.close();
     await closeSockets();

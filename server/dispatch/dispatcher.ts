@@ -183,14 +183,14 @@ export class Dispatcher {
   }
 
   /** Decides one request about the set of workspaces. The caller has shown the admin key. */
-  executeOnRegistry(registry: Registry, request: Request): Promise<Answer> {
+  async executeOnRegistry(registry: Registry, request: Request): Promise<Answer> {
     const { store, environment } = registry;
-    return registry.serially(async () => {
-      if (!Object.hasOwn(REGISTRY_OPERATIONS, request.name))
-        throw noSuchOperation(request.name, Object.keys(REGISTRY_OPERATIONS));
-      // Being a key of the table is what makes it a name.
-      const name = request.name as RegistryOperationName;
-      const operation: Operation = REGISTRY_OPERATIONS[name];
+    if (!Object.hasOwn(REGISTRY_OPERATIONS, request.name))
+      throw noSuchOperation(request.name, Object.keys(REGISTRY_OPERATIONS));
+    // Being a key of the table is what makes it a name.
+    const name = request.name as RegistryOperationName;
+    const operation: Operation = REGISTRY_OPERATIONS[name];
+    const decide = async (): Promise<Answer> => {
       const input = await parse(operation, request, environment);
       const id = idempotencyKey(operation, request);
       const { runtime } = environment;
@@ -199,6 +199,8 @@ export class Dispatcher {
       return answerOnce(store, operation, key, (answerToStore) =>
         this.#parts.registryHandlers[name]({ registry, answerToStore }, input),
       );
-    });
+    };
+    // A read has no retry to keep in order, and may wait for long.
+    return operation.effect === 'read' ? decide() : registry.serially(decide);
   }
 }

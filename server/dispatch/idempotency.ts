@@ -41,7 +41,7 @@ export function toStoredAnswer(
 ): StoredAnswer {
   const text = JSON.stringify(
     answer,
-    operation.mintsTokens ? (key, value: unknown) => (key === 'token' ? null : value) : undefined,
+    operation.mintsTokens ? (key, value: unknown) => (key === 'token' || key === 'secret' ? null : value) : undefined,
   );
   return { ...about, answer: text };
 }

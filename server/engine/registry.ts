@@ -66,6 +66,10 @@ export class Registry {
     }
   }
 
+  get closed(): boolean {
+    return this.#closed;
+  }
+
   /** How many workspaces are in memory. */
   get size(): number {
     return this.#loaded.size;

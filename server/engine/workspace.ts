@@ -8,6 +8,7 @@ import { Awareness } from './admission/awareness.js';
 import type { UnstoredLoans } from './admission/client-ids.js';
 import type { Push } from './admission/push.js';
 import { PartitionFull } from './admission/quota.js';
+import { Announcements, type Announcer } from './announcements.js';
 import { Compactor } from './compaction/compactor.js';
 import type { Contents, Sealed, Subscriber, WorkspaceState } from './contents/contents.js';
 import { compactedSince } from './contents/generations.js';
@@ -40,6 +41,7 @@ export interface WorkspaceOptions {
   /** They are called in this order. */
   readonly hooks: readonly CommitHooks[];
   readonly observer: StorageObserver;
+  readonly announcer?: Announcer<Workspace> | undefined;
   readonly unstoredLoans: UnstoredLoans;
   /** How long it stays loaded with no connection and no work. */
   readonly idleMs: number;
@@ -84,6 +86,7 @@ export class Workspace implements WorkspaceState {
   readonly #options: WorkspaceOptions;
   readonly #subscribers = new Set<Subscriber>();
   readonly #otherNodes: OtherNodes | undefined;
+  readonly #announcements: Announcements<Workspace>;
   /** What the queued work needs of the other nodes. */
   #need: 'catchUp' | 'writeLock' | undefined;
   #end: () => void = () => {};
@@ -114,6 +117,7 @@ export class Workspace implements WorkspaceState {
     this.ended = new Promise((resolve) => {
       this.#end = resolve;
     });
+    this.#announcements = new Announcements(this, options.announcer);
     this.#otherNodes = options.join?.(this);
     this.#rest();
   }
@@ -227,7 +231,7 @@ export class Workspace implements WorkspaceState {
   seal(operation: string | null): void {
     for (const hooks of this.#options.hooks) hooks.beforeCommit?.(this);
     if (this.stockCopies.unstored && this.contents.edited().length > 0) this.stockCopies.record();
-    const sealed = this.contents.seal(this.environment.runtime, operation);
+    const sealed = this.#announcements.seal(operation);
     if (!sealed) return;
     this.#commits.push(sealed.commit);
     const { erases } = sealed.commit;
@@ -330,7 +334,9 @@ export class Workspace implements WorkspaceState {
       }
       for (const action of atEnd) action();
       const records = this.contents.records.take();
-      const batch = { commits: this.#commits.splice(0), answers: this.#answers.splice(0), states: [], records };
+      const { events, alarm } = this.#announcements.take();
+      const [commits, answers] = [this.#commits.splice(0), this.#answers.splice(0)];
+      const batch = { commits, answers, states: [], records, events, alarm };
       if (batch.commits.length > 0) await this.observer.storing(this, batch.commits);
       start ??= runtime.now();
       if (batch.commits.length > 0 || batch.answers.length > 0) await this.log.append(batch);
@@ -338,6 +344,7 @@ export class Workspace implements WorkspaceState {
     };
     try {
       await (otherNodes && need === 'writeLock' ? otherNodes.withWriteLock(work) : work());
+      this.#announcements.stored();
       if (stored > 0) metrics?.stored(stored, runtime.now() - (start ?? 0));
       for (const subscriber of this.#subscribers) subscriber.flush();
       for (const settle of outcomes) settle();

@@ -4,6 +4,8 @@ import type { OperationName } from '../../shared/protocol/operations/table.js';
 import type { ClaimHooks } from '../dispatch/claims.js';
 import type { Handlers } from '../dispatch/handler.js';
 import type { CommitHooks } from '../engine/workspace.js';
+import type { FeedHooks } from '../feed/events.js';
+import type { Feed } from '../feed/feed.js';
 import type { HistoryHooks } from '../history/hooks.js';
 import type { Search } from '../search/search.js';
 import type { SearchHooks } from '../search/sources.js';
@@ -16,6 +18,7 @@ import type { SettingHooks } from './workspace.js';
 export interface ServerHooks
   extends ClaimHooks,
     CommitHooks,
+    FeedHooks,
     HistoryHooks,
     MemberHooks,
     SearchHooks,
@@ -27,6 +30,7 @@ export interface ServerHooks
 export interface Core {
   readonly features: readonly ServerFeature[];
   readonly search: Search;
+  readonly feed: Feed;
 }
 
 /** A feature as the server runs it: a handler for each of its operations, which are `Name`, and its hooks. */

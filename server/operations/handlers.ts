@@ -3,6 +3,7 @@ import type { CORE_OPERATIONS } from '../../shared/protocol/operations/table.js'
 import { assertHeld } from '../dispatch/claims.js';
 import { Dispatcher } from '../dispatch/dispatcher.js';
 import type { Handler, Handlers } from '../dispatch/handler.js';
+import { feedHandlers } from '../feed/handlers.js';
 import { historyHandlers } from '../history/handlers.js';
 import { assertUnchanged } from '../history/staleness.js';
 import { searchHandlers } from '../search/handlers.js';
@@ -47,7 +48,7 @@ export function createDispatcher(core: Core): Dispatcher {
   return new Dispatcher({
     operations,
     handlers: handlers.set('workspace.batch', batchHandler(operations, handlers)),
-    registryHandlers: { ...registryHandlers(core.features), ...loadHandlers },
+    registryHandlers: { ...registryHandlers(core.features), ...loadHandlers, ...feedHandlers(core.feed) },
     preconditions: { claim: assertHeld, ifUnchanged: assertUnchanged },
   });
 }

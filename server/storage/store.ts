@@ -144,6 +144,23 @@ export interface StoredAnswer {
   readonly time: number;
 }
 
+/** Something that commits did, as a store keeps it. */
+export interface StoredEvent {
+  readonly id: string;
+  readonly type: string;
+  readonly workspace: string;
+  readonly epoch: string;
+  readonly stream: string;
+  readonly author: string;
+  /** The revision before its first commit, and that of its last. */
+  readonly since: number;
+  readonly revision: number;
+  /** That of its first commit. */
+  readonly time: number;
+  /** JSON text with the names inside the stream that it is about. An erasure of the stream makes it null. */
+  readonly subject: string | null;
+}
+
 export interface Batch {
   readonly commits: readonly Commit[];
   /** Stored after the commits, so a commit in the same batch does not erase them. */
@@ -151,6 +168,10 @@ export interface Batch {
   readonly states: readonly FullState[];
   /** What the commits did to records, in order. A commit's `erases` leaves records alone. */
   readonly records?: readonly RecordChange[] | undefined;
+  /** What the commits did, for the store's `FeedStore`. */
+  readonly events?: readonly StoredEvent[] | undefined;
+  /** Sets the time by which the workspace must be looked at, even if nobody uses it. */
+  readonly alarm?: number | undefined;
 }
 
-export type LogPart = Omit<Batch, 'answers'>;
+export type LogPart = Omit<Batch, 'answers' | 'events' | 'alarm'>;

@@ -57,6 +57,14 @@ export const DEFAULT_LIMITS = {
   handshakeMs: 30_000,
   /** The revisions that a snapshot's history spans, each of which is a row to store when it is loaded. */
   snapshotCommits: 1_000_000_000,
+  /** Events that the feed keeps. */
+  feedEvents: 1_000_000,
+  /** How long the feed keeps an event. */
+  feedMs: 7 * 86_400_000,
+  /** Webhooks of one server. */
+  webhooks: 100,
+  /** How long a webhook's receiver may take to answer. */
+  webhookMs: 15_000,
 };
 
 /** Bounds on a frame and on an operation's input. They are part of the protocol, so they cannot be set. Lengths are in UTF-16 units. */

@@ -11,7 +11,7 @@ export interface Operation {
   readonly effect: 'read' | 'write' | 'repeatable';
   /** It writes only comments or suggestions, so a commenter may run it on a partition that it cannot write. */
   readonly annotates?: boolean;
-  /** The output holds new tokens, in fields named `token`. A stored answer has null there. */
+  /** The output holds new tokens, in fields named `token` or `secret`. A stored answer has null there. */
   readonly mintsTokens?: boolean;
   /** It may be a step of `workspace.batch`. Its handler must answer at once, and not use the commit's revision. */
   readonly batchable?: boolean;

@@ -3,6 +3,7 @@ import { CoslateError } from '../../../shared/base/errors.js';
 import { atOnce, type Work } from '../../../shared/base/slices.js';
 import { applyAll, applyWhole, asFullState, LARGE_BYTES } from '../../../shared/yjs/apply.js';
 import type { Ranges } from '../../../shared/yjs/chains.js';
+import { type Changed, changedBy, typesThatGained } from '../../../shared/yjs/changed.js';
 import { applyCompaction } from '../../../shared/yjs/compaction.js';
 import { createDoc, emitCheaply } from '../../../shared/yjs/doc.js';
 import { encodeUpdate, joinDeletions } from '../../../shared/yjs/encode-update.js';
@@ -10,6 +11,7 @@ import type { Moment } from '../../../shared/yjs/moment.js';
 import { PIECE_BYTES } from '../../../shared/yjs/split-update.js';
 import { countStructs } from '../../../shared/yjs/structs.js';
 import { transact } from '../../../shared/yjs/transact.js';
+import type { AnyType } from '../../../shared/yjs/types.js';
 import { EMPTY_UPDATE, mergeUpdates } from '../../../shared/yjs/updates.js';
 import type { FullState, StoredStream } from '../../storage/store.js';
 import { Backlog } from './backlog.js';
@@ -20,6 +22,9 @@ import { SizeEstimate, type Turnover } from './size-estimate.js';
 
 /** Yjs merges fewer small updates than this in a few milliseconds. */
 const FEW_CHANGES = 128;
+
+const NOBODY: readonly string[] = [];
+const NO_EDITS: ReadonlyMap<string, readonly Changed[]> = new Map();
 
 export const damageIn = (partition: string): string =>
   `The stored data of "${partition}" is damaged. Restore it from a backup or a snapshot.`;
@@ -39,11 +44,14 @@ export class Document {
   #doc: Y.Doc | undefined;
   readonly #journal: Journal;
   readonly #size: SizeEstimate;
-  /** The open commit: what to log, what to send to readers, and the types that changed. */
+  /** The open commit: what to log, what to send to readers, and what each author's transactions changed. */
   #updates: AuthoredUpdate[] = [];
   #updateBytes = 0;
   #changes: Uint8Array[] = [];
-  #changedTypes: Set<unknown> | undefined;
+  #edits: Map<string, Changed[]> | undefined;
+  #gained: Set<AnyType> | undefined;
+  /** Who is behind the transactions that are running. */
+  #authors: Iterable<string> = NOBODY;
   /** What the open commit has deleted. */
   #deleted: Ranges[] = [];
   /** The whole encoded state with the open commit in it, until that changes again. */
@@ -141,13 +149,20 @@ export class Document {
   apply(updates: readonly AuthoredUpdate[]): boolean {
     const { doc } = this;
     this.#journal.follow(doc);
+    const first = updates[0]?.author ?? '';
+    const alone = updates.every(({ author }) => author === first);
+    this.#authors = alone ? [first] : NOBODY;
     try {
       transact(doc, (transaction) => {
         let lone: Uint8Array | undefined;
-        for (const update of updates) {
+        const take = (update: AuthoredUpdate): void => {
           this.#log(update);
           if (!applyInsertion(update.bytes, transaction)) applyWhole(doc, update.bytes);
           else if (updates.length === 1) lone = update.bytes;
+        };
+        for (const update of updates) {
+          if (alone) take(update);
+          else this.#noteEdit(update.author, changedBy(transaction, take, update));
         }
         // Readers can have a lone insertion as it came, which spares Yjs encoding it again.
         if (lone) this.#changes.push(lone);
@@ -165,6 +180,7 @@ export class Document {
     const doc = yield* this.load();
     for (const update of updates) this.#log(update);
     const all = updates.map(({ bytes }) => bytes);
+    this.#authors = new Set(updates.map(({ author }) => author));
     try {
       yield* this.#asOneChange(applyAll(doc, all, deletesMuch ? 0 : PIECE_BYTES));
       return true;
@@ -177,6 +193,7 @@ export class Document {
   *compact(update: AuthoredUpdate): Work {
     const doc = yield* this.load();
     this.#journal.interrupt();
+    this.#authors = NOBODY;
     this.#log(update);
     yield* applyCompaction(doc, update.bytes);
     this.#changes = [update.bytes];
@@ -201,6 +218,7 @@ export class Document {
     const idle = doc.clientID;
     const first = this.#changes.length;
     doc.clientID = client;
+    this.#authors = [author];
     if (!this.#joining) doc.on('update', this.#noteChange);
     try {
       transact(doc, change);
@@ -212,7 +230,19 @@ export class Document {
 
   /** Whether the open commit changed a root. */
   changed(root: string): boolean {
-    return this.#changedTypes?.has(this.doc.share.get(root)) ?? false;
+    const type = this.#edits && this.doc.share.get(root);
+    return !!type && [...this.edits.values()].some((changes) => changes.some((changed) => changed.has(type)));
+  }
+
+  /** By author, what the open commit's transactions changed. Large updates that came together count for all of theirs. */
+  get edits(): ReadonlyMap<string, readonly Changed[]> {
+    return this.#edits ?? NO_EDITS;
+  }
+
+  /** Whether the open commit has left a new item in a type. */
+  gained(type: AnyType): boolean {
+    this.#gained ??= typesThatGained(this.doc, this.#journal.clocksBefore);
+    return this.#gained.has(type);
   }
 
   get slowToSeal(): boolean {
@@ -273,14 +303,20 @@ export class Document {
     this.#updates = [];
     this.#updateBytes = 0;
     this.#changes = [];
-    this.#changedTypes = undefined;
+    this.#edits = this.#gained = undefined;
     this.#deleted = [];
     this.#whole = undefined;
   }
 
+  #noteEdit(author: string, changed: Changed): void {
+    if (changed.size === 0) return;
+    this.#edits ??= new Map();
+    this.#gained = undefined;
+    if (!this.#edits.get(author)?.push(changed)) this.#edits.set(author, [changed]);
+  }
+
   readonly #noteTransaction = ({ changed, deleteSet }: Y.Transaction): void => {
-    this.#changedTypes ??= new Set();
-    for (const type of changed.keys()) this.#changedTypes.add(type);
+    for (const author of this.#authors) this.#noteEdit(author, changed);
     if (deleteSet.clients.size > 0) this.#deleted.push(deleteSet);
     for (const ranges of deleteSet.clients.values()) for (const { len } of ranges) this.deleted += len;
   };

@@ -15,6 +15,7 @@ import { ADMIN_CALLER } from '../../engine/admission/access.js';
 import type { ServerFeature } from '../../operations/feature.js';
 import { ARTICLE_FILE } from '../../storage/snapshot/files.js';
 import { mayChange } from '../machines/feature.js';
+import { articleEvents } from './events.js';
 import { articleHandlers, markdownOf, settleArticle } from './handlers.js';
 import { articlePassages } from './passages.js';
 import { approvalsAt, articleHistory, reinstateApprovals } from './rewind.js';
@@ -22,6 +23,7 @@ import { articleOf, layoutOf } from './sources.js';
 
 export const article: ServerFeature<keyof typeof articleFeature.operations> = {
   ...articleFeature,
+  ...articleEvents,
   ...articleHistory,
   handlers: articleHandlers,
   passages: articlePassages,

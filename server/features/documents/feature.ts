@@ -1,5 +1,6 @@
 import { documentsFeature } from '../../../shared/features/documents/feature.js';
 import type { ServerFeature } from '../../operations/feature.js';
+import { documentEvents } from './events.js';
 import { fileHandlers, fileHooks } from './files.js';
 import { grep } from './grep.js';
 import { documentHandlers } from './handlers.js';
@@ -10,6 +11,7 @@ import { documentTexts } from './texts.js';
 export const documents: ServerFeature<keyof typeof documentsFeature.operations> = {
   ...documentsFeature,
   ...documentTexts,
+  ...documentEvents,
   ...documentHistory,
   handlers: { ...documentHandlers, ...fileHandlers, 'document.grep': grep },
   passages: documentPassages,

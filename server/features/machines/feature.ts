@@ -1,7 +1,8 @@
 import { CoslateError, quote } from '../../../shared/base/errors.js';
 import { LEDGER, mayEdit, SHARED } from '../../../shared/base/names.js';
+import { rootName } from '../../../shared/base/roots.js';
 import type { Work } from '../../../shared/base/slices.js';
-import { declaredMachine, definitions, deleteMachines } from '../../../shared/features/machines/declared.js';
+import { DECLARED, declaredMachine, definitions, deleteMachines } from '../../../shared/features/machines/declared.js';
 import {
   assertSound,
   leaves,
@@ -155,8 +156,15 @@ const handlers = ({ features }: Core): Handlers<keyof typeof machinesFeature.ope
   }),
 });
 
+const MOVES = rootName('list', `transitions/${DECLARED}`);
+
 export const machines: ServerFeature<keyof typeof machinesFeature.operations> = {
   ...machinesFeature,
   ...machineHistory,
   handlers,
+
+  eventsOf: ({ source, root }) =>
+    source.name === LEDGER && root.startsWith(MOVES)
+      ? [{ type: 'content.changed', subject: { kind: 'machine', name: root.slice(MOVES.length) } }]
+      : undefined,
 };

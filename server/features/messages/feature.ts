@@ -1,5 +1,6 @@
 import { CoslateError, quote } from '../../../shared/base/errors.js';
 import { ADMIN, LEDGER, privatePartition, SHARED, teamPartition } from '../../../shared/base/names.js';
+import { rootName } from '../../../shared/base/roots.js';
 import type { Work } from '../../../shared/base/slices.js';
 import { messagesFeature } from '../../../shared/features/messages/feature.js';
 import { Mailbox } from '../../../shared/features/messages/mailbox.js';
@@ -12,6 +13,8 @@ import { assertReadable, canRead } from '../../engine/admission/access.js';
 import { assertCount } from '../../engine/admission/quota.js';
 import type { ServerFeature } from '../../operations/feature.js';
 import { checkQuota } from './quota.js';
+
+const MESSAGES_ROOT = rootName('list', MESSAGES);
 
 export const mailboxOf = (context: Context): Promise<Mailbox> => context.run(new Mailbox(memberView(context)).load());
 
@@ -102,4 +105,13 @@ const handlers: Handlers<keyof typeof messagesFeature.operations> = {
   }),
 };
 
-export const messages: ServerFeature<keyof typeof messagesFeature.operations> = { ...messagesFeature, handlers };
+export const messages: ServerFeature<keyof typeof messagesFeature.operations> = {
+  ...messagesFeature,
+  handlers,
+
+  eventsOf(edit) {
+    if (edit.root !== MESSAGES_ROOT) return undefined;
+    // The sender's own copy is no news.
+    return edit.added && edit.source.name !== privatePartition(edit.author) ? [{ type: 'message.sent' }] : [];
+  },
+};

@@ -51,3 +51,14 @@ export const FUNCTIONS = `
     INSERT INTO coslate.receipts SELECT $1, * FROM json_to_recordset($5)
       AS (caller text, id text, "inputHash" text, streams jsonb, time bigint, answer text);
   END $$;`;
+
+/** Part of the second migration. It shares a statement with `insert_rows`. */
+export const ANNOUNCE = `
+  CREATE FUNCTION coslate.announce(text, text, events json, alarm bigint) RETURNS void ${OPTIONS} AS $$
+  BEGIN
+    INSERT INTO coslate.outbox (epoch, stream, time, facts, subject) SELECT $1, * FROM json_to_recordset(events)
+      AS (stream text, time bigint, facts text, subject text);
+    IF alarm IS NOT NULL THEN
+      INSERT INTO coslate.alarms VALUES ($1, $2, alarm) ON CONFLICT (epoch) DO UPDATE SET at = alarm;
+    END IF;
+  END $$;`;

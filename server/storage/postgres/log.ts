@@ -4,6 +4,7 @@ import { cannotPrune, damagedBytes, missingRow, workspaceDeleted } from '../erro
 import type { Expiries, News, SharedLog } from '../shared-store.js';
 import type { Batch, Commit, CommitHeader, FullState, StoredAnswer, StoredStream, WorkspaceRow } from '../store.js';
 import type { Clock } from './clock.js';
+import { eraseEvents } from './feed.js';
 import { LOCKS, type Pool, type Query } from './pool.js';
 import { deleteRecords, PostgresRecords, writeRecords } from './records.js';
 import { entriesOf, HEAD, insertState, readStoredAnswer, writeCommits } from './rows.js';
@@ -120,13 +121,17 @@ export class PostgresLog extends PostgresRecords implements SharedLog {
     return this.#existing(rows).start;
   }
 
-  append({ commits, answers, states, records = [] }: Batch): Promise<void> {
+  append({ commits, answers, states, records = [], events, alarm }: Batch): Promise<void> {
+    const { name, epoch } = this.workspace;
+    const forFeed = events || alarm !== undefined ? { name, epoch, events, alarm } : undefined;
     return this.#locked(async (lock) => {
       assertContinues(lock.head, commits);
-      await writeCommits(lock.query, this.#id, commits, answers);
+      await writeCommits(lock.query, this.#id, commits, answers, forFeed);
       await writeRecords(lock.query, this.#id, records);
       lock.head += commits.length;
       for (const state of states) await this.#offer(lock.query, state);
+      const erased = commits.flatMap(({ erases }) => erases);
+      if (erased.length > 0) await eraseEvents(lock.query, epoch, erased);
     });
   }
 

@@ -1,5 +1,6 @@
 import { crc32 } from 'node:zlib';
-import type { Commit, FullState, StoredAnswer } from '../store.js';
+import { rowOfEvent } from '../feed.js';
+import type { Batch, Commit, FullState, StoredAnswer, WorkspaceRow } from '../store.js';
 import type { Query } from './pool.js';
 import { deleteRecords } from './records.js';
 
@@ -37,12 +38,24 @@ const ERASE = `
     states AS (DELETE FROM coslate.states WHERE workspace = $1 AND stream = ANY ($2) AND revision < $3)
   UPDATE coslate.receipts SET answer = NULL WHERE workspace = $1 AND streams ?| $2`;
 
+/** What a batch has for the feed. */
+type ForFeed = Pick<Batch, 'events' | 'alarm'> & Pick<WorkspaceRow, 'name' | 'epoch'>;
+
+/** The arguments of `coslate.announce`. */
+export const announcing = ({ epoch, name, events = [], alarm }: ForFeed): unknown[] => [
+  epoch,
+  name,
+  JSON.stringify(events.map(rowOfEvent)),
+  alarm ?? null,
+];
+
 /** Adds commits and stored answers as they are, in one statement, and erases nothing. */
 export async function insertRows(
   query: Query,
   workspace: number,
   commits: readonly Commit[],
   answers: readonly StoredAnswer[],
+  forFeed?: ForFeed,
 ): Promise<void> {
   if (commits.length + answers.length === 0) return;
   const chunks: Uint8Array[] = [];
@@ -54,12 +67,13 @@ export async function insertRows(
       return { stream, revision, checksum: crc32(bytes), at: at - bytes.length, length: bytes.length };
     }),
   );
-  await query('SELECT coslate.insert_rows($1, $2, $3, $4, $5)', [
+  await query(`SELECT coslate.insert_rows($1, $2, $3, $4, $5)${forFeed ? ', coslate.announce($6, $7, $8, $9)' : ''}`, [
     workspace,
     JSON.stringify(commits.map(({ entries, ...rest }) => ({ ...rest, streams: entries.map(({ stream }) => stream) }))),
     JSON.stringify(entries),
     Buffer.concat(chunks),
     JSON.stringify(answers.map((storedAnswer) => ({ ...storedAnswer, id: JSON.stringify(storedAnswer.id) }))),
+    ...(forFeed ? announcing(forFeed) : []),
   ]);
 }
 
@@ -69,6 +83,7 @@ export async function writeCommits(
   workspace: number,
   commits: readonly Commit[],
   answers: readonly StoredAnswer[],
+  forFeed?: ForFeed,
 ): Promise<void> {
   const waiting: Commit[] = [];
   let size = 0;
@@ -81,7 +96,7 @@ export async function writeCommits(
     waiting.push(commit);
     size += commit.entries.reduce((sum, { bytes }) => sum + bytes.length, 128);
   }
-  await insertRows(query, workspace, waiting, answers);
+  await insertRows(query, workspace, waiting, answers, forFeed);
 }
 
 export async function insertState(query: Query, workspace: number, state: FullState): Promise<void> {

@@ -1,5 +1,5 @@
 import { assertKnownFormat, CoslateError, messageOf } from '../../../shared/base/errors.js';
-import { FUNCTIONS } from './functions.js';
+import { ANNOUNCE, FUNCTIONS } from './functions.js';
 import type { Pool, Query } from './pool.js';
 
 const SCHEMA_LOCK = 0;
@@ -121,7 +121,33 @@ const MIGRATIONS = [
   );
   CREATE INDEX ON coslate.records (hash) WHERE hash IS NOT NULL;
   CREATE INDEX ON coslate.records (workspace, until) WHERE until IS NOT NULL;
-  ALTER TABLE coslate.passages ADD thread text, ADD expires_at float8, ADD superseded boolean NOT NULL DEFAULT false;`,
+  ALTER TABLE coslate.passages ADD thread text, ADD expires_at float8, ADD superseded boolean NOT NULL DEFAULT false;
+
+  CREATE TABLE coslate.feed (
+    position bigint PRIMARY KEY,
+    epoch text NOT NULL,
+    stream text COLLATE "C" NOT NULL,
+    time bigint NOT NULL,
+    facts text NOT NULL,
+    subject text
+  );
+  CREATE INDEX ON coslate.feed (epoch, stream);
+  CREATE TABLE coslate.outbox (LIKE coslate.feed, PRIMARY KEY (position));
+  ALTER TABLE coslate.outbox ALTER position ADD GENERATED ALWAYS AS IDENTITY;
+  -- For each data folder that was migrated, "copied" has the last position that was taken from its feed.
+  CREATE TABLE coslate.feed_bounds (birth text NOT NULL, start bigint NOT NULL, last bigint NOT NULL, copied jsonb NOT NULL);
+  INSERT INTO coslate.feed_bounds VALUES (right(gen_random_uuid()::text, 12), 0, 0, '{}');
+  CREATE TABLE coslate.webhooks (
+    id text PRIMARY KEY,
+    settings text NOT NULL,
+    progress text NOT NULL,
+    node text,
+    until bigint NOT NULL DEFAULT 0,
+    place bigint GENERATED ALWAYS AS IDENTITY
+  );
+  CREATE TABLE coslate.alarms (epoch text PRIMARY KEY, workspace text NOT NULL, at bigint NOT NULL);
+  CREATE INDEX ON coslate.alarms (at);
+  ${ANNOUNCE}`,
 ];
 
 /** An expression that fails once a later release has upgraded the schema under this running node. */

@@ -1,6 +1,7 @@
 import { CoslateError } from '../../../shared/base/errors.js';
 import { ADMIN } from '../../../shared/base/names.js';
 import { missingLog, nameTaken } from '../errors.js';
+import type { FeedStore } from '../feed.js';
 import type { Release, StoredBlob } from '../records.js';
 import type { SharedLog, SharedStore } from '../shared-store.js';
 import {
@@ -13,6 +14,7 @@ import {
   type WorkspaceRow,
 } from '../store.js';
 import { Clock, NOW } from './clock.js';
+import { eraseEvents, PostgresFeed } from './feed.js';
 import { PostgresLog } from './log.js';
 import { Pool, type PostgresOptions, type Query } from './pool.js';
 import { expireHolds, holdBlob, writeRecords } from './records.js';
@@ -51,11 +53,13 @@ export async function insertWorkspace(
 }
 
 export class PostgresStore implements SharedStore {
+  readonly feed: FeedStore;
   readonly #pool: Pool;
   readonly #clock = new Clock();
 
   private constructor(pool: Pool) {
     this.#pool = pool;
+    this.feed = new PostgresFeed(pool);
   }
 
   /** Makes or upgrades the schema `coslate`. */
@@ -130,6 +134,7 @@ export class PostgresStore implements SharedStore {
       if ((await findWorkspace(query, name))?.id !== row.id) return undefined;
       await deleteWorkspace(query, row.id);
       if (storedAnswer) await insertRows(query, REGISTRY, [], [storedAnswer]);
+      await eraseEvents(query, row.epoch);
       return row.epoch;
     };
     return this.#pool.transaction(remove, { lock: row.id });

@@ -62,6 +62,9 @@ const FORMAT_1 = `
   CREATE TABLE chores (name TEXT PRIMARY KEY);
 `;
 
+const EVENT = `position INTEGER PRIMARY KEY, epoch TEXT NOT NULL, stream TEXT NOT NULL, time INTEGER NOT NULL,
+  facts TEXT NOT NULL, subject TEXT`;
+
 const FORMAT_2 = `
   CREATE TABLE journal (
     id INTEGER PRIMARY KEY,
@@ -96,6 +99,15 @@ const FORMAT_2 = `
   CREATE TRIGGER loosen AFTER DELETE ON records
     WHEN old.hash IS NOT NULL AND NOT EXISTS (SELECT 1 FROM records WHERE hash = old.hash)
     BEGIN INSERT OR IGNORE INTO loose_blobs VALUES (old.hash); END;
+  CREATE TABLE outbox (${EVENT});
+  CREATE TABLE feed (${EVENT});
+  CREATE INDEX feed_by_stream ON feed (epoch, stream);
+  CREATE TABLE feed_bounds (birth TEXT NOT NULL, start INTEGER NOT NULL, last INTEGER NOT NULL);
+  INSERT INTO feed_bounds VALUES (lower(hex(randomblob(6))), 0, 0);
+  CREATE TABLE feed_erasures (epoch TEXT NOT NULL, stream TEXT, reached INTEGER NOT NULL, last INTEGER NOT NULL);
+  CREATE TABLE webhooks (id TEXT NOT NULL UNIQUE, settings TEXT NOT NULL, progress TEXT NOT NULL);
+  CREATE TABLE alarms (epoch TEXT PRIMARY KEY, workspace TEXT NOT NULL, at INTEGER NOT NULL) WITHOUT ROWID;
+  CREATE INDEX alarms_by_time ON alarms (at);
 `;
 
 /** The format, which `PRAGMA user_version` holds, is the number of these that have run. */

@@ -115,13 +115,16 @@ export class SqliteLog extends SqliteRecords implements Log {
     const write = (rows: Rows): void => {
       assertContinues(this.#head(), rows.commits);
       tables.write(this.#id, rows);
+      tables.feed.write(this.workspace, batch);
     };
     if (commits.length + answers.length === 0) return tables.storeStates(this.#id, states, write);
-    if (records || states.length > 0 || bytesIn(batch) > SMALL_BYTES || commits.some(({ erases }) => erases.length > 0))
-      return tables.store(this.#id, batch, write);
+    if (commits.some(({ erases }) => erases.length > 0))
+      return tables.store(this.#id, batch, write).then(() => tables.feed.finishErasures());
+    if (records || states.length > 0 || bytesIn(batch) > SMALL_BYTES) return tables.store(this.#id, batch, write);
     return this.#db.grouped(() => {
       assertContinues(this.#head(), commits);
       if (!tables.journal.take(this.#id, batch)) tables.write(this.#id, batch);
+      tables.feed.write(this.workspace, batch);
     }, true);
   }
 

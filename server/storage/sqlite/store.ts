@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { ADMIN } from '../../../shared/base/names.js';
 import { missingLog, nameTaken } from '../errors.js';
+import type { FeedStore } from '../feed.js';
 import type { Release, StoredBlob } from '../records.js';
 import type { Log, NewWorkspace, Page, Store, StoredAnswer, WorkspaceRow } from '../store.js';
 import { REGISTRY, startOf } from '../store.js';
@@ -19,6 +20,7 @@ const SELECT_WORKSPACES = 'SELECT id, name, epoch, created_at AS createdAt FROM 
 type Row = Omit<WorkspaceRow, 'head'> & { id: number };
 
 export class SqliteStore implements Store {
+  readonly feed: FeedStore;
   readonly #tables: Tables;
   readonly #db: Database;
 
@@ -26,6 +28,7 @@ export class SqliteStore implements Store {
   constructor(folder: string, options?: DatabaseOptions) {
     this.#tables = new Tables(folder, options);
     this.#db = this.#tables.db;
+    this.feed = this.#tables.feed;
   }
 
   /** What is wrong with the file's own structure. It reads the whole file. */
@@ -100,18 +103,21 @@ export class SqliteStore implements Store {
   }
 
   async delete(name: string, storedAnswer?: StoredAnswer): Promise<string | undefined> {
-    const { db, journal, deletions } = this.#tables;
+    const { db, journal, deletions, feed } = this.#tables;
     const deleted = await db.transaction(() => {
       const row = this.#find(name);
       if (row?.name !== name) return undefined;
       journal.clear(row.id);
       db.run('DELETE FROM workspaces WHERE id = ?', row.id);
       deletions.begin({ kind: 'workspace', workspace: row.id });
+      feed.erase(row.epoch);
       this.#keep(storedAnswer);
       return row;
     });
-    if (deleted) await deletions.finish(deleted.id);
-    return deleted?.epoch;
+    if (!deleted) return undefined;
+    await deletions.finish(deleted.id);
+    await feed.finishErasures();
+    return deleted.epoch;
   }
 
   keep(storedAnswer: StoredAnswer): Promise<void> {

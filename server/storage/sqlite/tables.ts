@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Batch, CommitHeader, FullState } from '../store.js';
 import { Database, type DatabaseOptions } from './database.js';
 import { Deletions } from './deletions.js';
+import { SqliteFeed } from './feed.js';
 import { Journal } from './journal.js';
 import { needsParts, withParts } from './parts.js';
 import { writeRecords } from './records.js';
@@ -15,6 +16,7 @@ export class Tables {
   readonly db: Database;
   readonly journal: Journal;
   readonly deletions: Deletions;
+  readonly feed: SqliteFeed;
 
   /** Finishes what a crash cut short. Without `scrub` it changes no more than it must in order to read. */
   constructor(folder: string, { scrub = true, upgrade = scrub, flush }: DatabaseOptions = {}) {
@@ -22,7 +24,9 @@ export class Tables {
     try {
       this.journal = new Journal(this.db, { takes: upgrade });
       this.deletions = new Deletions(this.db);
+      this.feed = new SqliteFeed(this.db);
       if (scrub) this.deletions.finishSync();
+      if (scrub) this.feed.finishErasuresSync();
     } catch (error) {
       this.db.close();
       throw error;

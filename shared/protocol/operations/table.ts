@@ -5,6 +5,7 @@ import type { Transfer } from '../transfer.js';
 import { accessOperations } from './access.js';
 import { annotationOperations } from './annotations.js';
 import { claimOperations } from './claims.js';
+import { feedOperations } from './feed.js';
 import { eventOperations, handleOperations } from './handles.js';
 import { historyOperations } from './history.js';
 import { presenceOperations } from './presence.js';
@@ -36,6 +37,7 @@ export const REGISTRY_OPERATIONS = {
   ...registryOperations,
   ...forkOperations,
   ...loadOperations,
+  ...feedOperations,
 };
 
 /** The types of all operations inside a workspace. Each feature adds its own with `declare module`. */

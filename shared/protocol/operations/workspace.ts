@@ -15,7 +15,7 @@ const settings = z.strictObject({
 
 export type Settings = z.infer<typeof settings>;
 
-const namePart = z
+export const namePart = z
   .string()
   .max(INPUT_LIMITS.nameLength)
   .regex(/^[\w.-]*$/, 'a name has only letters, digits, "_", "." and "-"');

@@ -1,0 +1,59 @@
+import { CoslateError, quote } from '../../shared/base/errors.js';
+import type { EventFilter, FeedEvent, FeedEventType, WebhookInfo } from '../../shared/protocol/operations/feed.js';
+import type { PublishedEvent } from '../storage/feed.js';
+
+/** What a webhook was created with. */
+export interface Settings extends EventFilter {
+  readonly url: string;
+  readonly secret: string;
+  readonly createdAt: number;
+}
+
+/** How far a webhook has got. */
+export interface Progress extends Pick<WebhookInfo, 'delivered' | 'missed' | 'lastDeliveredAt' | 'lastFailure'> {
+  /** Each event up to this position is delivered, or not wanted, or among `open`. */
+  readonly cursor: number;
+  readonly open: readonly (readonly [position: number, failures: number, dueAt: number])[];
+}
+
+export function checkUrl(given: string): string {
+  const url = URL.canParse(given) ? new URL(given) : undefined;
+  if (url?.protocol === 'http:' || url?.protocol === 'https:') return url.href;
+  const problem = url ? `must be http or https, not ${quote(url.protocol.slice(0, -1))}` : 'is no URL';
+  throw new CoslateError(
+    'invalid_input',
+    `The webhook's url ${problem}. Give one such as "https://example.com/hooks/coslate".`,
+  );
+}
+
+/** All of the settings that may be shown again. */
+export function shown({ secret: _secret, ...settings }: Settings): Omit<Settings, 'secret'> {
+  const url = new URL(settings.url);
+  if (url.password) url.password = '***';
+  return { ...settings, url: url.href };
+}
+
+export function stateOf({ cursor, open, ...counts }: Progress, last: number) {
+  const retries = open.filter(([, failures]) => failures > 0).map(([, , dueAt]) => dueAt);
+  return {
+    status: retries.length > 0 ? ('failing' as const) : ('ok' as const),
+    ...counts,
+    pending: open.length + Math.max(0, last - cursor),
+    nextRetryAt: retries.length > 0 ? Math.min(...retries) : null,
+  };
+}
+
+export function matcher({ types, workspaces, prefix = '' }: EventFilter): (event: PublishedEvent) => boolean {
+  const [wantedTypes, names] = [types && new Set<string>(types), workspaces && new Set(workspaces)];
+  const start = prefix.toLowerCase();
+  return ({ type, workspace }) =>
+    (wantedTypes?.has(type) ?? true) && (names?.has(workspace) ?? true) && workspace.toLowerCase().startsWith(start);
+}
+
+/** An event as the feed and a webhook give it. */
+export function publicEvent(event: PublishedEvent): FeedEvent {
+  const { id, type, time, workspace, epoch, stream: partition, author, since, revision, subject } = event;
+  const data = { workspace, epoch, partition, author, since, revision, ...JSON.parse(subject ?? '{}') };
+  // Only features give types.
+  return { id, type: type as FeedEventType, timestamp: new Date(time).toISOString(), data };
+}
