@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { REGISTRY_OPERATIONS } from '../../shared/protocol/operations/table.js';
 import { Walk } from '../bench/rig/walk.js';
 import { serveCli } from '../support/cli.js';
+import { startIssuer } from '../support/issuer.js';
 import { OPERATIONS } from '../support/operations.js';
 import { ADMIN_KEY, scratchFolder } from '../support/world.js';
 
@@ -21,7 +22,10 @@ test('every operation runs on a workspace near its limits, in a small heap', { t
   await walk.fill();
   // After a crash the log is replayed, where a clean stop would leave a full state.
   await first.stop('SIGKILL');
-  const server = await serveCli([...limits, '--port', new URL(first.url).port], options);
+  const server = await serveCli(
+    [...limits, ...(await startIssuer()).flags, '--port', new URL(first.url).port],
+    options,
+  );
 
   const ran = new Set<string>();
   await walk.run(async ({ operation }: { operation: string }, call: () => Promise<unknown>) => {

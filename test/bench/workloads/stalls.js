@@ -1,9 +1,19 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { longLog } from '../rig/long-log.js';
 import { ADMIN_KEY } from '../rig/systems.js';
 import { Walk } from '../rig/walk.js';
 
 export const limitMs = 1_200_000;
+
+/** The walk enrolls a member, which needs an issuer. Nobody signs in, so it has no keys. */
+async function issuerFlags() {
+  const keys = createServer((_, response) => response.setHeader('connection', 'close').end('{"keys":[]}')).unref();
+  await once(keys.listen(0, '127.0.0.1'), 'listening');
+  const url = `http://127.0.0.1:${keys.address().port}`;
+  return ['--jwks-url', url, '--jwt-issuer', url, '--jwt-audience', 'bench'];
+}
 
 export default async function stalls(bench) {
   const server = await bench.server();
@@ -33,7 +43,8 @@ export default async function stalls(bench) {
     assert.equal(me.shared.list('log').get().length, walk.sizes.items);
     await me.close();
   });
-  await server.restart();
+  await server.stop();
+  await server.start(await issuerFlags());
   await walk.run(({ about }, call) => measure(about, call));
   record('Any other operation', ...others);
 

@@ -12,15 +12,16 @@ KEY = "an-admin-key-for-the-python-tests"
 
 
 class Server:
-    def __init__(self, folder: Path):
+    def __init__(self, folder: Path, *flags: str):
         self.folder = folder
+        self.flags = flags
         self.port = 0
         self.start()
 
     def start(self):
         main = ROOT / "dist/server/cli/main.js"
         assert main.exists(), "Run npm run build first."
-        command = ["node", main, "serve", "--port", str(self.port), "--data", self.folder / "data"]
+        command = ["node", main, "serve", "--port", str(self.port), "--data", self.folder / "data", *self.flags]
         env = {name: value for name, value in os.environ.items() if not name.startswith("COSLATE_")}
         log = self.folder / "log"
         with log.open("a") as errors:

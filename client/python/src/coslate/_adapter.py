@@ -94,7 +94,7 @@ def _shown(context: Any) -> str:
 
 def _mcp(method: str, **params: Any) -> Callable[[Any], Any]:
     request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-    return lambda me: me._link.transport.send("mcp", request, headers=me._link.guards(), timeout=TOOL_SECONDS)
+    return lambda me: me._link.send_mcp(request, TOOL_SECONDS)
 
 
 def _result(answer: Mapping[str, Any]) -> Any:

@@ -1,5 +1,6 @@
 """Requests and answers of the HTTP API, with no I/O."""
 
+import base64
 import json
 import math
 import os
@@ -47,10 +48,23 @@ def checked_secret(secret: object, variable: str) -> str:
     )
 
 
+def is_jwt(token: str) -> bool:
+    return not token.startswith("cos_") and token.count(".") == 2
+
+
 def workspace_of(token: str) -> str:
+    """The workspace that a token or a JWT names. For a JWT that names none, it is `COSLATE_WORKSPACE`."""
     if found := re.fullmatch(r"cos_[0-9a-f]{48}_(.+)", token):
         return found[1]
-    raise UnauthorizedError('That is not a token: they start with "cos_". Make one with "coslate token".')
+    if not is_jwt(token):
+        raise UnauthorizedError('That is not a token: they start with "cos_". Make one with "coslate token".')
+    try:
+        claimed = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "==")).get("workspace")
+    except (ValueError, AttributeError) as cause:
+        raise UnauthorizedError("That is neither a token nor a JWT whose claims can be read.") from cause
+    if name := claimed if isinstance(claimed, str) else os.environ.get("COSLATE_WORKSPACE"):
+        return name
+    raise InvalidInputError("The JWT names no workspace. Pass workspace=, or set COSLATE_WORKSPACE.")
 
 
 def segment(name: str) -> str:

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from .._json import FrozenDict
 from .._wire import given, milliseconds
-from ..records import Member, MemberKind, Role, TokenInfo, _parse_all
+from ..records import Member, MemberKind, Role, TokenInfo, _parse, _parse_all
 from .link import _Linked
 
 
@@ -30,6 +30,27 @@ class AsyncMembers(_Linked):
     async def remove(self, name: str) -> None:
         """Removes a member, with its tokens and its private partition."""
         await self._call("member.remove", name=name)
+
+    async def enroll(
+        self, subject: str, *, role: Role = "editor", kind: MemberKind = "human", display_name: str | None = None
+    ) -> Member:
+        """Adds the member that JWTs with this `sub` stand for, even a removed one. One that exists stays as it is."""
+        shown = given(displayName=display_name)
+        made = await self._call("member.enroll", subject=subject, role=role, kind=kind, **shown)
+        return _parse(Member, made["member"])
+
+    async def find(self, subject: str) -> Member | None:
+        """The member that JWTs with this `sub` stand for. For owners and the admin key."""
+        found = (await self._call("member.find", subject=subject))["member"]
+        return None if found is None else _parse(Member, found)
+
+    async def list_removed(self) -> Sequence[str]:
+        """The names of the removed members whose JWTs cannot join again. For owners and the admin key."""
+        return tuple((await self._call("member.listRemoved"))["names"])
+
+    async def allow(self, name: str) -> None:
+        """Lets a removed member join again with a JWT, in the role that the JWT names."""
+        await self._call("member.allow", name=name)
 
 
 class AsyncTeams(_Linked):

@@ -22,6 +22,8 @@ class AsyncClient(AsyncWorkspace):
     `url` and `token` default to `COSLATE_URL` and `COSLATE_TOKEN`. A function as `token` is called again when the
     server refuses what it last gave. `timeout` bounds one attempt, and passing trouble is retried for `retry_for`
     seconds. `http` is a client of your own, for proxies or certificates; it is yours to close.
+
+    `token` may be a JWT. If that names no workspace, give `workspace` or set `COSLATE_WORKSPACE`.
     """
 
     def __init__(
@@ -29,11 +31,12 @@ class AsyncClient(AsyncWorkspace):
         url: str | None = None,
         token: str | Callable[[], Eventually[str]] | None = None,
         *,
+        workspace: str | None = None,
         timeout: float = 30,
         retry_for: float = 10,
         http: httpx.AsyncClient | None = None,
     ) -> None:
-        super().__init__(AsyncLink(AsyncTransport(url, token, "COSLATE_TOKEN", timeout, retry_for, http)))
+        super().__init__(AsyncLink(AsyncTransport(url, token, "COSLATE_TOKEN", timeout, retry_for, http), workspace))
         self.private = self.partition(PRIVATE)
         self.inbox = AsyncInbox(self._link)
         self.presence = AsyncPresence(self._link)

@@ -190,6 +190,11 @@ class AsyncLink:
         headers = self.guards() if guarded else None
         return await self.transport.send(await self.route(path), input, key=key, headers=headers, within=within)
 
+    async def send_mcp(self, request: Mapping[str, Any], timeout: float) -> Any:
+        """A server of release 0.1.0 has only `/mcp`, which is enough for a token."""
+        path = f"mcp/{_wire.segment(await self.workspace())}" if _wire.is_jwt(await self.transport.secret()) else "mcp"
+        return await self.transport.send(path, request, headers=self.guards(), timeout=timeout)
+
     async def route(self, path: str) -> str:
         return f"v1/workspaces/{_wire.segment(await self.workspace())}/{path}"
 
