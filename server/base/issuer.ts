@@ -41,8 +41,12 @@ export class Issuer {
 
   /** For a JWT that the issuer has signed. The operator is told the reason, and the caller is not. */
   refusal(reason: string): CoslateError {
-    this.#environment.logger.info({ reason }, 'JWT refused');
+    this.logRefusal(reason);
     return jwtRefused();
+  }
+
+  logRefusal(reason: string): void {
+    this.#environment.logger.info({ reason }, 'JWT refused');
   }
 
   async #signedPayload(jwt: string, audience: string[]): Promise<JWTPayload> {

@@ -6,7 +6,7 @@ import type { Environment } from '../base/runtime.js';
 import { isJwt } from '../base/tokens.js';
 import { type Credential, credentialOf } from '../engine/admission/access.js';
 import { tidyDisplayName } from '../engine/contents/display-names.js';
-import { identityOf } from '../engine/contents/identities.js';
+import { identityOf, memberFor } from '../engine/contents/identities.js';
 import type { Registry } from '../engine/registry.js';
 import { type Arrival, arrive } from '../operations/sign-in.js';
 import type { OriginOptions } from './origins.js';
@@ -121,6 +121,11 @@ export class SignIn {
     });
     const identity = identityOf(issuer.name, claims.sub);
     await arrive(loaded, { identity, joinAs: this.#joinAs(claims), named: nameIn(claims) });
+    // Only the log goes by this look from outside the loop. Each use of the credential decides for itself.
+    if (memberFor(loaded.contents.directory, identity) === undefined)
+      issuer.logRefusal(
+        'its subject was removed, or is no member and lacks a "workspace", "role" or "kind" to join with',
+      );
     const expiresAt = Math.min(Math.ceil(claims.exp * 1000), Number.MAX_SAFE_INTEGER);
     return { identity, expiresAt, asAgent: over === 'mcp' };
   }
@@ -147,10 +152,8 @@ export class SignIn {
 
   /** Some issuers put a `role` of their own in every JWT, so a strange one only fails to join. */
   #joinAs({ workspace, role: claimedRole, kind: claimedKind }: Claims): Arrival['joinAs'] {
-    if (workspace === undefined || claimedRole === undefined) return undefined;
+    if (workspace === undefined) return undefined;
     const [role, kind] = [roleSchema.safeParse(claimedRole).data, kindSchema.safeParse(claimedKind ?? 'human').data];
-    if (role && kind) return { role, kind };
-    this.#registry.environment.logger.info(`a JWT cannot join: its "${role ? 'kind' : 'role'}" claim is not Coslate's`);
-    return undefined;
+    return role && kind && { role, kind };
   }
 }

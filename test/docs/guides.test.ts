@@ -53,6 +53,7 @@ test.each([
   ['guides/files.md', '## Uploading and downloading'],
   ['guides/reviewing.md', '# Reviewing'],
   ['guides/security.md', '## Credentials'],
+  ['guides/sign-in.md', '## A whole example'],
   ['guides/troubleshooting.md', '## My state is not updating'],
 ])('in %s, the example under %s prints what it says', (name, heading) => expectExampleToRun(name, heading, 'js'));
 

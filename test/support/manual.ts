@@ -32,7 +32,7 @@ export async function expectExampleToRun(name: string, heading: string, language
   const cwd = scratchFolder();
   mkdirSync(join(cwd, 'node_modules'));
   symlinkSync(ROOT, join(cwd, 'node_modules/coslate'));
-  for (const name of ['ai', '@modelcontextprotocol', '@google', '@langchain'])
+  for (const name of ['ai', 'jose', '@modelcontextprotocol', '@google', '@langchain'])
     symlinkSync(join(ROOT, 'node_modules', name), join(cwd, 'node_modules', name));
   writeFileSync(join(cwd, 'model.mjs'), MODEL);
   writeFileSync(join(cwd, 'example.mjs'), example);

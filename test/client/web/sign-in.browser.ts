@@ -7,7 +7,7 @@ test('a link with a JWT opens the page as its member, until that member is remov
   const issuer = await startIssuer();
   const { world } = await articleWith('Tides rise.', issuer.options);
   const page = await newPage();
-  await page.goto(inviteLink(world.url, 'job', await issuer.joining('ann', { name: 'Ann Lee' })));
+  await page.goto(`${inviteLink(world.url, 'job', await issuer.joining('ann'))}&view=article`);
   await typeAt(page, 'End', '!');
   await markOf(page).toBe('Saved');
   await page.reload();

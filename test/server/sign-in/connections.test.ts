@@ -4,8 +4,9 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { systemRuntime } from '../../../client/replica/runtime.js';
 import { runCli, serveCli } from '../../support/cli.js';
 import { post, startIssuer, worldWithIssuer } from '../../support/issuer.js';
+import { page } from '../../support/manual.js';
 import { mcpAs } from '../../support/mcp.js';
-import { joinStock, until } from '../../support/stock.js';
+import { joinStock, stockClient, until } from '../../support/stock.js';
 import { ADMIN_KEY, scratchFolder, settle } from '../../support/world.js';
 
 const inMs = (ms: number) => ({ exp: (Date.now() + ms) / 1000 });
@@ -61,6 +62,19 @@ test('a token function that never gives another JWT ends the replica', async () 
   const kept = await issuer.joining('ann', inMs(1500));
   const ann = await world.join('', { token: () => kept });
   expect(await new Promise((resolve) => ann.on('error', resolve))).toMatchObject({ code: 'unauthorized' });
+});
+
+test('a stock client that renews its JWT as the guide says keeps what it wrote meanwhile', async () => {
+  const { issuer, world } = await worldWithIssuer();
+  const { provider, doc } = stockClient(world, '', 'shared', { token: await issuer.joining('ann', inMs(2000)) });
+  const [, renewing] = /```js\n(let worked.*?)```/s.exec(page('guides/sign-in.md')) ?? [];
+  new Function('provider', 'fetchJwt', renewing)(provider, () => {
+    doc.getText('text:notes').insert(0, 'Meanwhile');
+    return issuer.joining('ann');
+  });
+  const owner = await world.join('owner');
+  await owner.waitFor(() => owner.shared.text('notes').get() !== '');
+  expect(owner.shared.text('notes').get()).toBe('Meanwhile');
 });
 
 test('an upload that its JWT does not outlast is sent again with the next', async () => {

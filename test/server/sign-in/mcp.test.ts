@@ -94,7 +94,7 @@ test("a host gives no approval in its person's name, and cannot take the need fo
   expect(await host.use('transition', { section: 'intro', event: 'submit' })).not.toHaveProperty('error');
   const [document, section] = [
     await host.use('read', { path: 'a.md' }),
-    await host.use('read', { what: 'section', section: 'intro' }),
+    await host.use('read', { kind: 'draft', section: 'intro' }),
   ];
   const calls: [string, Record<string, unknown>][] = [
     ['transition', { path: 'a.md', event: 'approve', version: document.version }],
