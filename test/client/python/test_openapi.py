@@ -10,33 +10,39 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from coslate import Admin, Client, ConflictError, InvalidTransitionError, Member, errors, records
-from tours import tour_documents, tour_tasks
+from coslate.records._parsing import _layout
+from tours import tour_documents, tour_history, tour_listings, tour_logs, tour_tasks
 from world import KEY, Relay, operation_of
 
-# The operations that have no method. `call` reaches them, and the ADK services use those of sessions.
-# A file's bytes go by a route of their own.
-ONLY_BY_CALL = [
-    *("checkpoint.list", "checkpoint.delete", "claim.list", "claim.releaseGroup", "claim.renew", "context.share"),
-    *("document.download", "document.upload", "memory.similar"),
-    *("events.*", "history.at", "history.diff", "history.prune", "history.revert", "machine.list"),
-    *("once.get", "partition.purge", "section.fail", "section.retry", "session.*", "state.list"),
-    *("feedback.*", "usage.*", "workspace.batch", "workspace.configure", "workspace.load", "workspace.snapshot"),
-]
+# Every operation must be sent by some method in the tour, unless this says why not.
+NOT_IN_TOUR = {
+    "claim.releaseGroup": "It ends the claims of a socket, and this client releases each of its own.",
+    "claim.renew": "A claim sends it as time passes. See test_slow_claim.",
+    "document.download": "download() gets the bytes by their own route.",
+    "document.upload": "upload() sends the bytes by their own route.",
+    "feedback.*": "These are older names of comment.*, which a section's feedback sends.",
+    "history.at": "It gives Yjs updates. to_dict(at=) gives the same state as JSON.",
+    "session.*": "The ADK services send these.",
+}
 
 SOURCES = {
     records.Approval: ["ArticleGet.sections.approval", "SectionGet.approval"],
     records.Blocker: ["TaskGet.task.blockedBy"],
     records.Changes: ["ContextChanges"],
+    records.Checkpoint: ["CheckpointList.checkpoints"],
     records.Comment: ["SectionGet.feedback.comments"],
     records.Conflict: ["ValueGet.conflicts"],
     records.Context: ["ContextBuild"],
     records.Deletion: ["DocumentList.documents.deleted"],
     records.DocumentEntry: ["DocumentList.documents"],
     records.DocumentState: ["DocumentGet"],
+    records.EventEntry: ["EventsGet.entries"],
+    records.Failure: ["SectionGet.failure"],
     records.Goal: ["GoalList.goals"],
     records.Heading: ["ArticleGet.sections"],
     records.Hit: ["MemoryRecall.results", "Search.results"],
     records.Holding: ["TaskGet.task.holder"],
+    records.ListEntry: ["ListGet.items"],
     records.MachineState: ["MachineGet"],
     records.Match: ["DocumentGrep.matches"],
     records.Member: ["MemberSelf", "MemberList.members"],
@@ -47,12 +53,15 @@ SOURCES = {
     records.Omission: ["ContextBuild.omitted"],
     records.Outline: ["ArticleGet"],
     records.Passage: ["DocumentGet.comments.passage", "DocumentGet.suggestions.passage"],
+    records.Problem: ["StateList.problems"],
     records.Reading: ["TextGet"],
     records.Removal: ["TextRewrite.removed"],
+    records.Reverted: ["HistoryRevert"],
     records.RewriteResult: ["TextRewrite", "TextSplice"],
     records.SectionState: ["SectionGet"],
     records.Snippet: ["SectionGet.snippets"],
     records.Span: ["TextBlame.spans"],
+    records.Spending: ["UsageGet.total"],
     records.Step: ["GoalList.goals.steps"],
     records.Suggestion: ["DocumentGet.suggestions", "SectionGet.suggestions"],
     records.SuggestResult: ["TextSuggest"],
@@ -63,11 +72,14 @@ SOURCES = {
     records.Thread: ["SectionGet.feedback"],
     records.TokenInfo: ["TokenList.tokens"],
     records.Transition: ["MachineGet.transitions"],
-    # It answers a route, and no operation.
-    records.Upload: [],
+    records.UsageReport: ["UsageGet"],
     records.Version: ["SectionGet.versions"],
     records.WaitResult: ["WorkspaceWait"],
     records.WorkspaceInfo: ["WorkspaceList.workspaces"],
+    # None of these has the shape of one output.
+    records.OnceState: [],
+    records.Snapshot: [],
+    records.Upload: [],
 }
 
 
@@ -218,12 +230,13 @@ def tour_emptying(me, other):
 
 
 def tour_access(admin, name, me):
-    me.members.add("guest", role="viewer", kind="human", ttl=60)
+    me.members.add("guest", role="viewer", kind="human", ttl=60, display_name="Guest")
     me.members.set_role("guest", "editor")
-    assert Member("guest", "editor", "human") in me.members.list()
+    me.members.set_display_name("guest", "Our guest")
+    assert Member("guest", "editor", "human", "Our guest") in me.members.list()
     me.teams.add("crew", ["guest"])
     me.teams.remove("crew", ["other"])
-    assert sorted(me.teams.list()["crew"]) == ["guest", "me"]
+    assert sorted(me.teams.list(all=True)["crew"]) == ["guest", "me"]
     me.teams.delete("crew")
     admin.workspace(name).tokens.create("guest", ttl=60)
     me.tokens.set_expiry(me.tokens.list("guest")[0].id, None)
@@ -255,7 +268,10 @@ def exchanges(server):
     tour_documents(me)
     tour_tasks(me, other)
     tour_goals(me, other)
+    tour_logs(me, other)
+    tour_listings(me, other)
     tour_emptying(me, other)
+    tour_history(admin, "tour", me, other)
     tour_access(admin, "tour", me)
     return seen
 
@@ -278,7 +294,7 @@ def disagreements(document, exchanges):
     for request, response in exchanges:
         name = operation_of(request)
         path, post = posts.get(name, ("", None))
-        if path.format(workspace="tour") != request.url.path:
+        if path.format(workspace="tour") != request.url.path.replace("tour.copy", "tour"):
             yield f"{name} is not at {request.url.path}"
             continue
         headers = {follow(parameter)["name"].lower() for parameter in post["parameters"]}
@@ -294,9 +310,9 @@ def disagreements(document, exchanges):
 
     used = {operation_of(request) for request, _ in exchanges}
     for name in posts.keys() - used:
-        if not any(fnmatch(name, pattern) for pattern in ONLY_BY_CALL):
-            yield f"{name} has no method, and is not in ONLY_BY_CALL"
-    yield from (f"{one} is gone" for one in ONLY_BY_CALL if not any(fnmatch(name, one) for name in posts))
+        if not any(fnmatch(name, pattern) for pattern in NOT_IN_TOUR):
+            yield f"{name} has no method, and is not in NOT_IN_TOUR"
+    yield from (f"{one} is gone" for one in NOT_IN_TOUR if not any(fnmatch(name, one) for name in posts))
 
     for record, sources in SOURCES.items():
         for source in sources:
@@ -304,7 +320,7 @@ def disagreements(document, exchanges):
             schema = components["schemas"][f"{output}Output"]
             for step in steps:
                 schema = schema["properties"][step].get("items", schema["properties"][step])
-            for field, (_, key, _) in zip(dataclasses.fields(record), records._layout(record), strict=True):
+            for field, (_, key, _) in zip(dataclasses.fields(record), _layout(record), strict=True):
                 if key not in (schema["required"] if field.default is dataclasses.MISSING else schema["properties"]):
                     yield f"{record.__name__}.{field.name} is not in {source}"
 
@@ -326,5 +342,5 @@ def test_a_disagreement_is_noticed(document, exchanges):
     assert set(disagreements(changed, exchanges)) == {
         "message.send: Additional properties are not allowed ('replyTo' was unexpected)",
         "Message.team is not in InboxList.messages",
-        "new.thing has no method, and is not in ONLY_BY_CALL",
+        "new.thing has no method, and is not in NOT_IN_TOUR",
     }

@@ -8,15 +8,17 @@ from ._async.article import AsyncArticle, AsyncSection
 from ._async.client import AsyncClient
 from ._async.context import AsyncConversation, AsyncGoals, AsyncInbox, AsyncObservations, AsyncPresence
 from ._async.documents import AsyncDocument, AsyncDocuments
+from ._async.events import AsyncEventLog
 from ._async.signal import AsyncSignal
 from ._async.state import AsyncCounter, AsyncList, AsyncMap, AsyncPartition, AsyncValue
 from ._async.task import AsyncTakenTask, AsyncTask, AsyncTaskComments
 from ._async.tasks import AsyncTasks
 from ._async.text import AsyncText
+from ._async.usage import AsyncUsage
 from ._async.worker import AsyncJob, AsyncWorker
 from ._async.workflow import AsyncClaim, AsyncMachine
 from ._async.workspace import AsyncWorkspace
-from ._names import name_for
+from ._names import memory_workspace, name_for
 from ._sync.access import Members, Teams, Tokens
 from ._sync.admin import Admin
 from ._sync.annotations import Feedback, Suggestions
@@ -24,11 +26,13 @@ from ._sync.article import Article, Section
 from ._sync.client import Client
 from ._sync.context import Conversation, Goals, Inbox, Observations, Presence
 from ._sync.documents import Document, Documents
+from ._sync.events import EventLog
 from ._sync.signal import Signal
 from ._sync.state import Counter, List, Map, Partition, Value
 from ._sync.task import TakenTask, Task, TaskComments
 from ._sync.tasks import Tasks
 from ._sync.text import Text
+from ._sync.usage import Usage
 from ._sync.worker import Job, Worker
 from ._sync.workflow import Claim, Machine
 from ._sync.workspace import Workspace
@@ -64,6 +68,7 @@ __all__ = [
     "AsyncCounter",
     "AsyncDocument",
     "AsyncDocuments",
+    "AsyncEventLog",
     "AsyncFeedback",
     "AsyncGoals",
     "AsyncInbox",
@@ -85,6 +90,7 @@ __all__ = [
     "AsyncTeams",
     "AsyncText",
     "AsyncTokens",
+    "AsyncUsage",
     "AsyncValue",
     "AsyncWorker",
     "AsyncWorkspace",
@@ -98,6 +104,7 @@ __all__ = [
     "Counter",
     "Document",
     "Documents",
+    "EventLog",
     "Feedback",
     "ForbiddenError",
     "FrozenError",
@@ -130,10 +137,12 @@ __all__ = [
     "UnauthorizedError",
     "UnavailableError",
     "UnsupportedFrameworkError",
+    "Usage",
     "Value",
     "WaitTimeoutError",
     "Worker",
     "Workspace",
+    "memory_workspace",
     "name_for",
     "records",
 ]

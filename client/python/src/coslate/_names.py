@@ -24,3 +24,8 @@ def name_for(id: str) -> str:
     letters = "".join(c for c in unicodedata.normalize("NFKD", id) if not unicodedata.category(c).startswith("M"))
     words = re.findall(r"[a-z0-9]+", letters.lower()) or ["id"]
     return f"{'-'.join(words)[:40]}.{fingerprint(id)}"
+
+
+def memory_workspace(user: str) -> str:
+    """The name of the workspace that `Admin.connect_memory` keeps for an end user."""
+    return f"memory.{name_for(user)}"

@@ -8,14 +8,18 @@ import random
 import re
 import ssl
 from collections.abc import Mapping
+from datetime import datetime
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 from urllib.parse import quote
 
 import httpx
 
 from ._json import decode, plain, well_formed
 from .errors import _BY_CODE, CoslateError, InvalidInputError, UnauthorizedError, UnavailableError
+
+When: TypeAlias = int | str | datetime
+"""A point in the past: a revision, the name of a checkpoint, or a time."""
 
 DEFAULT_URL = "http://127.0.0.1:4455"
 # A wait holds its connection for long, so a limit would let waits starve the writes that they wait for. Idle
@@ -90,6 +94,10 @@ def json_name(name: str) -> str:
 
 def milliseconds(seconds: float | None) -> int | None:
     return None if seconds is None else round(plain(seconds, "a time in seconds") * 1000)
+
+
+def point(when: When | None) -> Any:
+    return {"time": milliseconds(when.timestamp())} if isinstance(when, datetime) else when
 
 
 def encode(input: Mapping[str, Any]) -> bytes:

@@ -17,15 +17,26 @@ class AsyncMembers(_Linked):
         return _parse_all(Member, (await self._call("member.list"))["members"])
 
     async def add(
-        self, name: str, *, role: Role = "editor", kind: MemberKind = "agent", ttl: float | None = None
+        self,
+        name: str,
+        *,
+        role: Role = "editor",
+        kind: MemberKind = "agent",
+        ttl: float | None = None,
+        display_name: str | None = None,
     ) -> str:
         """Adds a member and gives its first token, which lasts `ttl` seconds, or else until it is revoked."""
-        made = await self._call("member.add", name=name, role=role, kind=kind, **given(ttlMs=milliseconds(ttl)))
+        options = given(ttlMs=milliseconds(ttl), displayName=display_name)
+        made = await self._call("member.add", name=name, role=role, kind=kind, **options)
         return await AsyncTokens(self._link)._secret_of(made, ttl)
 
     async def set_role(self, name: str, role: Role) -> None:
         """Changes a member's role, on its open connections too."""
         await self._call("member.setRole", name=name, role=role)
+
+    async def set_display_name(self, name: str, display_name: str | None) -> None:
+        """Sets what people see in place of a member's name. None takes it away."""
+        await self._call("member.setDisplayName", name=name, displayName=display_name)
 
     async def remove(self, name: str) -> None:
         """Removes a member, with its tokens and its private partition."""
@@ -56,9 +67,10 @@ class AsyncMembers(_Linked):
 class AsyncTeams(_Linked):
     """Groups of members. Each team has a partition that only its members may read."""
 
-    async def list(self) -> Mapping[str, Sequence[str]]:
-        """The members of each team that you may read."""
-        return FrozenDict({team["name"]: team["members"] for team in (await self._call("team.list"))["teams"]})
+    async def list(self, *, all: bool = False) -> Mapping[str, Sequence[str]]:
+        """The members of each team that you may read. With `all`, an owner also gets the teams that it is not in."""
+        teams = (await self._call("team.list", **given(all=all or None)))["teams"]
+        return FrozenDict({team["name"]: team["members"] for team in teams})
 
     async def add(self, team: str, members: Sequence[str]) -> None:
         """Adds members to a team, which is created if it is missing."""

@@ -54,6 +54,14 @@ class AsyncSection(_Linked):
         draft = read.draft if isinstance(read, SectionState) else read.text
         return _parse(Moved, await self._call("section.send", event="approve", draft=draft))
 
+    async def fail(self, message: str, *, attempts: int = 1) -> None:
+        """Records that work on it was given up. Workers skip it until it is retried or moves."""
+        await self._call("section.fail", status=(await self.get()).status, message=message, attempts=attempts)
+
+    async def retry(self) -> None:
+        """Clears its failure, so that workers take it again."""
+        await self._call("section.retry")
+
     async def delete_versions(self, *, keep: int) -> int:
         """Deletes all but the `keep` newest versions and the approved one, and gives their number."""
         return int((await self._call("section.deleteVersions", keep=keep))["deleted"])
@@ -65,6 +73,11 @@ class AsyncSection(_Linked):
 
 class AsyncArticle(_Linked):
     """The workspace's article: a topic and an outline of sections, each with a workflow of its own."""
+
+    @property
+    def preamble(self) -> AsyncText:
+        """The text that stands before the first section."""
+        return AsyncText(self._link, partition="shared", name="article/preamble")
 
     async def get(self) -> Outline:
         """Reads its topic, its status and its sections' headings, without their drafts."""
@@ -97,9 +110,9 @@ class AsyncArticle(_Linked):
         fields = given(id=id, description=description, level=level, plan=plan, before=before, after=after)
         return self.section((await self._call("section.add", title=title, **fields))["id"])
 
-    async def import_markdown(self, markdown: str) -> Sequence[AsyncSection]:
+    async def import_markdown(self, markdown: str, *, fallback_topic: str | None = None) -> Sequence[AsyncSection]:
         """Fills an empty article from Markdown, with a section for each heading, and gives the sections."""
-        added = await self._call("article.import", markdown=markdown)
+        added = await self._call("article.import", markdown=markdown, **given(fallbackTopic=fallback_topic))
         return tuple(self.section(id) for id in added["sections"])
 
     async def delete_versions(self, *, keep: int) -> int:

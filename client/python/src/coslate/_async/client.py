@@ -7,13 +7,16 @@ from urllib.parse import quote
 
 import httpx
 
+from .._json import FrozenList
 from .._tasks import Eventually
 from .._wire import given
-from ..records import Changes, Context, Member, Reading, _parse
+from ..records import Changes, Context, Member, Message, Reading, _parse
 from . import workflow
 from .context import AsyncConversation, AsyncGoals, AsyncInbox, AsyncObservations, AsyncPresence
 from .link import PRIVATE, AsyncLink, AsyncTransport, PartitionRef
 from .workspace import AsyncWorkspace
+
+THREADS = "context/conversation/"
 
 
 class AsyncClient(AsyncWorkspace):
@@ -103,6 +106,23 @@ class AsyncClient(AsyncWorkspace):
         options = given(to=to, team=team, everyone=everyone or None, thread=thread, replyTo=reply_to)
         return str((await self._link.call("message.send", content=content, **options))["id"])
 
+    async def reply(self, message: Message, content: Any) -> str:
+        """Answers a message's sender in its thread, and gives the answer's id."""
+        return await self.send(content, to=message.from_, thread=message.thread, reply_to=message.id)
+
+    async def share(self, kind: str, name: str | None = None, *, to: PartitionRef, as_: str | None = None) -> str:
+        """Copies something from your private partition to the shared one or a team's, and gives its name there.
+
+        `kind` is a kind of handle, `note`, `conversation`, `goals` or `observations`. `as_` is the copy's name.
+        """
+        what = given(kind=kind, name=name, to=await self._link.partition(to), **{"as": as_})
+        return str((await self._link.call("context.share", **what))["name"])
+
+    async def threads(self) -> Sequence[str]:
+        """The threads of your conversation that hold something."""
+        names = await self.private.names("list")
+        return FrozenList(name.removeprefix(THREADS) for name in names if name.startswith(THREADS))
+
     def conversation(self, thread: str = "main") -> AsyncConversation:
         """One thread of your exchange with your model, kept in your private partition."""
         return AsyncConversation(self._link, thread)
@@ -119,11 +139,13 @@ class AsyncClient(AsyncWorkspace):
         query: str | None = None,
         state: Sequence[PartitionRef] | None = None,
         parts: Sequence[str] | None = None,
+        portable_ids: bool = False,
     ) -> Context:
         """Your prompt, from all that you may read now. It can focus on a `document`, which is in `partition`."""
         focus = given(section=section, document=document, partition=partition)
         shown = given(instructions=instructions, thread=thread, query=query, state=state, parts=parts)
-        return _parse(Context, await self._link.call("context.build", **shown, **focus, **given(maxTokens=max_tokens)))
+        form = given(maxTokens=max_tokens, portableIds=portable_ids or None)
+        return _parse(Context, await self._link.call("context.build", **shown, **focus, **form))
 
     async def changes(
         self, since: int, *, paths: Sequence[PartitionRef] | None = None, max_tokens: int | None = None

@@ -1,13 +1,17 @@
 """A member's own conversation, inbox, presence, goals and observations."""
 
+import json
+import time
+import uuid
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, cast
 
+from .._json import plain
 from .._tasks import Eventually, resolve
 from .._wire import given, milliseconds
 from ..errors import InvalidInputError
 from ..records import Goal, GoalStatus, Message, Observation, _parse, _parse_all
-from .link import AsyncLink, _Linked
+from .link import POLL_SECONDS, PRIVATE, AsyncLink, _Linked
 
 
 class AsyncConversation:
@@ -34,6 +38,21 @@ class AsyncConversation:
         if messages:
             done = await self._link.call("conversation.append", thread=self.thread, messages=messages)
             self._read_at = done["revision"]
+
+    async def record_tool(self, name: str, input: Any, result: Any, *, id: str | None = None) -> str:
+        """Appends a call of a tool with its result, as Chat Completions messages, and gives the call's id."""
+        id = id or uuid.uuid4().hex[:9]
+        function = {"name": name, "arguments": json.dumps(plain(input, "input"), ensure_ascii=False)}
+        content = result if isinstance(result, str) else json.dumps(plain(result, "result"), ensure_ascii=False)
+        await self.append(
+            {
+                "role": "assistant",
+                "content": None,
+                "tool_calls": [{"id": id, "type": "function", "function": function}],
+            },
+            {"role": "tool", "tool_call_id": id, "content": content},
+        )
+        return id
 
     async def compact(
         self, summarise: Callable[[Sequence[Mapping[str, Any]]], Eventually[str]], *, keep: int | None = None
@@ -78,10 +97,16 @@ class AsyncInbox(_Linked):
     """The messages that were sent to you, to your teams or to everyone."""
 
     async def get(
-        self, *, unread: bool = False, thread: str | None = None, from_: str | None = None, reply_to: str | None = None
+        self,
+        *,
+        unread: bool = False,
+        thread: str | None = None,
+        from_: str | None = None,
+        reply_to: str | None = None,
+        sent: bool = False,
     ) -> Sequence[Message]:
-        """The messages that fit every condition, oldest first. It marks nothing as read."""
-        filter = given(unread=unread or None, thread=thread, replyTo=reply_to, **{"from": from_})
+        """The messages that fit every condition, oldest first. `sent` adds your own. It marks nothing as read."""
+        filter = given(unread=unread or None, sent=sent or None, thread=thread, replyTo=reply_to, **{"from": from_})
         messages: list[Any] = []
         while True:
             after = messages[-1]["revision"] if messages else 0
@@ -89,6 +114,29 @@ class AsyncInbox(_Linked):
             messages += page["messages"]
             if not page["more"]:
                 return _parse_all(Message, messages)
+
+    async def next(
+        self,
+        *,
+        thread: str | None = None,
+        from_: str | None = None,
+        reply_to: str | None = None,
+        timeout: float | None = None,
+    ) -> Message | None:
+        """Waits for the oldest unread message that fits, and marks it as read. Gives None if the time runs out."""
+        deadline = float("inf") if timeout is None else time.monotonic() + timeout
+        filter = given(thread=thread, replyTo=reply_to, **{"from": from_})
+        while True:
+            page = await self._call("inbox.list", **filter, unread=True, limit=1)
+            if page["messages"]:
+                # Another call may have taken it meanwhile.
+                if await self.mark_read([page["messages"][0]["id"]]):
+                    return _parse(Message, {**page["messages"][0], "read": True})
+            elif (left := deadline - time.monotonic()) > 0:
+                poll = milliseconds(min(POLL_SECONDS, left))
+                await self._call("workspace.wait", since=page["revision"], timeoutMs=poll)
+            else:
+                return None
 
     async def mark_read(self, ids: Sequence[str] | None = None) -> int:
         """Marks some messages as read, or all, and gives their number."""
@@ -160,3 +208,7 @@ class AsyncObservations(_Linked):
     async def add(self, content: Any, *, source: str | None = None) -> None:
         """Keeps any JSON value. `source` says where it came from, such as a tool's name."""
         await self._call("observation.add", content=content, **given(source=source))
+
+    async def clear(self) -> None:
+        """Removes them all."""
+        await self._call("list.clear", partition=PRIVATE, name="context/observations")

@@ -8,10 +8,10 @@ from contextlib import suppress
 from typing import Any
 
 from .._json import FrozenList
-from .._wire import given
+from .._wire import When, given, point
 from ..errors import CoslateError, InvalidInputError, NotFoundError
 from ..records import Approval, DocumentEntry, DocumentState, Match, Reading, Upload, Version, _parse
-from . import files
+from . import files, history
 from .annotations import AsyncFeedback, AsyncSuggestions
 from .link import AsyncLink, PartitionRef, _Linked
 from .text import AsyncText
@@ -46,6 +46,14 @@ class AsyncDocument(AsyncText):
     async def versions(self) -> Sequence[Version]:
         """The text as it was each time that it was saved as a version or approved, oldest first."""
         return (await self.info()).versions
+
+    async def history(
+        self, since: When | None = None, *, until: When | None = None, member: str | None = None
+    ) -> AsyncIterator[Mapping[str, Any]]:
+        """Who changed it and how, oldest first, under any path that it has had."""
+        which = {"partition": self._address["partition"], "document": self._id or (await self.info()).id}
+        async for entry in history.entries(self._link, since, False, until=point(until), member=member, **which):
+            yield entry
 
     async def approval(self) -> Approval | None:
         """Who last approved it and when, and whether the text has changed since."""
@@ -109,10 +117,13 @@ class AsyncDocuments(_Linked):
         id = (await self._call("document.create", path=path, text=text))["id"]
         return AsyncDocument(self._link, self._address["partition"], path, id)
 
-    async def copy(self, path: str, to: str, *, from_: PartitionRef | None = None) -> None:
-        """Copies a document's content to a path here, from this partition or from another that you may read."""
+    async def copy(self, path: str, to: str, *, from_: PartitionRef | None = None, replaces: str | None = None) -> None:
+        """Copies a document's content to a path here, from this partition or from another that you may read.
+
+        With `replaces`, it raises `ConflictError` unless that is the hash of the file that is there.
+        """
         original = {"partition": await self._link.partition(from_ or self._address["partition"]), "path": path}
-        await self._call("document.copy", path=to, **{"from": original})
+        await self._call("document.copy", path=to, **{"from": original}, **given(replaces=replaces))
 
     async def rename(self, path: str, to: str) -> None:
         """Gives a document, or a folder with all that is in it, another path. If one is taken, nothing moves."""

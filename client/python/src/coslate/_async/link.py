@@ -6,13 +6,14 @@ import uuid
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, Generic, Protocol, TypeVar, cast
 from urllib.parse import quote
 
 import httpx
 
 from .. import _wire
 from .._json import well_formed
+from .._schema import Codec
 from .._tasks import Action, Connections, Eventually, resolve, sleep
 from ..errors import CoslateError, UnauthorizedError, UnavailableError
 
@@ -230,3 +231,17 @@ class _Linked:
 
     async def _call(self, operation: str, /, **input: Any) -> Any:
         return await self._link.call(operation, **self._address, **input)
+
+
+class _Coded(_Linked, Generic[T]):
+    """A handle whose values pass through a schema, if it has one."""
+
+    def __init__(self, link: AsyncLink, codec: Codec[T], **address: str) -> None:
+        super().__init__(link, **address)
+        self._codec = codec
+        self._label = f"{address['name']}/{address['key']}" if "key" in address else address["name"]
+
+    async def _at_once(self, kind: str) -> Any:
+        """Pages of different revisions could skip or repeat an entry, so this reads the partition instead."""
+        whole = await self._link.call("state.read", partition=self._address["partition"])
+        return whole["state"][kind].get(self._address["name"], {})

@@ -5,35 +5,24 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from typing import Any, Generic, TypeVar, cast, overload
+from typing import Any, Generic, TypeVar, cast, get_args, overload
 
 from .._json import FrozenDict, FrozenList, freeze
 from .._schema import Codec
 from .._tasks import Eventually, resolve, sleep
-from .._wire import backoff, given, milliseconds
-from ..errors import ConflictError
-from ..records import Conflict, Note, _parse_all
+from .._wire import When, backoff, given, milliseconds, point
+from ..errors import ConflictError, InvalidInputError
+from ..records import Conflict, HandleKind, ListEntry, Note, Problem, _parse_all
 from .documents import AsyncDocument, AsyncDocuments
-from .link import AsyncLink, _Linked
+from .events import AsyncEventLog
+from .link import _Coded, _Linked
 from .text import AsyncText
 
 T = TypeVar("T")
 D = TypeVar("D")
 PAGE = 1000
-
-
-class _Coded(_Linked, Generic[T]):
-    """A handle whose values pass through a schema, if it has one."""
-
-    def __init__(self, link: AsyncLink, codec: Codec[T], **address: str) -> None:
-        super().__init__(link, **address)
-        self._codec = codec
-        self._label = f"{address['name']}/{address['key']}" if "key" in address else address["name"]
-
-    async def _at_once(self, kind: str) -> Any:
-        """Pages of different revisions could skip or repeat an entry, so this reads the partition instead."""
-        whole = await self._link.call("state.read", partition=self._address["partition"])
-        return whole["state"][kind].get(self._address["name"], {})
+# None is a value that a list can hold.
+NO_ITEM: Any = object()
 
 
 class AsyncValue(_Coded[T], Generic[T]):
@@ -76,6 +65,10 @@ class AsyncValue(_Coded[T], Generic[T]):
             else:
                 return self._codec.load(freeze({"value": data}), self._label)
 
+    async def author(self) -> str | None:
+        """The member who wrote the present value."""
+        return cast("str | None", (await self._call("value.get")).get("author"))
+
     async def conflicts(self) -> Sequence[Conflict]:
         """The concurrent writes of replicas that lost to the present value."""
         return _parse_all(Conflict, (await self._call("value.get"))["conflicts"])
@@ -111,14 +104,42 @@ class AsyncList(_Coded[T]):
             items = [{"value": value} for value in await self._at_once("lists")]
         return FrozenList(self._codec.load(item, f"{self._label}/{index}") for index, item in enumerate(items))
 
+    async def entries(self) -> Sequence[ListEntry[T]]:
+        """The items, each with the member who added it. Unlike `get`, it reads a long list at several revisions."""
+        found: list[ListEntry[T]] = []
+        page: Mapping[str, Any] = {"next": 0, "length": 1}
+        while page["next"] < page["length"]:
+            page = await self._call("list.get", **{"from": page["next"]}, limit=PAGE)
+            for item in page["items"]:
+                found.append(ListEntry(self._codec.load(item, f"{self._label}/{len(found)}"), item["author"]))
+        return FrozenList(found)
+
     async def append(self, *items: T) -> int:
         """Appends all the items or none, and gives the new length."""
         data = [self._codec.dump(item, self._label) for item in items]
         return int((await self._call("list.push", items=data))["length"])
 
-    async def remove(self, item: T) -> int:
-        """Removes every item that equals this one, and gives their number."""
-        return int((await self._call("list.remove", value=self._codec.dump(item, self._label)))["removed"])
+    async def remove(self, item: T = NO_ITEM, *, index: int | None = None) -> int:
+        """Removes every item that equals `item`, or the one at `index`, and gives their number.
+
+        With both, it removes that one only if it still equals `item`, and otherwise raises `ConflictError`. A negative
+        index counts from the end, and one that is out of range removes nothing.
+        """
+        if item is NO_ITEM and index is None:
+            raise InvalidInputError("Give the item to remove, or its index as remove(index=0).")
+        if index is not None and (isinstance(index, bool) or not isinstance(index, int)):
+            raise InvalidInputError(f"An index is a whole number, not {index!r}.")
+        if index is not None and index < 0:
+            index += (await self._call("list.get", limit=1))["length"]
+            if index < 0:
+                return 0
+        if item is not NO_ITEM:
+            value = self._codec.dump(item, self._label)
+        elif there := (await self._call("list.get", **{"from": index}, limit=1))["items"]:
+            value = there[0]["value"]
+        else:
+            return 0
+        return int((await self._call("list.remove", value=value, **given(index=index)))["removed"])
 
     async def clear(self) -> None:
         """Removes every item."""
@@ -139,6 +160,19 @@ class AsyncMap(_Coded[T]):
     async def get(self, key: str, default: Any = None) -> Any:
         """The value under a key, or `default` if there is none."""
         return await self.entry(key).get(default)
+
+    async def has(self, key: str) -> bool:
+        """Whether there is a value under a key."""
+        return "value" in await self._call("value.get", key=key)
+
+    async def keys(self) -> Sequence[str]:
+        """Its keys, in order."""
+        rows = self._link.pages("map.get", "entries", "after", **self._address, limit=PAGE)
+        return FrozenList([row["key"] async for row in rows])
+
+    async def conflicts(self, key: str) -> Sequence[Conflict]:
+        """The concurrent writes of replicas that lost to the present value of a key."""
+        return await self.entry(key).conflicts()
 
     async def set(self, key: str, value: T) -> int:
         """Replaces the value under a key."""
@@ -201,6 +235,14 @@ class AsyncPartition(_Linked):
         """The map of this name. With a `schema`, each value is checked."""
         return AsyncMap(self._link, Codec(schema), **self._address, name=name)
 
+    @overload
+    def events(self, name: str) -> AsyncEventLog[Any]: ...
+    @overload
+    def events(self, name: str, schema: type[T]) -> AsyncEventLog[T]: ...
+    def events(self, name: str, schema: type[Any] | None = None) -> AsyncEventLog[Any]:
+        """The event log of this name. With a `schema`, each event is checked."""
+        return AsyncEventLog(self._link, Codec(schema), **self._address, name=name)
+
     def counter(self, name: str) -> AsyncCounter:
         """The counter of this name."""
         return AsyncCounter(self._link, **self._address, name=name)
@@ -218,14 +260,24 @@ class AsyncPartition(_Linked):
         """All its documents, texts and binary files alike."""
         return AsyncDocuments(self._link, **self._address)
 
-    async def to_dict(self, *, at: int | str | None = None) -> Mapping[str, Mapping[str, Any]]:
-        """All its `values`, `counters`, `lists`, `maps` and `texts`: now, or at a revision or checkpoint."""
-        found = await self._call("state.read") if at is None else await self._call("history.read", at=at)
+    async def names(self, kind: HandleKind) -> Sequence[str]:
+        """The names of its handles of one kind that hold something."""
+        if kind not in get_args(HandleKind):
+            raise InvalidInputError(f"There is no kind {kind!r}. Give one of: {', '.join(get_args(HandleKind))}.")
+        return FrozenList(one["name"] for one in (await self._call("state.list"))["names"] if one["kind"] == kind)
+
+    async def problems(self) -> Sequence[Problem]:
+        """What other Yjs clients wrote in a layout that handles skip."""
+        return _parse_all(Problem, (await self._call("state.list"))["problems"])
+
+    async def to_dict(self, *, at: When | None = None) -> Mapping[str, Mapping[str, Any]]:
+        """All its `values`, `counters`, `lists`, `maps` and `texts`: now, or at a point in the past."""
+        found = await self._call("state.read") if at is None else await self._call("history.read", at=point(at))
         return cast(Mapping[str, Mapping[str, Any]], found["state"])
 
-    async def restore(self, to: int | str, *, tasks: bool = False) -> int:
-        """Brings the content back to a revision or checkpoint, as a new commit. With `tasks`, the board too."""
-        return int((await self._call("history.restore", to=to, **given(tasks=tasks or None)))["revision"])
+    async def restore(self, to: When, *, tasks: bool = False) -> int:
+        """Brings the content back to a point in the past, as a new commit. With `tasks`, the board too."""
+        return int((await self._call("history.restore", to=point(to), **given(tasks=tasks or None)))["revision"])
 
     async def remember(
         self,
@@ -250,6 +302,10 @@ class AsyncPartition(_Linked):
     async def forget(self, id: str | None = None, *, tags: Sequence[str] | None = None, expired: bool = False) -> int:
         """Removes one note, those that have all of some tags or those that have expired, and gives their number."""
         return int((await self._call("memory.forget", **given(id=id, tags=tags, expired=expired or None)))["forgotten"])
+
+    async def similar(self, text: str) -> Sequence[Note]:
+        """The few notes that say much the same as a text, and that it may correct or repeat."""
+        return _parse_all(Note, (await self._call("memory.similar", text=text))["notes"])
 
     async def notes(self) -> Sequence[Note]:
         """The notes that `remember` has kept and that have not expired, oldest first, as of one revision."""

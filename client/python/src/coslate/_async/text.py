@@ -6,7 +6,7 @@ from typing import get_args
 
 from .._json import well_formed
 from .._tasks import Eventually, Pieces, each, every, resolve
-from .._wire import given
+from .._wire import When, given, point
 from ..errors import CoslateError, InvalidInputError
 from ..records import Reading, RewriteResult, Span, SuggestResult, TextFormat, _parse, _parse_all
 from .link import _Linked
@@ -35,9 +35,9 @@ class AsyncText(_Linked):
         """The text with its revision, for `merge` and `splice`."""
         return _parse(Reading, await self._call("text.get"))
 
-    async def blame(self) -> Sequence[Span]:
-        """The text in spans, each with the member who wrote it."""
-        return _parse_all(Span, (await self._call("text.blame"))["spans"])
+    async def blame(self, *, at: When | None = None) -> Sequence[Span]:
+        """The text in spans, each with the member who wrote it: now, or at a point in the past."""
+        return _parse_all(Span, (await self._call("text.blame", **given(at=point(at))))["spans"])
 
     async def append(self, text: str) -> int:
         """Adds text at the end, and gives the revision."""

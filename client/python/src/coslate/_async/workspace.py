@@ -4,26 +4,31 @@ import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
+from .._json import FrozenDict, FrozenList
 from .._tasks import Eventually, resolve
 from .._wire import given, milliseconds, segment
-from ..errors import WaitTimeoutError
-from ..records import Hit, WaitResult, _parse, _parse_all
+from ..errors import InvalidInputError, WaitTimeoutError
+from ..records import Hit, Holding, OnceState, WaitResult, _parse, _parse_all
 from .access import AsyncMembers, AsyncTeams, AsyncTokens
 from .article import AsyncArticle
+from .history import _History
 from .link import POLL_SECONDS, AsyncLink, PartitionRef, name_of
 from .state import AsyncPartition
 from .tasks import AsyncTasks
+from .usage import AsyncUsage
 from .workflow import AsyncMachine
 
 T = TypeVar("T")
 
 
-class AsyncWorkspace:
+class AsyncWorkspace(_History):
     """One workspace. `shared` is the partition that all its members may read."""
 
     def __init__(self, link: AsyncLink) -> None:
-        self._link = link
+        super().__init__(link)
         self.shared = AsyncPartition(link, partition="shared")
+        self.ledger = AsyncPartition(link, partition="ledger")
+        self.usage = AsyncUsage(link)
         self.article = AsyncArticle(link)
         self.tasks = AsyncTasks(link)
         self.members = AsyncMembers(link)
@@ -41,6 +46,37 @@ class AsyncWorkspace:
     async def call(self, operation: str, input: Mapping[str, Any] | None = None, *, id: str | None = None) -> Any:
         """Any operation in `/openapi.json`. Calls with the same `id` take effect once, for a week."""
         return await self._link.send(segment(operation), input or {}, key=id)
+
+    async def batch(self, *steps: tuple[str, Mapping[str, Any]]) -> Sequence[Mapping[str, Any]]:
+        """Runs operations in order as one commit, and gives their outputs. If one is refused, none takes effect.
+
+        Each step is an operation's name and input: `batch(("counter.add", {"name": "stock", "amount": -1}), ...)`.
+        """
+        listed = []
+        for step in steps:
+            if not isinstance(step, tuple | list) or len(step) != 2 or not isinstance(step[1], Mapping):
+                raise InvalidInputError('Give each step as an argument, such as ("counter.add", {"name": "stock"}).')
+            operation, input = step[0], dict(step[1])
+            if "partition" in input:
+                input["partition"] = await self._link.partition(input["partition"])
+            listed.append({"operation": operation, "input": input})
+        return FrozenList(one["output"] for one in (await self._call("workspace.batch", steps=listed))["results"])
+
+    async def configure(self, *, human_approval: bool | None = None) -> None:
+        """Changes the settings that are given. With `human_approval`, only people may approve a text."""
+        await self._call("workspace.configure", **given(humanApproval=human_approval))
+
+    async def claims(self) -> Mapping[str, Holding]:
+        """The claims that are held now, by name."""
+        return FrozenDict({one["name"]: _parse(Holding, one) for one in (await self._call("claim.list"))["claims"]})
+
+    async def once_state(self, key: str, *, partition: PartitionRef = "shared") -> OnceState:
+        """Whether a step of `once` is done, running or open, with its result if it is done. This runs nothing."""
+        return _parse(OnceState, await self._call("once.get", partition=partition, key=key))
+
+    async def machines(self) -> Mapping[str, str]:
+        """The state of each declared machine, by name."""
+        return FrozenDict({one["name"]: one["state"] for one in (await self._call("machine.list"))["machines"]})
 
     async def revision(self) -> int:
         """The number of the latest commit."""
@@ -175,25 +211,3 @@ class AsyncWorkspace:
             if time.monotonic() >= deadline:
                 raise WaitTimeoutError(f"The condition was still false after {timeout} seconds.")
             since = (await self.wait(since, paths=paths, timeout=deadline - time.monotonic())).next
-
-    async def checkpoint(self, name: str) -> int:
-        """Names the present revision, and gives it."""
-        return int((await self._link.call("checkpoint.create", name=name))["checkpoint"]["revision"])
-
-    async def history(
-        self,
-        since: int | str | None = None,
-        *,
-        member: str | None = None,
-        partition: PartitionRef | None = None,
-        name: str | None = None,
-    ) -> AsyncIterator[Mapping[str, Any]]:
-        """Who changed what after a revision or checkpoint, oldest first."""
-        while True:
-            filter = given(since=since, member=member, partition=partition, name=name)
-            page = await self._link.call("history.list", **filter)
-            for entry in page["entries"]:
-                yield entry
-            if not page["more"]:
-                return
-            since = page["next"]

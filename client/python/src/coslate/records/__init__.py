@@ -1,14 +1,26 @@
 """What reads return. All of it is immutable, and times are milliseconds since 1970."""
 
 from ._access import Member, MemberKind, Role, TokenInfo, WorkspaceInfo
-from ._article import Heading, Outline, SectionState, Snippet
+from ._article import Failure, Heading, Outline, SectionState, Snippet
 from ._board import Blocker, Holding, Review, TaskComment, TaskInfo, TaskMove, TaskStatus
-from ._context import Changes, Context, Goal, GoalStatus, Message, Observation, Omission, Step
+from ._context import Changes, Context, Goal, GoalStatus, Message, Observation, Omission, Spending, Step, UsageReport
 from ._documents import Deletion, DocumentEntry, DocumentState, Match, Upload
+from ._history import Checkpoint, Reverted, Snapshot
 from ._memory import Hit, Note
 from ._parsing import _parse as _parse
 from ._parsing import _parse_all as _parse_all
-from ._state import Conflict, MachineState, Moved, Transition, WaitResult
+from ._state import (
+    Conflict,
+    EventEntry,
+    HandleKind,
+    ListEntry,
+    MachineState,
+    Moved,
+    OnceState,
+    Problem,
+    Transition,
+    WaitResult,
+)
 from ._texts import (
     Approval,
     Comment,
@@ -29,17 +41,22 @@ __all__ = [
     "Approval",
     "Blocker",
     "Changes",
+    "Checkpoint",
     "Comment",
     "Conflict",
     "Context",
     "Deletion",
     "DocumentEntry",
     "DocumentState",
+    "EventEntry",
+    "Failure",
     "Goal",
     "GoalStatus",
+    "HandleKind",
     "Heading",
     "Hit",
     "Holding",
+    "ListEntry",
     "MachineState",
     "Match",
     "Member",
@@ -49,16 +66,21 @@ __all__ = [
     "Note",
     "Observation",
     "Omission",
+    "OnceState",
     "Outline",
     "Passage",
+    "Problem",
     "Reading",
     "Removal",
+    "Reverted",
     "Review",
     "RewriteResult",
     "Role",
     "SectionState",
+    "Snapshot",
     "Snippet",
     "Span",
+    "Spending",
     "Step",
     "SuggestResult",
     "Suggestion",
@@ -72,6 +94,7 @@ __all__ = [
     "TokenInfo",
     "Transition",
     "Upload",
+    "UsageReport",
     "Version",
     "WaitResult",
     "WorkspaceInfo",

@@ -12,6 +12,8 @@ class Member:
     name: str
     role: Role
     kind: MemberKind
+    display_name: str | None = None
+    """What people see in place of the name."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ._board import Holding
+from ._state import Transition
 from ._texts import Approval, Suggestion, Thread, Version
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a member gave up its work on a section."""
+
+    member: str
+    status: str
+    message: str
+    attempts: int
+    time: float
 
 
 @dataclass(frozen=True)
@@ -18,6 +31,8 @@ class Heading:
     allowed: Sequence[str]
     claim_name: str
     approval: Approval | None = field(default=None, kw_only=True)
+    holder: Holding | None = field(default=None, kw_only=True)
+    failure: Failure | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -27,6 +42,8 @@ class Outline:
     sections: Sequence[Heading]
     revision: int
     topic: str | None = None
+    human_approval: bool = False
+    transitions: Sequence[Transition] = ()
 
 
 @dataclass(frozen=True)
@@ -50,3 +67,4 @@ class SectionState(Heading):
     revision: int
     approved_version: int | None = None
     suggestions: Sequence[Suggestion] = ()
+    transitions: Sequence[Transition] = ()

@@ -83,3 +83,18 @@ class Changes:
     changed: Sequence[str]
     unread: Sequence[str]
     next: int
+    omitted: Sequence[Omission] = ()
+
+
+@dataclass(frozen=True)
+class Spending:
+    input_tokens: int
+    output_tokens: int
+    cost: float
+    errors: int
+
+
+@dataclass(frozen=True)
+class UsageReport:
+    total: Spending
+    members: Mapping[str, Spending]

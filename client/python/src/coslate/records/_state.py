@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, Literal, TypeVar
+
+HandleKind = Literal["value", "counter", "list", "map", "text"]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -48,3 +51,39 @@ class MachineState:
     allowed: Sequence[str]
     mermaid: str
     revision: int
+
+
+@dataclass(frozen=True)
+class ListEntry(Generic[T]):
+    """An item of a list, with the member who added it."""
+
+    value: T
+    author: str
+
+
+@dataclass(frozen=True)
+class EventEntry(Generic[T]):
+    """An event, with its place in the log."""
+
+    index: int
+    event: T
+    author: str
+    time: float
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Data that is not in the layout that handles read."""
+
+    path: str
+    author: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class OnceState:
+    """A step of `once`. `member` is who runs it now, and `value` its result."""
+
+    status: Literal["done", "running", "open"]
+    value: Any = None
+    member: str | None = None
