@@ -16,12 +16,18 @@ from world import KEY, Relay, operation_of
 
 # Every operation must be sent by some method in the tour, unless this says why not.
 NOT_IN_TOUR = {
+    "artifact.*": "The ADK artifact service sends these.",
     "claim.releaseGroup": "It ends the claims of a socket, and this client releases each of its own.",
     "claim.renew": "A claim sends it as time passes. See test_slow_claim.",
+    "conversation.items": "A framework's session sends it, as it does the next two.",
+    "conversation.pop": "See conversation.items.",
+    "conversation.record": "See conversation.items.",
+    "document.stage": "The adapters send its bytes by their own route.",
     "document.download": "download() gets the bytes by their own route.",
     "document.upload": "upload() sends the bytes by their own route.",
     "feedback.*": "These are older names of comment.*, which a section's feedback sends.",
     "history.at": "It gives Yjs updates. to_dict(at=) gives the same state as JSON.",
+    **dict.fromkeys(["member.allow", "member.enroll", "member.find", "member.listRemoved"], "See test_sign_in."),
     "session.*": "The ADK services send these.",
 }
 
@@ -330,7 +336,8 @@ def disagreements(document, exchanges):
 
 def test_the_client_and_the_document_agree(document, exchanges):
     assert set(SOURCES) == {one for one in vars(records).values() if dataclasses.is_dataclass(one)}
-    assert sorted(set(disagreements(document, exchanges))) == []
+    found = sorted(set(disagreements(document, exchanges)))
+    assert not found, "\n".join(found)
 
 
 def test_a_disagreement_is_noticed(document, exchanges):
