@@ -25,6 +25,8 @@ interface ListOptions {
   readonly after?: string | undefined;
   /** A revision that is stored. By default, the open commit. */
   readonly at?: number | undefined;
+  /** How many to read at first, for a caller that is likely to stop early. */
+  readonly rows?: number | undefined;
 }
 
 /**
@@ -49,6 +51,17 @@ export class Records {
     this.#write(key, undefined);
   }
 
+  /** Erases, with their past, the records whose keys start with a prefix. No prefix that is erased may lie in another. */
+  async erase(prefix: string): Promise<void> {
+    const { log, contents } = this.#workspace;
+    contents.records.erasePrefix(this.#partition, prefix, await log.recordBytes(this.#partition, prefix));
+  }
+
+  /** Erases, with its past, a record that has never had any bytes, such as an entry of an index. */
+  eraseEmpty(key: string): void {
+    this.#workspace.contents.records.erase(this.#partition, { kind: 'erase key', key });
+  }
+
   /** With `at`, as of a revision that is stored. */
   async get(key: string, at?: number): Promise<Uint8Array | undefined> {
     const content = await this.#content(key, at);
@@ -56,7 +69,7 @@ export class Records {
   }
 
   /** In the order of their keys in UTF-8, read a page at a time. */
-  async *list({ prefix = '', after, at }: ListOptions = {}): AsyncGenerator<Listed> {
+  async *list({ prefix = '', after, at, rows }: ListOptions = {}): AsyncGenerator<Listed> {
     const { log, contents } = this.#workspace;
     const stream = this.#partition;
     const unstored = at === undefined ? contents.records.unstored(stream) : undefined;
@@ -69,13 +82,14 @@ export class Records {
     const range = {
       stream,
       prefix,
+      rows,
       at: at ?? contents.head.revision,
       after: after === undefined ? after : { key: after },
     };
-    for await (const { key, content } of unstored?.erased ? [] : everyRecord(log, range)) {
+    for await (const { key, content } of everyRecord(log, range)) {
       for (let next = added.at(-1); next && compareKeys(next.key, key) < 0; next = added.at(-1))
         yield* added.splice(-1);
-      if (!unstored?.contents.has(key) && !isBlob(content)) yield { key, content };
+      if (!unstored?.hides(key) && !isBlob(content)) yield { key, content };
     }
     yield* added.reverse();
   }
@@ -106,7 +120,7 @@ export class Records {
     if (!isRecordKey(key)) return undefined;
     const { log, contents } = this.#workspace;
     const unstored = at === undefined ? contents.records.unstored(this.#partition, key) : undefined;
-    if (unstored?.erased || unstored?.contents.has(key)) return unstored.contents.get(key);
+    if (unstored?.hides(key)) return unstored.contents.get(key);
     return (await log.record(this.#partition, key, at ?? contents.head.revision))?.content;
   }
 }

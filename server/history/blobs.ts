@@ -73,8 +73,8 @@ export async function purgeRecords(
     if (isBlob(content) && !shown.has(content.hash)) contents.records.erase(stream, { kind: 'erase key', key });
     else size += sizeOf(content);
   };
-  for await (const { key, content } of unstored.erased ? [] : everyRecord(log, { stream, at: contents.head.revision }))
-    if (!unstored.contents.has(key)) see(key, content);
+  for await (const { key, content } of everyRecord(log, { stream, at: contents.head.revision }))
+    if (!unstored.hides(key)) see(key, content);
   for (const [key, content] of unstored.contents) if (content) see(key, content);
   contents.records.erase(stream, { kind: 'erase past' });
   storedBytes(contents.directory).set(stream, size);

@@ -29,7 +29,9 @@ export type RecordChange =
   /** These take rows out of the store: a key's versions, the versions that have ended, or all that came before. */
   | Change<'erase key', { readonly key: string }>
   | Change<'erase past'>
-  | Change<'erase all'>;
+  | Change<'erase all'>
+  /** All that came before, of the keys that start with a prefix. */
+  | Change<'erase prefix', { readonly prefix: string }>;
 
 export interface RecordRange {
   readonly stream: string;
@@ -38,6 +40,8 @@ export interface RecordRange {
   readonly prefix?: string | undefined;
   /** Only later keys, and with `revision` the later versions of this one too. */
   readonly after?: { readonly key: string; readonly revision?: number } | undefined;
+  /** A page has at most so many. `everyRecord` begins with that, and lets its pages grow. */
+  readonly rows?: number | undefined;
 }
 
 /** The part of a `Log` that reads records. */
@@ -46,8 +50,8 @@ export interface RecordReader {
   record(stream: string, key: string, at: number): Promise<StoredRecord | undefined>;
   /** The first few of a range, by their keys in UTF-8 and then their revisions. It gives none only if there are none. */
   records(range: RecordRange): Promise<StoredRecord[]>;
-  /** The size of all versions of a stream's records. */
-  recordBytes(stream: string): Promise<number>;
+  /** The size of all versions of a stream's records, or of those whose keys start with a prefix. */
+  recordBytes(stream: string, prefix?: string): Promise<number>;
   /** The part of a blob that begins at an offset. Fails with `not_found` once no record names the blob. */
   blobPart(hash: string, at: number): Promise<Uint8Array>;
 }
@@ -71,9 +75,11 @@ export function boundsOf({ prefix = '', after }: RecordRange): [from: Buffer, re
   return last && last.compare(first) >= 0 ? [last, after?.revision ?? Number.MAX_SAFE_INTEGER, to] : [first, -1, to];
 }
 
+export const pageRows = ({ rows = Infinity }: RecordRange): number => Math.min(rows, RECORD_PAGE.rows);
+
 export async function* everyRecord(log: RecordReader, range: RecordRange): AsyncGenerator<StoredRecord> {
-  for (let { after } = range; ; ) {
-    const page = await log.records({ ...range, after });
+  for (let { after, rows } = range; ; rows &&= rows * 4) {
+    const page = await log.records({ ...range, after, rows });
     if (page.length === 0) return;
     yield* page;
     after = page.at(-1);

@@ -53,6 +53,8 @@ export function withChanges(before: readonly StoredRecord[], changes: readonly R
     if (change.kind === 'erase past')
       records = records.filter((one) => !own(one) || (one.until ?? Infinity) > revision);
     else if (change.kind === 'erase all') records = records.filter((one) => !own(one) || one.revision >= revision);
+    else if (change.kind === 'erase prefix')
+      records = records.filter((one) => !own(one) || !one.key.startsWith(change.prefix) || one.revision >= revision);
     else if (change.kind === 'erase key') records = records.filter((one) => !own(one));
     else records = records.map((one) => (own(one) && one.until === null ? { ...one, until: revision } : one));
     if (change.kind !== 'put') continue;
@@ -77,9 +79,10 @@ export function recordReader(records: () => readonly StoredRecord[], blobs: Memo
         .filter((one) => order(one, from, revision) > 0 && order(one, to, 0) < 0)
         .filter((one) => range.at === undefined || isCurrent(one, range.at))
         .sort((a, b) => order(a, Buffer.from(b.key), b.revision))
-        .slice(0, PAGE_ROWS);
+        .slice(0, Math.min(PAGE_ROWS, range.rows ?? PAGE_ROWS));
     },
-    recordBytes: async (stream) => of(stream).reduce((sum, { content }) => sum + sizeOf(content), 0),
+    recordBytes: async (stream, prefix = '') =>
+      of(stream).reduce((sum, { key, content }) => sum + (key.startsWith(prefix) ? sizeOf(content) : 0), 0),
     blobPart: async (hash, at) => blobs.part(hash, at),
   };
 }

@@ -139,7 +139,7 @@ export class Server implements Listener {
       storedAnswer: (...key) => call(() => log.storedAnswer(...key), READ_FAULTS),
       record: (...key) => call(() => log.record(...key), READ_FAULTS),
       records: (range) => call(() => log.records(range), READ_FAULTS),
-      recordBytes: (stream) => call(() => log.recordBytes(stream), READ_FAULTS),
+      recordBytes: (stream, prefix) => call(() => log.recordBytes(stream, prefix), READ_FAULTS),
       blobPart: (...place) => call(() => log.blobPart(...place), READ_FAULTS),
       append: (batch: Batch) => call(() => log.append(batch), WRITE_FAULTS),
       prune: (...range) => call(() => log.prune(...range), WRITE_FAULTS),

@@ -3,7 +3,10 @@ import type { Directory, Table } from './directory.js';
 
 type Content = StoredRecord['content'];
 type Erasure = { readonly kind: 'erase past' | 'erase all' } | { readonly kind: 'erase key'; readonly key: string };
-type Unsealed = Erasure | { readonly kind: 'write'; readonly key: string; readonly content: Content | undefined };
+type Unsealed =
+  | Erasure
+  | { readonly kind: 'erase prefix'; readonly prefix: string }
+  | { readonly kind: 'write'; readonly key: string; readonly content: Content | undefined };
 
 /**
  * By partition, the size of all versions of its records. One that has never had a record has no row. Each change to
@@ -13,8 +16,8 @@ export const storedBytes = (directory: Directory): Table<number> => directory.ta
 
 /** What the store has not been told of one partition's records. */
 export interface Unstored {
-  /** None of the stored ones is left. */
-  readonly erased: boolean;
+  /** Whether what the store has under a key is erased or replaced. */
+  hides(key: string): boolean;
   /** By key. Undefined is for one that is deleted. */
   readonly contents: ReadonlyMap<string, Content | undefined>;
 }
@@ -24,6 +27,8 @@ export class RecordChanges {
   readonly #directory: Directory;
   /** By partition, and then by key or kind. */
   #open: Map<string, Map<string, Unsealed>> | undefined;
+  /** The names in `#open` of the erasures of prefixes. */
+  #prefixes: string[] = [];
   #sealed: RecordChange[] | undefined;
 
   constructor(directory: Directory) {
@@ -42,6 +47,25 @@ export class RecordChanges {
     this.#add(partition, erasure, 0);
   }
 
+  /** Erases all versions of the keys that start with a prefix. `stored` is their size in the store. */
+  erasePrefix(partition: string, prefix: string, stored: number): void {
+    let freed = stored;
+    for (const change of this.#sealed ?? []) {
+      if (change.stream !== partition) continue;
+      if (change.kind === 'put' && change.key.startsWith(prefix)) freed += sizeOf(change.content);
+      if (change.kind === 'erase all' || (change.kind === 'erase prefix' && prefix.startsWith(change.prefix)))
+        freed = 0;
+    }
+    const open = this.#open?.get(partition);
+    if (open?.has(`*${prefix}`)) freed = 0;
+    for (const [name, change] of open ?? []) {
+      if (change.kind !== 'write' || !change.key.startsWith(prefix)) continue;
+      freed += change.content ? sizeOf(change.content) : 0;
+      open?.delete(name);
+    }
+    this.#add(partition, { kind: 'erase prefix', prefix }, -freed);
+  }
+
   eraseAll(partition: string): void {
     const sizes = storedBytes(this.#directory);
     if (sizes.get(partition) === undefined) return;
@@ -53,19 +77,20 @@ export class RecordChanges {
   /** With `only`, it looks at that key alone. */
   unstored(partition: string, only?: string): Unstored {
     const contents = new Map<string, Content | undefined>();
-    let erased = false;
+    const erased: string[] = [];
     const see = (change: RecordChange | Unsealed | undefined): void => {
-      if (change?.kind === 'erase all') {
-        erased = true;
-        contents.clear();
+      if (change?.kind === 'erase all' || change?.kind === 'erase prefix') {
+        const prefix = 'prefix' in change ? change.prefix : '';
+        erased.push(prefix);
+        for (const key of contents.keys()) if (key.startsWith(prefix)) contents.delete(key);
       } else if (change && 'key' in change && (only ?? change.key) === change.key)
         contents.set(change.key, 'content' in change ? change.content : undefined);
     };
     for (const change of this.#sealed ?? []) if (change.stream === partition) see(change);
     const open = this.#open?.get(partition);
     if (only === undefined) for (const change of open?.values() ?? []) see(change);
-    else for (const name of ['erase all', `-${only}`, `=${only}`]) see(open?.get(name));
-    return { erased, contents };
+    else for (const name of ['erase all', ...this.#prefixes, `-${only}`, `=${only}`]) see(open?.get(name));
+    return { contents, hides: (key) => contents.has(key) || erased.some((prefix) => key.startsWith(prefix)) };
   }
 
   /** The size of what the tick's earlier commits have added to a partition. */
@@ -84,11 +109,12 @@ export class RecordChanges {
         else this.#sealed.push({ ...change, kind: 'put', content: change.content, stream, revision, until: null });
       }
     }
-    this.#open = undefined;
+    this.rollBack();
   }
 
   rollBack(): void {
     this.#open = undefined;
+    this.#prefixes = [];
   }
 
   /** Gives the sealed changes, which the caller stores before anything reads a record again. */
@@ -104,7 +130,11 @@ export class RecordChanges {
     const changes = this.#open?.get(partition) ?? new Map<string, Unsealed>();
     this.#open = (this.#open ?? new Map()).set(partition, changes);
     if (change.kind === 'erase key') changes.delete(`=${change.key}`);
-    const name = 'key' in change ? `${change.kind === 'write' ? '=' : '-'}${change.key}` : change.kind;
+    let name = 'key' in change ? `${change.kind === 'write' ? '=' : '-'}${change.key}` : change.kind;
+    if (change.kind === 'erase prefix') {
+      name = `*${change.prefix}`;
+      this.#prefixes.push(name);
+    }
     // A map keeps the place of a key that is set again, and the store must get the changes in their order.
     changes.delete(name);
     changes.set(name, change);

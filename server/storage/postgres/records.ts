@@ -6,6 +6,7 @@ import {
   blobParts,
   boundsOf,
   isBlob,
+  pageRows,
   RECORD_PAGE,
   type RecordChange,
   type RecordRange,
@@ -84,7 +85,8 @@ export async function writeRecords(query: Query, workspace: number, changes: rea
     waiting.clear();
     bytes = 0;
   };
-  for (const change of changes) {
+  const keys: Buffer[] = [];
+  for (const [index, change] of changes.entries()) {
     if (change.kind === 'put' || change.kind === 'end') {
       const name = `${change.stream} ${change.key}`;
       if (waiting.has(name) || waiting.size >= STATEMENT.rows || bytes >= STATEMENT.bytes) await flush();
@@ -93,11 +95,17 @@ export async function writeRecords(query: Query, workspace: number, changes: rea
       continue;
     }
     await flush();
-    const [condition, value] =
-      change.kind === 'erase key'
-        ? ['key = $3', Buffer.from(change.key)]
-        : [change.kind === 'erase all' ? 'revision < $3' : 'until <= $3', change.revision];
-    await deleteRecords(query, `workspace = $1 AND stream = $2 AND ${condition}`, [workspace, change.stream, value]);
+    const erase = (condition: string, ...values: unknown[]): Promise<void> =>
+      deleteRecords(query, `workspace = $1 AND stream = $2 AND ${condition}`, [workspace, change.stream, ...values]);
+    if (change.kind === 'erase key') {
+      const next = changes[index + 1];
+      const full = keys.push(Buffer.from(change.key)) >= STATEMENT.rows;
+      if (!full && next?.kind === 'erase key' && next.stream === change.stream) continue;
+      await erase('key = ANY ($3)', keys.splice(0));
+    } else if (change.kind === 'erase prefix') {
+      const [from, , to] = boundsOf(change);
+      await erase('key >= $3 AND key < $4 AND revision < $5', from, to, change.revision);
+    } else await erase(change.kind === 'erase all' ? 'revision < $3' : 'until <= $3', change.revision);
   }
   await flush();
 }
@@ -157,15 +165,17 @@ export abstract class PostgresRecords implements RecordReader {
            SELECT ${RECORD_COLUMNS}, CASE WHEN hash IS NULL THEN size ELSE 0 END AS weight FROM coslate.records
            WHERE workspace = $1 AND stream = $2 AND (key, revision) > ($3, $4) AND key < $5
              AND ($6::bigint IS NULL OR revision <= $6 AND (until IS NULL OR until > $6))
-           ORDER BY key, revision LIMIT ${RECORD_PAGE.rows}) rows) weighed
+           ORDER BY key, revision LIMIT $7) rows) weighed
        WHERE before < ${RECORD_PAGE.bytes}`,
-      [...boundsOf(range), range.at ?? null],
+      [...boundsOf(range), range.at ?? null, pageRows(range)],
     );
   }
 
-  async recordBytes(stream: string): Promise<number> {
-    const sql = 'SELECT sum(size)::bigint AS total FROM coslate.records WHERE workspace = $1 AND stream = $2';
-    return (await this.query<{ total: number | null }>(sql, [this.#id, stream]))[0]?.total ?? 0;
+  async recordBytes(stream: string, prefix?: string): Promise<number> {
+    const sql = `SELECT sum(size)::bigint AS total FROM coslate.records
+      WHERE workspace = $1 AND stream = $2 AND key >= $3 AND key < $4`;
+    const [from, , to] = boundsOf({ stream, prefix });
+    return (await this.query<{ total: number | null }>(sql, [this.#id, stream, from, to]))[0]?.total ?? 0;
   }
 
   async blobPart(hash: string, at: number): Promise<Uint8Array> {

@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { boundsOf } from '../records.js';
 import { REGISTRY, type StoredAnswer } from '../store.js';
 import type { Database } from './database.js';
 import { partsOf } from './rows.js';
@@ -25,6 +26,14 @@ export type Deletion =
       readonly stream: string;
       readonly revision: number;
       readonly all: boolean;
+    }
+  /** A stream's records from before a revision, whose keys start with a prefix. */
+  | {
+      readonly kind: 'prefix';
+      readonly workspace: number;
+      readonly stream: string;
+      readonly revision: number;
+      readonly prefix: string;
     }
   | { readonly kind: 'parts'; readonly workspace: number; readonly stream: string; readonly id: number }
   | {
@@ -219,6 +228,16 @@ export class Deletions {
         deletion.stream,
         deletion.revision,
       );
+    if (deletion.kind === 'prefix') {
+      const [from, , to] = boundsOf(deletion);
+      return records(
+        'stream = ? AND key >= ? AND key < ? AND revision < ?',
+        deletion.stream,
+        from,
+        to,
+        deletion.revision,
+      );
+    }
     if (deletion.kind === 'parts') {
       const [first, ...rest] = partsOf(db, deletion.id);
       if (first) db.run('DELETE FROM parts WHERE id = ? AND at = ?', deletion.id, first.at);

@@ -7,6 +7,7 @@ import {
   blobParts,
   boundsOf,
   isBlob,
+  pageRows,
   RECORD_PAGE,
   type RecordChange,
   type RecordRange,
@@ -39,6 +40,10 @@ export function writeRecords({ db, deletions }: Parts, workspace: number, change
     const { stream, revision } = change;
     if (change.kind === 'erase all' || change.kind === 'erase past') {
       deletions.begin({ kind: 'records', workspace, stream, revision, all: change.kind === 'erase all' });
+      continue;
+    }
+    if (change.kind === 'erase prefix') {
+      deletions.begin({ kind: 'prefix', workspace, stream, revision, prefix: change.prefix });
       continue;
     }
     const place = [workspace, stream, Buffer.from(change.key)];
@@ -129,15 +134,15 @@ export abstract class SqliteRecords implements RecordReader {
       let bytes = 0;
       for (const row of this.#db.each<RecordRow>(sql, this.#id, stream, ...boundsOf(range), first, { at })) {
         bytes += row.hash ? 0 : row.size;
-        if (page.push(recordIn(this.#name, stream, row)) === RECORD_PAGE.rows || bytes >= RECORD_PAGE.bytes) break;
+        if (page.push(recordIn(this.#name, stream, row)) === pageRows(range) || bytes >= RECORD_PAGE.bytes) break;
       }
       return page;
     });
   }
 
-  async recordBytes(stream: string): Promise<number> {
+  async recordBytes(stream: string, prefix?: string): Promise<number> {
     const sql = `SELECT key, revision, size FROM records WHERE ${IN_RANGE} ORDER BY key, revision LIMIT ${SIZES_PER_STEP}`;
-    let [key, revision, to] = boundsOf({ stream });
+    let [key, revision, to] = boundsOf({ stream, prefix });
     for (let total = 0; ; await nextTurn()) {
       const rows = await this.#read(stream, (first) =>
         this.#db.all<RecordRow>(sql, this.#id, stream, key, revision, to, first),

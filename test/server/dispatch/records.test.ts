@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { recordsOf } from '../../../server/dispatch/records.js';
+import { storedBytes } from '../../../server/engine/contents/records.js';
 import { SERVER_FEATURES } from '../../../server/features/index.js';
 import { CoslateError } from '../../../shared/base/errors.js';
 import { memberWrites } from '../../../shared/protocol/operation.js';
@@ -10,8 +11,9 @@ import { startWorld } from '../../support/world.js';
 const probe = {
   operations: { probe: { summary: '', ...memberWrites, input: z.any(), output: z.any() } },
   handlers: {
-    async probe(context, { partition = 'ledger', write = {}, refuse = false, ...range }) {
+    async probe(context, { partition = 'ledger', write = {}, erase, refuse = false, ...range }) {
       const records = recordsOf(context, partition);
+      if (erase) await records.erase(erase);
       for (const [key, text] of Object.entries(write))
         if (text === null) records.delete(key);
         else records.put(key, Buffer.from(text));
@@ -21,7 +23,7 @@ const probe = {
         expect(await records.get(key, range.at)).toEqual(content);
         listed.push(`${key}=${Buffer.from(content)}`);
       }
-      return { listed };
+      return { listed, bytes: storedBytes(context.directory).get(partition) };
     },
   },
 };
@@ -32,6 +34,25 @@ async function begin() {
   const listed = async (name = 'job', input = {}) => (await world.admin.workspace(name).call('probe', input)).listed;
   return { world, owner: await world.join('owner'), listed };
 }
+
+test('an erased prefix is gone within its tick, and its bytes are freed once', async () => {
+  const { owner, listed } = await begin();
+  await owner.call('probe', { write: { 'a/1': 'xx', 'a/2': 'xx', b: 'x' } });
+  const answers = await Promise.allSettled([
+    owner.call('probe', { write: { 'a/1': 'yyy' } }),
+    owner.call('probe', { erase: 'b', refuse: true }),
+    owner.call('probe', { erase: 'a/', write: { 'a/3': 'zzzz' } }),
+    owner.call('probe', { erase: 'a/', write: { 'a/2': 'w' } }),
+  ]);
+  expect(answers.slice(2).map(({ value }) => value)).toMatchObject([
+    { listed: ['a/3=zzzz', 'b=x'], bytes: 5 },
+    { listed: ['a/2=w', 'b=x'], bytes: 2 },
+  ]);
+  expect([await listed(), await listed('job', { at: (await owner.refresh()) - 3 })]).toEqual([
+    ['a/2=w', 'b=x'],
+    ['b=x'],
+  ]);
+});
 
 test('a handler reads its own writes and those of the same tick, and a refused one writes nothing', async () => {
   const { owner, listed } = await begin();

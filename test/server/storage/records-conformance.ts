@@ -96,6 +96,18 @@ export function recordsConformance(begin: Begin) {
     expect([await log.record('a', 'x', 5), await log.recordBytes('a')]).toEqual([undefined, 3]);
   });
 
+  test('erasing a prefix takes every version of its keys, in however many steps, and no other key', async () => {
+    const { log } = await begin();
+    const many = Array.from({ length: 2500 }, (_, index) => put(`m/${index}`, 'old'));
+    await append(log, 2, [...many, put('m', 'a'), put('m0', 'b'), put('m/1', 'c', 'b')], [put('m/1', 'new')]);
+    expect([await log.recordBytes('a', 'm/'), (await log.records({ stream: 'a', rows: 2 })).length]).toEqual([7503, 2]);
+    await append(log, 4, [{ ...change('erase prefix'), prefix: 'm/' }, put('m/999', 'kept')]);
+    expect(await listed(log, { rows: 1 })).toEqual(['m=a', 'm/999=kept', 'm0=b']);
+    expect(await listed(log, { stream: 'b' })).toEqual(['m/1=c']);
+    await append(log, 5, [change('erase key', 'm'), change('erase key', 'm0'), change('erase key', 'm/999', 'b')]);
+    expect(await listed(log)).toEqual(['m/999=kept']);
+  });
+
   test('a prune drops the versions that ended before it, but for those of a kept revision', async () => {
     const { log } = await begin();
     await append(log, 2, ...['2', '3', '4', '5', '6'].map((text) => [put('k', text)]));
