@@ -2,6 +2,7 @@ import type { ServerFeature } from '../operations/feature.js';
 import { adk } from './adk/feature.js';
 import { article } from './article/feature.js';
 import { documents } from './documents/feature.js';
+import { langGraph } from './langgraph/feature.js';
 import { machines } from './machines/feature.js';
 import { messages } from './messages/feature.js';
 import { notes } from './notes/feature.js';
@@ -24,4 +25,5 @@ export const SERVER_FEATURES: readonly ServerFeature[] = [
   documents,
   tasks,
   adk,
+  langGraph,
 ];

@@ -3,6 +3,7 @@ import { OwnedRoots } from '../protocol/owned-roots.js';
 import { adkFeature } from './adk/feature.js';
 import { articleFeature } from './article/feature.js';
 import { documentsFeature } from './documents/feature.js';
+import { langGraphFeature } from './langgraph/feature.js';
 import { machinesFeature } from './machines/feature.js';
 import { messagesFeature } from './messages/feature.js';
 import { notesFeature } from './notes/feature.js';
@@ -19,6 +20,7 @@ export type {} from './article/operations.js';
 export type {} from './documents/file-operations.js';
 export type {} from './documents/grep-operation.js';
 export type {} from './documents/operations.js';
+export type {} from './langgraph/operations.js';
 export type {} from './machines/operations.js';
 export type {} from './messages/operations.js';
 export type {} from './notes/operations.js';
@@ -41,6 +43,7 @@ export const FEATURES: readonly Feature[] = [
   documentsFeature,
   tasksFeature,
   adkFeature,
+  langGraphFeature,
 ];
 
 export const OWNED_ROOTS = new OwnedRoots(FEATURES);

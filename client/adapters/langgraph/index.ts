@@ -1,1 +1,2 @@
+export { CoslateSaver, type SaverOptions } from './saver.js';
 export { CoslateStore, type StoreOptions } from './store.js';

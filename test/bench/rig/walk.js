@@ -1,6 +1,7 @@
 // A large workspace, and a call of every operation on it. The benchmark of stalls and the test of memory both take
 // this walk, and the test fails if an operation is missing from it.
 import { connect, createAdmin } from 'coslate';
+import { checkpointSteps } from './checkpoint-steps.js';
 import { prose } from './prose.js';
 
 export const WORKSPACE = 'large';
@@ -149,6 +150,7 @@ export class Walk {
     yield owner('context.changes', { since: filled }, 'Tell what has changed');
     yield owner('workspace.wait', { since: filled, timeoutMs: 1 });
     yield* this.#sessions({ agent });
+    yield* checkpointSteps(admin, this.text);
 
     yield agent('history.list', {}, 'List the history');
     yield agent('history.diff', { from: 'filled' }, 'Diff');
