@@ -8,6 +8,7 @@ from autogen_core.models import LLMMessage
 
 from .._adapter import PARTS, afresh_context
 from .._async.client import AsyncClient
+from .._async.transcript import AsyncTranscript
 from ..errors import InvalidInputError
 from ._messages import from_chat, in_order, to_chat
 
@@ -41,6 +42,7 @@ class CoslateContext(ChatCompletionContext):
         super().__init__()
         self._client = checked_client(client)
         self._conversation = client.conversation(thread)
+        self._transcript = AsyncTranscript(client, thread)
         self._view: dict[str, Any] = {"state": state, "section": section, "parts": parts, "max_tokens": max_tokens}
         self._last = last
         self._inbox = inbox
@@ -49,7 +51,7 @@ class CoslateContext(ChatCompletionContext):
 
     async def add_message(self, message: LLMMessage) -> None:
         """Appends a message to the stored conversation."""
-        await self._conversation.append(*to_chat(message))
+        await self._transcript.append(*to_chat(message))
 
     async def get_messages(self) -> list[LLMMessage]:
         """The next prompt: the conversation, with a fresh view of the workspace and any recalled notes."""
@@ -60,19 +62,18 @@ class CoslateContext(ChatCompletionContext):
     async def clear(self) -> None:
         """Clears this thread's conversation. Other threads, unread messages and other members are untouched."""
         self._recalled.clear()
-        await self._conversation.clear()
+        await self._transcript.replace()
 
     async def save_state(self) -> Mapping[str, Any]:
         """The whole stored conversation, for `load_state`."""
-        return ChatCompletionContextState(messages=from_chat(await self._conversation.get())).model_dump()
+        return ChatCompletionContextState(messages=from_chat(await self._transcript.get())).model_dump()
 
     async def load_state(self, state: Mapping[str, Any]) -> None:
         """Replaces the stored conversation, in one commit. Nothing needs loading to go on after a restart."""
         messages = ChatCompletionContextState.model_validate(state).messages
-        whole = self._client.conversation(self._conversation.thread)
-        await whole.replace(*(chat for message in messages for chat in to_chat(message)))
+        await self._transcript.replace(*(chat for message in messages for chat in to_chat(message)))
 
     async def _history(self) -> list[LLMMessage]:
         if self._inbox:
             await self._conversation.receive()
-        return from_chat(await self._conversation.get(last=self._last, compacted=True))
+        return from_chat(await self._transcript.get(last=self._last, compacted=True))

@@ -14,13 +14,11 @@ from autogen_core.models import (
     UserMessage,
 )
 
+from .._async.transcript import INTERRUPTED, NO_ID
 from .._json import well_formed
 from .._wire import given
 
 SOURCE = "coslate"
-# Some providers give a tool call no id, and a stored one needs one.
-NO_ID = "-"
-INTERRUPTED = "This call was interrupted before its result was stored. It may or may not have taken effect."
 
 
 def _part(part: str | Image) -> dict[str, Any]:
