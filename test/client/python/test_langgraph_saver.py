@@ -84,7 +84,9 @@ def history(graph, thread="t"):
 
 def put(saver, config, values, **metadata):
     versions = dict.fromkeys(values, random.random())
-    return saver.put(config, {**empty_checkpoint(), "channel_values": values, "channel_versions": versions}, metadata, versions)
+    return saver.put(
+        config, {**empty_checkpoint(), "channel_values": values, "channel_versions": versions}, metadata, versions
+    )
 
 
 async def test_langgraphs_own_suite_passes_with_every_optional_capability(new_saver):

@@ -308,10 +308,14 @@ class CoslateSaver(BaseCheckpointSaver[Any]):
         self._held.keep(thread, {one[0]: Held(id, one[1].data) for one, id in stored if one and one[0] and id})
 
     def _hold(self, thread: str, values: Mapping[str, Row], known: Known) -> None:
-        self._held.keep(thread, {name: Held(one["id"], known[one["id"]]) for name, one in values.items() if "id" in one})
+        self._held.keep(
+            thread, {name: Held(one["id"], known[one["id"]]) for name, one in values.items() if "id" in one}
+        )
 
     def _load(self, value: Row, known: Known) -> Any:
-        return self.serde.loads_typed((value["type"], known[value["id"]] if "id" in value else b64decode(value["data"])))
+        return self.serde.loads_typed(
+            (value["type"], known[value["id"]] if "id" in value else b64decode(value["data"]))
+        )
 
     def _writes(self, rows: Iterable[Row], known: Known) -> builtins.list[PendingWrite]:
         return [(row["task"], row["channel"], self._load(row["value"], known)) for row in rows]

@@ -1,0 +1,99 @@
+"""What an attached agent says and hears, in its member's conversation."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from .._adapter import AnyClient, run
+from .._async.transcript import AsyncTranscript
+from .._sync.client import Client
+from .._sync.transcript import Transcript
+from ..errors import InvalidInputError
+from ._messages import (
+    Message,
+    aloud,
+    calls_of,
+    from_stored,
+    key_of,
+    results_of,
+    spoken,
+    stored_calls,
+    stored_results,
+    stored_speech,
+)
+
+
+class Memory:
+    def __init__(self, client: AnyClient, name: str, thread: str, last: int | None, inbox: bool) -> None:
+        self._client = client
+        self._name = name
+        self._thread = thread
+        self._last = last
+        self._inbox = inbox
+        self._transcript = Transcript(client, thread) if isinstance(client, Client) else AsyncTranscript(client, thread)
+        # The partners in whose chats the latest call was this agent's own, so that results there are meant for it.
+        self._asking: set[str | None] = set()
+        # While a program replays a chat, what was stored before.
+        self._before: list[str] | None = None
+
+    def add(self, message: Message, partner: str | None, *, own: bool) -> None:
+        """Stores a new message. A replay ends by sending its last message again, and that one is stored once."""
+        stored = self._stored(message, partner, own)
+        keys = [key_of(one) for one in stored]
+        if not (keys and self._before and self._before[-len(keys) :] == keys):
+            self._append(stored)
+        self._before = None
+
+    def add_replayed(self, message: Message, partner: str | None, *, own: bool) -> None:
+        """Stores a message of a history that the program brought, unless it is there already."""
+        before = self._known()
+        self._append([one for one in self._stored(message, partner, own) if key_of(one) not in before])
+
+    def add_history(self, messages: Sequence[Message], partner: str | None, *, ends_anew: bool) -> None:
+        """Stores what is new in a list of messages. With `ends_anew`, the last may repeat an old one's words."""
+        self._before = None
+        self._known()
+        for at, message in enumerate(messages, 1):
+            own = message.get("role") == "assistant" and message.get("name", self._name) == self._name
+            (self.add if ends_anew and at == len(messages) else self.add_replayed)(message, partner, own=own)
+        self._before = None
+
+    def recall(self, latest: Message | None, partner: str | None) -> list[Message]:
+        """The conversation for a prompt. It ends with the `latest` message if another agent spoke that."""
+        if self._inbox:
+            run(self._client, lambda me: me.conversation(self._thread).receive())
+        stored = list(run(self._client, lambda _: self._transcript.get(last=self._last, compacted=True)))
+        self._check_speakers(stored)
+        if not latest or latest.get("role", "user") != "user" or calls_of(latest) or results_of(latest):
+            return from_stored(stored)
+        # The framework looks for the end of the chat in the last message, so mail must not come after it.
+        keys = [key_of(one) for one in self._stored(latest, partner, own=False)]
+        if (at := next((at for at in reversed(range(len(stored))) if key_of(stored[at]) in keys), None)) is not None:
+            del stored[at]
+        return [*from_stored(stored), latest]
+
+    def _check_speakers(self, stored: Sequence[Any]) -> None:
+        speakers = [one["name"] for one in stored if one.get("role") == "assistant" and "name" in one]
+        if speakers and self._name not in speakers:
+            raise InvalidInputError(
+                f"The agent {self._name!r} would read the conversation of {speakers[-1]!r}, in the thread "
+                f"{self._thread!r}. Give each agent a token of its own, or another thread."
+            )
+
+    def _known(self) -> list[str]:
+        if self._before is None:
+            self._before = [key_of(one) for one in run(self._client, lambda _: self._transcript.get())]
+        return self._before
+
+    def _append(self, stored: Sequence[Message]) -> None:
+        if stored:
+            run(self._client, lambda _: self._transcript.append(*stored))
+
+    def _stored(self, message: Message, partner: str | None, own: bool) -> list[Message]:
+        speaker = self._name if own else message.get("name", partner)
+        if calls_of(message):
+            (self._asking.add if own else self._asking.discard)(partner)
+            return (
+                [stored_calls(message, self._name)] if own else stored_speech(aloud(message) or None, "user", speaker)
+            )
+        results = stored_results(message) if partner in self._asking else []
+        return [*results, *stored_speech(spoken(message), "assistant" if own else "user", speaker)]
