@@ -9,6 +9,7 @@ import { notes } from './notes/feature.js';
 import { once } from './once/feature.js';
 import { ownContext } from './own-context/feature.js';
 import { prompt } from './prompt/feature.js';
+import { store } from './store/feature.js';
 import { tasks } from './tasks/feature.js';
 import { usage } from './usage/feature.js';
 
@@ -26,4 +27,5 @@ export const SERVER_FEATURES: readonly ServerFeature[] = [
   tasks,
   adk,
   langGraph,
+  store,
 ];

@@ -10,6 +10,7 @@ import { notesFeature } from './notes/feature.js';
 import { onceFeature } from './once/feature.js';
 import { ownContextFeature } from './own-context/feature.js';
 import { promptFeature } from './prompt/feature.js';
+import { storeFeature } from './store/feature.js';
 import { tasksFeature } from './tasks/feature.js';
 import { usageFeature } from './usage/feature.js';
 
@@ -27,6 +28,7 @@ export type {} from './notes/operations.js';
 export type {} from './once/operations.js';
 export type {} from './own-context/operations.js';
 export type {} from './prompt/operations.js';
+export type {} from './store/operations.js';
 export type {} from './tasks/operations.js';
 export type {} from './usage/operations.js';
 
@@ -44,6 +46,7 @@ export const FEATURES: readonly Feature[] = [
   tasksFeature,
   adkFeature,
   langGraphFeature,
+  storeFeature,
 ];
 
 export const OWNED_ROOTS = new OwnedRoots(FEATURES);

@@ -16,6 +16,7 @@ test.each([
   ['guides/frameworks.md', '## Vercel AI SDK'],
   ['guides/frameworks.md', '## Google ADK'],
   ['guides/langgraph.md', '## Store'],
+  ['guides/langgraph.md', '## Tools and fresh context'],
   ['guides/documents.md', '# Documents'],
   ['guides/merging.md', '# Merging'],
 ])('in %s, the example under %s prints what it says', (name, heading) => expectExampleToRun(name, heading, 'js'));

@@ -1,2 +1,9 @@
+export {
+  type CoslateMiddleware,
+  coslateMiddleware,
+  coslateTools,
+  freshContext,
+  type MiddlewareOptions,
+} from './agents.js';
 export { CoslateSaver, type SaverOptions } from './saver.js';
 export { CoslateStore, type StoreOptions } from './store.js';

@@ -270,6 +270,16 @@ export class Walk {
     yield agent('once.finish', { key: 'step', value: 1 });
     yield agent('once.get', { key: 'step' });
     yield agent('once.delete', { all: true });
+    const items = times(Math.min(this.sizes.names, 2000), (nth) => ({
+      namespace: ['docs'],
+      key: `${nth}`,
+      value: { text: item(nth) },
+    }));
+    yield agent('store.put', { items });
+    yield agent('store.get', { namespace: ['docs'], key: '0' });
+    yield agent('store.reindex');
+    yield agent('store.search', { query: 'tide' });
+    yield agent('store.namespaces');
     yield agent('claim.releaseGroup', { group: 'all' });
   }
 

@@ -29,6 +29,7 @@ NOT_IN_TOUR = {
     "history.at": "It gives Yjs updates. to_dict(at=) gives the same state as JSON.",
     **dict.fromkeys(["member.allow", "member.enroll", "member.find", "member.listRemoved"], "See test_sign_in."),
     "session.*": "The ADK services send these.",
+    "store.*": "LangGraph's store sends these.",
 }
 
 SOURCES = {

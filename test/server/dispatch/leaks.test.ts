@@ -56,6 +56,8 @@ const CASES: Record<string, (partition: string) => object> = {
   'machine.deleteTransitions': () => ({ keep: 1 }),
   'document.approve': () => ({ read: undefined }),
   'document.rename': () => ({ to: 'moved' }),
+  'store.put': () => ({ items: [{ namespace: ['doc'], key: 'doc', value: {} }] }),
+  'store.get': () => ({ namespace: ['doc'] }),
   'once.delete': () => ({ all: true }),
   'section.deleteVersions': () => ({ keep: 1 }),
   'machine.declare': () => ({ definition: { initial: 'a', transitions: [{ event: 'go', from: 'a', to: 'b' }] } }),

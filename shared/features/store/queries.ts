@@ -1,5 +1,5 @@
-import type { MatchCondition } from '@langchain/langgraph-checkpoint';
-import { canonicalJson, isObject } from '../../../shared/base/json.js';
+import { CoslateError, quote } from '../../base/errors.js';
+import { canonicalJson, isObject } from '../../base/json.js';
 
 const equal = (a: unknown, b: unknown): boolean => canonicalJson(a) === canonicalJson(b);
 const among = (value: unknown, list: unknown): boolean => Array.isArray(list) && list.some((one) => equal(one, value));
@@ -19,6 +19,37 @@ const OPERATORS = new Map<string, (value: unknown, operand: unknown) => boolean>
 export function passes(value: unknown, test: unknown): boolean {
   if (!isObject(test) || !Object.keys(test).every((name) => OPERATORS.has(name))) return equal(value, test);
   return Object.entries(test).every(([name, operand]) => OPERATORS.get(name)?.(value, operand));
+}
+
+/**
+ * As `passes`, by the rules of LangGraph in Python: an object need only have the fields that the test names, and a
+ * missing field equals null. Null is neither more nor less than a number.
+ */
+export function passesInPart(found: unknown, test: unknown): boolean {
+  const value = found ?? null;
+  if (Array.isArray(test))
+    return (
+      Array.isArray(value) && value.length === test.length && test.every((one, at) => passesInPart(value[at], one))
+    );
+  if (!isObject(test)) return value === test;
+  const entries = Object.entries(test);
+  if (!entries.some(([name]) => name.startsWith('$')))
+    return isObject(value) && entries.every(([name, one]) => passesInPart(fieldOf(value, name), one));
+  return entries.every(([name, operand]) => {
+    const operator = OPERATORS.get(name);
+    if (operator) return !(value === null && /^\$[gl]t/.test(name)) && operator(value, operand);
+    const known = [...OPERATORS.keys()].join(', ');
+    throw new CoslateError('invalid_input', `A filter has no operator ${quote(name)}. There are: ${known}.`);
+  });
+}
+
+export const fieldOf = (value: Readonly<Record<string, unknown>>, name: string): unknown =>
+  Object.hasOwn(value, name) ? value[name] : undefined;
+
+export interface MatchCondition {
+  readonly matchType: 'prefix' | 'suffix';
+  /** Labels, of which `*` stands for any. */
+  readonly path: readonly string[];
 }
 
 export function namespaceFits(namespace: readonly string[], { matchType, path }: MatchCondition): boolean {
