@@ -19,6 +19,7 @@ const USUAL = [
   'crash',
   'cycles',
   'steps',
+  'checkpoints',
   'board',
   'workers',
   'archive',
@@ -55,6 +56,10 @@ const program = new Command('npm run bench --')
   .addOption(new Option('--systems <names...>').choices(Object.keys(SYSTEMS)).default(Object.keys(SYSTEMS), 'all'))
   .addOption(new Option('--brief', 'use tiny sizes, to check correctness only').conflicts('out'))
   .option('--postgres', 'run `files` on Postgres too, which it starts as the cluster suite does')
+  .option(
+    '--python <program>',
+    'run `checkpoints` in Python too, with coslate[langgraph] and langgraph-checkpoint-sqlite',
+  )
   .option('--out <file>', 'write the results as JSON, for `npm run bench:docs`', fromUser)
   .option('--profile <folder>', "write the CPU profiles of Coslate's servers", fromUser)
   .parse();

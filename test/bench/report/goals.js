@@ -95,6 +95,21 @@ const GOALS = [
       atLeast: [undefined, 10],
     })),
   ]),
+  ...['TypeScript', 'Python'].flatMap((language) => {
+    const cell = (row, saver) => ['checkpoints', `${row} turns`, `${saver}, ${language}`];
+    return [
+      {
+        name: `Ten times the LangGraph turns, times the disk space, ${language}`,
+        cells: ['1,000', '100'].map((turns) => cell(`On disk, ${turns}`, 'CoslateSaver')),
+        atMost: [12, 10],
+      },
+      ...Object.entries({ 'On disk': ['disk space', 20, 100], Time: ['time', 1] }).map(([row, [what, must, aim]]) => ({
+        name: `1,000 LangGraph turns, times less ${what} than \`SqliteSaver\`, ${language}`,
+        cells: ['SqliteSaver', 'CoslateSaver'].map((saver) => cell(`${row}, 1,000`, saver)),
+        atLeast: [must, aim],
+      })),
+    ];
+  }),
   ...Object.entries({ 'One word in 50 changed': 'light', 'Wholly changed': 'whole' }).map(([row, kind]) => ({
     name: `A ${kind} \`rewrite\` of ten times the text, times the time`,
     cells: ['200 kB', '20 kB'].map((column) => ['rewrite', row, column]),

@@ -10,6 +10,7 @@ export class Bench {
   constructor(options) {
     this.#options = options;
     this.traces = options.traces;
+    this.python = options.python;
     this.postgres = options.postgres;
   }
 
