@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { test } from 'vitest';
 import { inviteLink } from '../../../client/index.js';
 import { startIssuer } from '../../support/issuer.js';
 import { articleWith, markOf, newPage, textOf, typeAt } from './pages.js';
