@@ -117,7 +117,7 @@ export function openApiDocument(operations: OperationTable, version: string): ob
     components: {
       schemas,
       securitySchemes: {
-        bearer: { type: 'http', scheme: 'bearer', description: "A member's token or the admin key." },
+        bearer: { type: 'http', scheme: 'bearer', description: "A member's token or JWT, or the admin key." },
       },
       responses: {
         Problem: { description: 'It failed.', content: json(ref('schemas', 'Problem'), 'application/problem+json') },
