@@ -185,6 +185,11 @@ export class Walk {
     yield owner('member.setDisplayName', { name: 'guest', displayName: 'A guest' });
     yield agent('member.self');
     yield agent('member.list');
+    const { member } = yield owner('member.enroll', { subject: 'a user' });
+    yield owner('member.find', { subject: 'a user' });
+    yield owner('member.remove', { name: member.name });
+    yield owner('member.listRemoved');
+    yield owner('member.allow', { name: member.name });
     yield owner('team.add', { team: 'inner', members: ['agent', 'guest'] });
     yield owner('team.remove', { team: 'inner', members: ['guest'] });
     yield agent('team.list');
