@@ -4,6 +4,7 @@ import type { Operation } from '../../../shared/protocol/operation.js';
 import { REGISTRY_OPERATIONS } from '../../../shared/protocol/operations/table.js';
 import { fileUrl, hashOf } from '../../support/files.js';
 import { callAs } from '../../support/http-caller.js';
+import { startIssuer } from '../../support/issuer.js';
 import { mcpAs } from '../../support/mcp.js';
 import { OPERATIONS } from '../../support/operations.js';
 import { rawHttp } from '../../support/raw-http.js';
@@ -11,7 +12,7 @@ import { HIDDEN, MARKER, plant } from '../../support/secrets.js';
 import { ADMIN_KEY, startWorld } from '../../support/world.js';
 
 async function plantedWorld() {
-  const world = await startWorld();
+  const world = await startWorld((await startIssuer()).options);
   await world.create(['analyst', 'mate', 'owner'], { teams: { inner: ['analyst', 'mate'] } });
   const analyst = await world.join('analyst');
   await analyst.article.importMarkdown('# Tides\n\n## Intro\n\nThe tide rises.\n');
@@ -71,6 +72,8 @@ const CASES: Record<string, (partition: string) => object> = {
   'artifact.versions': () => ({ filename: 'doc' }),
   'artifact.delete': () => ({ filename: 'doc' }),
   'member.setDisplayName': () => ({ displayName: 'Doc' }),
+  'member.enroll': () => ({ subject: 'analyst' }),
+  'member.find': () => ({ subject: 'analyst' }),
   'langgraph.put': () => ({ checkpoint: { type: '', data: '' }, metadata: { type: '', data: '' }, channels: [] }),
   'langgraph.putWrites': () => ({ task: 'doc', writes: [] }),
   'langgraph.replay': () => ({ channels: [] }),
