@@ -26,7 +26,7 @@ export class CoslateMemoryService implements BaseMemoryService {
   readonly #workspaces: Workspaces;
   readonly #limit: number | undefined;
 
-  constructor({ limit, ...options }: MemoryServiceOptions) {
+  constructor({ limit, ...options }: MemoryServiceOptions = {}) {
     this.#workspaces = new Workspaces(options);
     this.#limit = limit;
   }

@@ -70,7 +70,7 @@ export class CoslateSessionService extends BaseSessionService {
   /** The ids among the first `length` events of a session's list, so that an append need not search it. */
   readonly #eventIds = new WeakMap<Event[], { ids: Set<string>; length: number }>();
 
-  constructor({ counters, lists, whole, onConflict = logConflict, ...options }: SessionServiceOptions) {
+  constructor({ counters, lists, whole, onConflict = logConflict, ...options }: SessionServiceOptions = {}) {
     super();
     this.#workspaces = new Workspaces(options);
     this.#rules = { counters, lists, whole };

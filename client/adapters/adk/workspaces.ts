@@ -1,8 +1,12 @@
-import { ignoring } from '../../../shared/base/errors.js';
+import { CoslateError, ignoring } from '../../../shared/base/errors.js';
 import type { Call } from '../../../shared/protocol/operations/table.js';
-import { type Admin, type AdminOptions, createAdmin } from '../../admin.js';
+import { type Admin, createAdmin } from '../../admin.js';
 
-export interface ServiceOptions extends AdminOptions {
+export interface ServiceOptions {
+  /** The server's address. By default `COSLATE_URL`. */
+  readonly url?: string | undefined;
+  /** The operator's admin key. By default `COSLATE_ADMIN_KEY`. */
+  readonly adminKey?: string | undefined;
   /** How long one request may take, with its retries. By default 30 seconds. */
   readonly timeoutMs?: number | undefined;
 }
@@ -10,27 +14,33 @@ export interface ServiceOptions extends AdminOptions {
 /** Gives `undefined` for a workspace or a session that does not exist. */
 export const unlessMissing = ignoring('not_found');
 
+const env = (name: string): string | undefined => globalThis.process?.env[name];
+
 /** The workspaces of apps and users, over HTTP. Each is made by the first write that needs it. */
 export class Workspaces {
   readonly #admin: Admin;
   readonly #timeoutMs: number;
 
-  constructor({ url, adminKey, timeoutMs = 30_000 }: ServiceOptions) {
+  constructor({ url = env('COSLATE_URL'), adminKey = env('COSLATE_ADMIN_KEY'), timeoutMs = 30_000 }: ServiceOptions) {
+    if (!url) throw new CoslateError('invalid_input', 'There is no server to use. Give "url", or set COSLATE_URL.');
+    if (!adminKey)
+      throw new CoslateError('unauthorized', 'There is no admin key. Give "adminKey", or set COSLATE_ADMIN_KEY.');
     this.#admin = createAdmin({ url, adminKey });
     this.#timeoutMs = timeoutMs;
   }
 
   existing(name: string): Call {
-    return (operation, input) => this.#admin.workspace(name).call(operation, input, this.#deadline());
+    return (operation, input, options) =>
+      this.#admin.workspace(name).call(operation, input, { ...this.#deadline(), ...options });
   }
 
   made(name: string): Call {
     const call = this.existing(name);
-    return async (operation, input) => {
-      const output = await call(operation, input).catch(unlessMissing);
+    return async (operation, input, options) => {
+      const output = await call(operation, input, options).catch(unlessMissing);
       if (output) return output;
       await this.#admin.createWorkspace(name, { ifMissing: true }, this.#deadline());
-      return call(operation, input);
+      return call(operation, input, options);
     };
   }
 

@@ -52,7 +52,7 @@ async def test_scopes_filters_listing_and_deleting_are_as_in_adk(chat, workspace
             )
         for user in ("a@b.c", "nobody", None):
             listed = await service.list_sessions(app_name=workspace, user_id=user)
-            seen.append([(one.user_id, one.id) for one in listed.sessions])
+            seen.append([(one.user_id, one.id, one.state, one.events) for one in listed.sessions])
         await service.delete_session(**ada.ids)
         with pytest.raises(SessionNotFoundError):
             await service.append_event(session, event())

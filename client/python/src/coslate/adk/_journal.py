@@ -76,7 +76,7 @@ class Journal:
         self._recent: dict[str, deque[Write]] = {}
         # Those not yet sent, and those of contexts whose event has not come, oldest first.
         self._open: list[Write] = []
-        # By event id, what may or may not have been stored. It goes again with that event, and with no other.
+        # By event id, what is reserved, or may or may not have been stored. It goes with that event, and with no other.
         self._unconfirmed: dict[str, list[Write]] = {}
 
     def _history(self, key: str) -> deque[Write]:
@@ -124,6 +124,10 @@ class Journal:
         for write in own:
             write.event = event
         return self._take([*own, *(write for write in self._open if write.direct)])
+
+    def reserve_for(self, event: Event) -> None:
+        """Takes an event's writes now, and keeps them for `take_for` of that event or of a copy."""
+        self._unconfirmed[event.id] = self.take_for(event)
 
     def _take(self, wanted: Iterable[Write]) -> list[Write]:
         """Each comes with the earlier writes of its key, on which it may rest."""

@@ -18,7 +18,7 @@ from ..errors import AlreadyExistsError, CoslateError, InvalidInputError, NotFou
 from ._events import dump_event, load_event
 from ._journal import Journal, Write, checked, is_temp
 from ._lines import Lines
-from ._state import LiveState, watch_contexts
+from ._state import LiveState, applied, watch_contexts, watch_wrappers
 from ._workspaces import Workspaces, app_workspace, user_prefix, user_workspace
 
 logger = logging.getLogger("coslate.adk")
@@ -45,9 +45,9 @@ def _log_conflict(conflict: Mapping[str, Any]) -> None:
     logger.warning("Conflict at %r: %s. The later write stands.", path, conflict["reason"])
 
 
-def _session_of(record: Mapping[str, Any]) -> Session:
-    updated = record["updatedAt"] / 1000
-    return _FetchedSession(id=record["id"], app_name=record["app"], user_id=record["user"], last_update_time=updated)
+def _session_of(record: Mapping[str, Any], state: Mapping[str, Any]) -> Session:
+    ids = {"id": record["id"], "app_name": record["app"], "user_id": record["user"]}
+    return _FetchedSession(**ids, state=copy.deepcopy(dict(state)), last_update_time=record["updatedAt"] / 1000)
 
 
 class CoslateSessionService(BaseSessionService):
@@ -77,6 +77,7 @@ class CoslateSessionService(BaseSessionService):
         # Direct changes that were not stored, until a caller has been told.
         self._failures: dict[Key, Exception] = {}
         watch_contexts()
+        watch_wrappers()
 
     async def create_session(
         self, *, app_name: str, user_id: str, state: dict[str, Any] | None = None, session_id: str | None = None
@@ -107,17 +108,28 @@ class CoslateSessionService(BaseSessionService):
         return await self._workspaces.run(get) if session_id else None
 
     async def list_sessions(self, *, app_name: str, user_id: str | None = None) -> ListSessionsResponse:
-        """Oldest change first, without events or state."""
+        """Oldest change first, without events. Each has a copy of its state, the user's and the app's included."""
         if user_id is None:
             prefix = user_prefix(app_name)
             every = await self._workspaces.run(self._workspaces.admin.list_workspaces, prefix=prefix)
             names = [one.name for one in every if one.name.startswith(prefix)]
         else:
             names = [user_workspace(app_name, user_id)]
-        found = await asyncio.gather(*(self._read(name, "session.list") for name in names))
-        records = [record for answer in found for record in answer.get("sessions", ())]
-        records.sort(key=lambda record: (record["updatedAt"], record["user"], record["id"]))
-        return ListSessionsResponse(sessions=[_session_of(record) for record in records])
+        await self._lines.wait(lambda key: key[0] == app_name and user_id in (None, key[1]))
+        found = await asyncio.gather(*(self._workspaces.run(self._list, name) for name in names))
+        app = (await self._read(app_workspace(app_name), "session.appState")).get("state", {})
+        sessions = [
+            _session_of(record, {**record["state"], **answer["userState"], **app})
+            for answer in found
+            for record in answer.get("sessions", ())
+        ]
+        return ListSessionsResponse(sessions=sorted(sessions, key=lambda s: (s.last_update_time, s.user_id, s.id)))
+
+    def _list(self, name: str) -> Any:
+        found = self._workspaces.if_there(name, "session.list", state=True)
+        if found.get("outbox") and found["sessions"]:
+            self._deliver(found["sessions"][0]["app"], found["sessions"][0]["user"], found["outbox"])
+        return found
 
     async def delete_session(self, *, app_name: str, user_id: str, session_id: str) -> None:
         """Deletes a session after its pending writes. One that does not exist is no error."""
@@ -142,7 +154,9 @@ class CoslateSessionService(BaseSessionService):
             return event
         key = (session.app_name, session.user_id, session.id)
         self._raise_failure(lambda other: other == key)
-        state = session.state if isinstance(session.state, LiveState) else self._attach(session, session.state, False)
+        state = applied.get((*key, event.id), session.state)
+        if not isinstance(state, LiveState):
+            state = self._attach(session, state, False)
         delta = event.actions.state_delta
         if temporary := {name: value for name, value in delta.items() if is_temp(name)}:
             state.update(temporary)
@@ -151,7 +165,10 @@ class CoslateSessionService(BaseSessionService):
         with state.journal.lock:
             writes = state.journal.take_for(event)
             stored = self._lines.add(key, lambda: self._store(key, state.journal, writes, event, data))
+            state.buffered.discard(event.id)
+            state.on_change()
         await asyncio.wrap_future(stored)
+        applied.pop((*key, event.id), None)
         known = next((i for i in reversed(range(len(session.events))) if session.events[i].id == event.id), None)
         if known is None:
             session.events.append(event)
@@ -185,7 +202,7 @@ class CoslateSessionService(BaseSessionService):
         return await self._workspaces.run(self._workspaces.if_there, name, operation)
 
     def _open(self, found: Mapping[str, Any]) -> Session:
-        session = _session_of(found["session"])
+        session = _session_of(found["session"], {})
         if found["outbox"]:
             app = self._deliver(session.app_name, session.user_id, found["outbox"])
         else:
@@ -206,7 +223,8 @@ class CoslateSessionService(BaseSessionService):
 
         def on_change() -> None:
             with state.journal.lock:
-                if writes := state.journal.take_direct():
+                # A direct change must not overtake the events that a wrapping service still holds.
+                if not state.buffered and (writes := state.journal.take_direct()):
                     self._lines.add(key, lambda: store(writes))
 
         session.state = state = LiveState(initial, complete, on_change)
@@ -249,6 +267,11 @@ class CoslateSessionService(BaseSessionService):
         return state
 
     async def _wait(self, wanted: Callable[[Key], bool]) -> None:
+        # A wrapping service flushes its own events first, so any that it still holds were dropped.
+        for key, state in list(applied.items()):
+            if wanted(key[:3]):
+                state.buffered.clear()
+                state.on_change()
         await self._lines.wait(wanted)
         self._raise_failure(wanted)
 

@@ -6,9 +6,11 @@ import functools
 import threading
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from google.adk.agents.context import Context
+from google.adk.events import Event
+from google.adk.sessions import BaseSessionService, Session
 
 from .._json import same
 from ..errors import NotJsonError
@@ -30,7 +32,9 @@ class LiveState(dict[str, Any]):
         super().__init__({key: value for key, value in initial.items() if is_temp(key)})
         stored = {key: checked(key, value) for key, value in initial.items() if not is_temp(key)}
         self.journal = Journal(stored, complete, self._show)
-        self._on_change = on_change
+        self.on_change = on_change
+        # The ids of the events that a wrapping service has applied here and not yet passed on.
+        self.buffered: set[str] = set()
         # What each task has read and not yet written, in case another changes the key while it awaits something.
         self._readings: WeakKeyDictionary[object, dict[str, Any]] = WeakKeyDictionary()
         # The copy whose change is being reported. It stays in place, so that its holder can go on with it.
@@ -55,7 +59,7 @@ class LiveState(dict[str, Any]):
                 before, value, self._changing = value, now, shown
                 self.journal.add(Write(key, now, [before], direct=True))
                 self._changing = MISSING
-            self._on_change()
+            self.on_change()
 
         shown = watched(value, changed) if self._changing is MISSING else self._changing
         if value is MISSING:
@@ -93,7 +97,7 @@ class LiveState(dict[str, Any]):
             # A copy that was handed out has reported its own changes.
             if not (hasattr(given, "_changed") and last.direct and same(last.value, value)):
                 self.journal.add(Write(key, value, read, direct=True))
-        return self._on_change()
+        return self.on_change()
 
     def __delitem__(self, key: str) -> None:
         if key not in self:
@@ -208,3 +212,28 @@ def watch_contexts() -> None:
             self._state._value = ContextView(self._state._value, self)  # type: ignore[assignment]
 
     Context.__init__ = with_view  # type: ignore[method-assign]
+
+
+# By app, user, session and event id, the state to which a wrapping service has applied that event.
+applied: WeakValueDictionary[tuple[str, str, str, str], LiveState] = WeakValueDictionary()
+
+
+@functools.cache
+def watch_wrappers() -> None:
+    """A service that wraps ours, such as ADK's buffered one, applies an event to the session and passes on copies.
+
+    Its assignments would count as direct changes, and the event's as more. So the journal gets the event instead.
+    """
+    update = BaseSessionService._update_session_state
+
+    @functools.wraps(update)
+    def through_journal(self: BaseSessionService, session: Session, event: Event) -> None:
+        state = session.state
+        if not isinstance(state, LiveState):
+            return update(self, session, event)
+        with state.journal.lock:
+            state.journal.reserve_for(event)
+            state.buffered.add(event.id)
+        applied[session.app_name, session.user_id, session.id, event.id] = state
+
+    BaseSessionService._update_session_state = through_journal  # type: ignore[method-assign]

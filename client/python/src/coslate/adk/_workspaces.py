@@ -3,9 +3,11 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from .._names import fingerprint, name_for
+from .._sync import files
 from .._sync.admin import Admin
 from ..errors import NotFoundError
 
@@ -48,7 +50,16 @@ class Workspaces:
             return {}
 
     def made(self, name: str, operation: str, /, **input: Any) -> Any:
-        if answer := self.if_there(name, operation, **input):
-            return answer
+        return self._in_made(name, lambda: self.call(name, operation, **input))
+
+    def stage(self, name: str, content: bytes) -> str:
+        return self._in_made(name, lambda: files.stage(self.admin.workspace(name)._link, "shared", content))
+
+    def download(self, name: str, hash: str) -> bytes:
+        return files.download(self.admin.workspace(name)._link, "shared", {"hash": hash})
+
+    def _in_made(self, name: str, write: Callable[[], T]) -> T:
+        with suppress(NotFoundError):
+            return write()
         self.admin.create_workspace(name, exist_ok=True)
-        return self.call(name, operation, **input)
+        return write()
