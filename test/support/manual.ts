@@ -22,6 +22,12 @@ const MODEL = `
   ];
   export const model = new MockLanguageModelV3({ doStream: { stream: simulateReadableStream({ chunks }) } });`;
 
+const AGENTS_MODEL = `
+  import { setTracingDisabled } from '@openai/agents';
+  import { assistantMessage, ScriptedModel } from '@openai/agents/testing';
+  setTracingDisabled(true);
+  export const model = new ScriptedModel([[assistantMessage('Tides rise.')]]);`;
+
 /** Runs the first example under a heading against the built package, and compares its output with its comments. */
 export async function expectExampleToRun(name: string, heading: string, language: 'js' | 'sh') {
   const text = page(name).slice(page(name).indexOf(`${heading}\n`));
@@ -32,9 +38,10 @@ export async function expectExampleToRun(name: string, heading: string, language
   const cwd = scratchFolder();
   mkdirSync(join(cwd, 'node_modules'));
   symlinkSync(ROOT, join(cwd, 'node_modules/coslate'));
-  for (const name of ['ai', 'jose', '@modelcontextprotocol', '@google', '@langchain'])
+  for (const name of ['ai', 'jose', '@modelcontextprotocol', '@google', '@openai', '@langchain'])
     symlinkSync(join(ROOT, 'node_modules', name), join(cwd, 'node_modules', name));
   writeFileSync(join(cwd, 'model.mjs'), MODEL);
+  writeFileSync(join(cwd, 'agents-model.mjs'), AGENTS_MODEL);
   writeFileSync(join(cwd, 'example.mjs'), example);
   const env = {
     PATH: process.env.PATH,

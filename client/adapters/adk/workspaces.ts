@@ -3,7 +3,7 @@ import type { Call } from '../../../shared/protocol/operations/table.js';
 import { type Admin, createAdmin } from '../../admin.js';
 
 export interface ServiceOptions {
-  /** The server's address. By default `COSLATE_URL`. */
+  /** The server's address. By default `COSLATE_URL`, or else `http://127.0.0.1:4455`. */
   readonly url?: string | undefined;
   /** The operator's admin key. By default `COSLATE_ADMIN_KEY`. */
   readonly adminKey?: string | undefined;
@@ -21,17 +21,17 @@ export class Workspaces {
   readonly #admin: Admin;
   readonly #timeoutMs: number;
 
-  constructor({ url = env('COSLATE_URL'), adminKey = env('COSLATE_ADMIN_KEY'), timeoutMs = 30_000 }: ServiceOptions) {
-    if (!url) throw new CoslateError('invalid_input', 'There is no server to use. Give "url", or set COSLATE_URL.');
+  constructor({ timeoutMs = 30_000, ...server }: ServiceOptions) {
+    const { url = env('COSLATE_URL') || 'http://127.0.0.1:4455', adminKey = env('COSLATE_ADMIN_KEY') } = server;
     if (!adminKey)
-      throw new CoslateError('unauthorized', 'There is no admin key. Give "adminKey", or set COSLATE_ADMIN_KEY.');
+      throw new CoslateError('unauthorized', 'The admin key is missing. Pass "adminKey", or set COSLATE_ADMIN_KEY.');
     this.#admin = createAdmin({ url, adminKey });
     this.#timeoutMs = timeoutMs;
   }
 
   existing(name: string): Call {
     return (operation, input, options) =>
-      this.#admin.workspace(name).call(operation, input, { ...this.#deadline(), ...options });
+      this.#admin.workspace(name).call(operation, input, { ...options, ...this.#deadline() });
   }
 
   made(name: string): Call {

@@ -45,7 +45,7 @@ test("versions, scopes, metadata and kinds of part are as in ADK's own service",
 
 test("a tool's artifact is a binary file that people can open, on the server that the environment names", async () => {
   const { world, server, service } = await adkWorld();
-  expect(() => new CoslateArtifactService()).toThrow(/COSLATE_URL/);
+  expect(() => new CoslateArtifactService()).toThrow(/COSLATE_ADMIN_KEY/);
   vi.stubEnv('COSLATE_URL', server.url).stubEnv('COSLATE_ADMIN_KEY', server.adminKey);
   const artifactService = new CoslateArtifactService();
   vi.unstubAllEnvs();
