@@ -21,19 +21,13 @@ import { checkName } from '../../../shared/base/name-rule.js';
 import { onlyOptions } from '../../../shared/base/options.js';
 import type { Reference, SentValue, Serialized } from '../../../shared/features/langgraph/operations.js';
 import type { Call, Input, Result } from '../../../shared/protocol/operations/table.js';
-import { unlessMissing, Workspaces } from '../adk/workspaces.js';
+import { type ServiceOptions, unlessMissing, Workspaces } from '../adk/workspaces.js';
 import { decode, encode, HeldValues, idsIn } from './held-values.js';
 import { type Dumped, dump, escapeThread, labelsOf, unescapeThread } from './serializing.js';
 
-export interface SaverOptions {
-  /** The server's address. By default `COSLATE_URL`, or else `http://127.0.0.1:4455`. */
-  readonly url?: string | undefined;
-  /** The server's admin key. By default `COSLATE_ADMIN_KEY`. */
-  readonly adminKey?: string | undefined;
+export interface SaverOptions extends ServiceOptions {
   /** The workspace that holds the threads, by default `langgraph`. The first write makes it. */
   readonly workspace?: string | undefined;
-  /** How long one request may take, with its retries. By default 30 seconds. */
-  readonly timeoutMs?: number | undefined;
   /** Turns values into bytes and back. By default LangGraph's own. */
   readonly serde?: SerializerProtocol | undefined;
 }
@@ -73,13 +67,9 @@ export class CoslateSaver extends BaseCheckpointSaver {
   constructor(options: SaverOptions = {}) {
     const known = onlyOptions('CoslateSaver', options, ['url', 'adminKey', 'workspace', 'timeoutMs', 'serde']);
     super(known.serde);
-    const env = globalThis.process?.env ?? {};
-    const { url = env.COSLATE_URL || 'http://127.0.0.1:4455', adminKey = env.COSLATE_ADMIN_KEY } = options;
-    const { workspace = 'langgraph', timeoutMs } = options;
-    if (!adminKey)
-      throw new CoslateError('unauthorized', 'The admin key is missing. Pass "adminKey", or set COSLATE_ADMIN_KEY.');
+    const { workspace = 'langgraph' } = options;
     checkName(workspace, 'workspace');
-    const workspaces = new Workspaces({ url, adminKey, timeoutMs });
+    const workspaces = new Workspaces(options);
     this.#read = workspaces.existing(workspace);
     this.#write = workspaces.made(workspace);
   }

@@ -62,7 +62,7 @@ test("a tool's artifact is a binary file that people can open, on the server tha
   expect(Buffer.from(bytes).toString()).toBe('tide');
 });
 
-test('every version outlasts a prune, a purge and a fork, and a purge erases what was deleted or only staged', async () => {
+test('every version outlasts a prune, a purge, a fork and a snapshot, and a purge erases what was deleted or only staged', async () => {
   const { world, server } = await adkWorld();
   const service = new CoslateArtifactService(server);
   const words = ['a', 'b', 'c', 'd'];
@@ -77,8 +77,10 @@ test('every version outlasts a prune, a purge and a fork, and a purge erases wha
   await home.call('history.prune', { before: (await home.call('workspace.head', {})).revision });
   await home.call('partition.purge', { partition: 'shared' });
   await world.admin.forkWorkspace(HOME, userWorkspace(ANN.appName, 'twin'));
+  for (const history of [false, true])
+    await world.admin.loadWorkspace(await home.snapshot({ history }), { as: userWorkspace(ANN.appName, `${history}`) });
 
-  for (const userId of [ANN.userId, 'twin']) {
+  for (const userId of [ANN.userId, 'twin', 'false', 'true']) {
     const loaded = await Promise.all(versions.map((version) => service.loadArtifact({ ...SHOT, userId, version })));
     expect(loaded).toEqual(words.map(picture));
   }

@@ -13,6 +13,7 @@ import { assistantMessage, functionCall, ScriptedModel } from '@openai/agents/te
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { CoslateSession, coslateTools, freshContext } from '../../../client/adapters/openai-agents/index.js';
+import { hashOf } from '../../support/files.js';
 import { WORKSPACE, type World, workspaceWith } from '../../support/world.js';
 
 // Traces would go to OpenAI.
@@ -126,6 +127,24 @@ test('a photo larger than a request does not fail a run, and lasts as long as it
   expect((await writer.context()).messages.flatMap((message) => Object.keys(message))).not.toContain('coslateFile');
   expect(writer.conversation().get()[0]).toMatchObject({ role: 'user', content: 'Whose boat?\n(input_image)' });
   expect((await writer.call('search', { query: 'boat' })).results[0]).toMatchObject({ kind: 'turn', position: 0 });
+});
+
+test('a large item is in a snapshot, and a purge erases it once the session is cleared', async () => {
+  const { world, writer } = await workspaceWith('writer');
+  const [session, long] = [new CoslateSession(writer), said('x'.repeat(100_000))];
+  await session.addItems([long]);
+
+  await world.admin.loadWorkspace(await world.workspace.snapshot(), { as: 'copy' });
+  await session.clearSession();
+  await world.workspace.call('partition.purge', { partition: 'private/writer' });
+
+  const file = { partition: 'private/writer', hash: hashOf(Buffer.from(JSON.stringify(long))) };
+  await expect(world.admin.workspace('copy').call('document.download', file)).resolves.toMatchObject({
+    hash: file.hash,
+  });
+  await expect(world.workspace.call('document.download', file)).rejects.toMatchObject({ code: 'not_found' });
+  const dangling = writer.call('conversation.record', { items: [{ coslateFile: file.hash }] });
+  await expect(dangling).rejects.toMatchObject({ code: 'not_found' });
 });
 
 test('racing pops each get another item', async () => {

@@ -1,7 +1,13 @@
 // Reads a session that Python made, adds to it with the TypeScript services, and prints what it saw.
 import { json } from 'node:stream/consumers';
 import { createEvent } from '@google/adk';
-import { appWorkspace, CoslateMemoryService, CoslateSessionService, userWorkspace } from 'coslate/adk';
+import {
+  appWorkspace,
+  CoslateArtifactService,
+  CoslateMemoryService,
+  CoslateSessionService,
+  userWorkspace,
+} from 'coslate/adk';
 
 const { app, user, ids } = await json(process.stdin);
 const server = { url: process.env.COSLATE_URL, adminKey: process.env.COSLATE_ADMIN_KEY };
@@ -17,6 +23,12 @@ const event = createEvent({
 });
 await sessions.appendEvent({ session, event });
 await new CoslateMemoryService(server).addSessionToMemory(session);
+
+const artifacts = new CoslateArtifactService();
+const where = { appName: app, userId: user, sessionId: 's1', filename: 'Shot.png' };
+const { inlineData } = await artifacts.loadArtifact(where);
+const data = Buffer.from(inlineData.data, 'base64').reverse().toString('base64url');
+await artifacts.saveArtifact({ ...where, artifact: { inlineData: { ...inlineData, data } } });
 
 const names = ids.map((id) => [appWorkspace(id), userWorkspace(id, id)]);
 const bytes = [...Buffer.from(picture.inlineData.data, 'base64')];

@@ -17,7 +17,7 @@ from google.adk.tools import load_memory
 from google.genai import types
 
 from coslate import InvalidInputError, NotJsonError, UnauthorizedError, UnavailableError
-from coslate.adk import CoslateMemoryService, CoslateSessionService, app_workspace, user_workspace
+from coslate.adk import CoslateArtifactService, CoslateMemoryService, CoslateSessionService, app_workspace, user_workspace
 from scripted_adk import Chat, Model, call
 from world import KEY, node
 
@@ -202,13 +202,15 @@ async def test_an_agent_recalls_an_earlier_session_of_its_own_user_only(server, 
     assert (await memory.search_memory(**ada, query="sails")).memories == []
 
 
-async def test_the_typescript_services_share_the_session_and_the_memories(server, workspace):
+async def test_the_typescript_services_share_the_session_the_artifacts_and_the_memories(server, workspace):
     ids = ["ada", "Ada", "zoë@example.com", '名前 "x"\n\x7f\u2028', "🌊", "\ud83c", "ǅ" * 50]
     app, raw = f"Shop {workspace}", bytes(range(256))
     chat = Chat(CoslateSessionService(server.url, KEY, counters=["count"]), app, "zoë@example.com")
     session = await chat.create({"items": [], "count": 0, "app:mode": "on"})
     picture = types.Part(inline_data=types.Blob(mime_type="image/png", data=raw))
     await chat.service.append_event(session, Event(author="user", content=types.Content(parts=[picture])))
+    artifacts = CoslateArtifactService(server.url, KEY)
+    await artifacts.save_artifact(**chat.ids, filename="Shot.png", artifact=picture)
 
     peer = node("adk-peer.mjs", COSLATE_URL=server.url, COSLATE_ADMIN_KEY=KEY)
     seen = json.loads(peer.communicate(json.dumps({"app": app, "user": "zoë@example.com", "ids": ids}))[0])
@@ -217,6 +219,8 @@ async def test_the_typescript_services_share_the_session_and_the_memories(server
     assert seen["names"] == [[app_workspace(id), user_workspace(id, id)] for id in ids]
     assert (seen["mode"], bytes(seen["bytes"])) == ("on", raw)
     assert await chat.state() == {"items": ["typescript", "python"], "count": 2, "app:mode": "on"}
+    turned = await artifacts.load_artifact(**chat.ids, filename="Shot.png", version=1)
+    assert turned == types.Part.from_bytes(data=raw[::-1], mime_type="image/png")
     theirs = (await chat.get()).events[1]
     assert (theirs.timestamp, theirs.content.parts[1].inline_data.data) == (1_900_000_000.5, raw)
     memory = CoslateMemoryService(server.url, KEY)
