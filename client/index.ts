@@ -117,6 +117,7 @@ export type { ReplicaStorage } from './replica/persistence.js';
 export type { Presence } from './replica/presence.js';
 export type { Recalled, RecallOptions, SearchOptions, SearchResults } from './replica/recall.js';
 export type { Replica } from './replica.js';
+export { declareSchema, type EditorRange, type EditorSchema, fromEditorRange, toEditorRange } from './rich-text.js';
 export type { Snapshot, SnapshotOptions, StreamedSnapshot } from './snapshot.js';
 export type { TempPartition } from './temp.js';
 export { connectMemory, type UserMemoryOptions } from './user-memory.js';

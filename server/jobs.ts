@@ -6,6 +6,7 @@ import { diffText } from '../shared/merge/diff.js';
 import { mergeText } from '../shared/merge/merge.js';
 import { patchOf } from '../shared/merge/patch.js';
 import { proposalOf } from '../shared/merge/proposal.js';
+import { parseBlocks, parseLine } from '../shared/rich/parse.js';
 import type { Outcome } from './base/threads.js';
 import { hashRequestText } from './dispatch/request-hash.js';
 import { matchLines } from './features/documents/match-lines.js';
@@ -26,6 +27,8 @@ const JOBS: Record<string, (...input: never[]) => unknown> = {
   manifestText,
   matchLines,
   mergeText,
+  parseBlocks,
+  parseLine,
   parseManifest,
   parseMarkdown,
   patchOf,

@@ -1,5 +1,5 @@
 import * as Y from 'yjs';
-import { Anchors } from '../../shared/annotations/anchors.js';
+import { TextAnchors } from '../../shared/annotations/anchors.js';
 import type { TextEdit } from '../../shared/merge/diff.js';
 import { Moves, moveRecordIn } from '../../shared/state/moves.js';
 import { type Carried, hasSpare } from '../../shared/state/streams.js';
@@ -128,7 +128,7 @@ function lastWordOf({ pieces }: Insertion): CharacterId | undefined {
 
 /** The edits that carry them over to the passages' new places. They descend, so each index still holds in its turn. */
 export function editsToCarry({ text, since, insertions, deletions }: LateEdits): CarryingEdit[] {
-  const [ids, anchors, moves] = [new CharacterIds(text), new Anchors(text), new Moves(text)];
+  const [ids, anchors, moves] = [new CharacterIds(text), new TextAnchors(text), new Moves(text)];
   const edits: CarryingEdit[] = [];
   const remove = ({ client, clock, length }: Ids): void => {
     for (let at = clock, item = ids.itemOf({ client, clock }); item && at < clock + length; ) {

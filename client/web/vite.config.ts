@@ -29,7 +29,7 @@ const listFiles: Plugin = {
   },
 };
 
-/** Modules that their libraries always bring along, and that the page has no use for. */
+/** Modules that a library always brings along, and that the page has no use for. */
 const UNUSED = [
   // Every zod schema can describe itself as JSON Schema.
   /zod\/v4\/core\/(to-json-schema|json-schema-processors)\.js$/,
@@ -37,6 +37,9 @@ const UNUSED = [
   /y-codemirror\.next\/src\/y-remote-selections\.js$/,
   // Yjs's logging imports helpers for the DOM, which declare schemas of its nodes that nothing reads.
   /lib0\/schema\.js$/,
+  // The page only shows rich text.
+  /shared\/state\/rich-writes\.ts$/,
+  /shared\/rich\/quotations\.ts$/,
 ];
 
 const withoutUnused: Plugin = {
@@ -44,7 +47,7 @@ const withoutUnused: Plugin = {
   transform: {
     filter: { id: UNUSED },
     handler: (code) =>
-      [...code.matchAll(/^export (?:const|function) ([\w$]+)/gm)]
+      [...code.matchAll(/^export (?:const|function\*?) ([\w$]+)/gm)]
         .map(([, name]) => `export const ${name} = () => ({});`)
         .join('\n'),
   },
@@ -61,11 +64,21 @@ const withoutDescriptions: Plugin = {
   },
 };
 
+const RICH_READER = `${import.meta.dirname}/documents/deferred-rich.ts`;
+
+/** The library gets the page's stand-ins for the modules that read rich text. */
+const deferredRich: Plugin = {
+  name: 'deferred-rich',
+  enforce: 'pre',
+  resolveId: (id, importer = '') =>
+    /^\.\/(print|rich-anchors)\.js$/.test(id) && isLibrary(importer) ? RICH_READER : null,
+};
+
 export default defineConfig({
   root: import.meta.dirname,
   base: './',
   logLevel: 'warn',
-  plugins: [listFiles, withoutUnused, withoutDescriptions],
+  plugins: [listFiles, withoutUnused, withoutDescriptions, deferredRich],
   resolve: {
     alias: {
       'markdown-it/browser': `${import.meta.dirname}/article/deferred-parser.ts`,

@@ -4,6 +4,9 @@ import { sameJson } from '../../shared/base/large-json.js';
 import { addressOf } from '../../shared/base/roots.js';
 import { mapping, step, type Work } from '../../shared/base/slices.js';
 import type { Difference } from '../../shared/protocol/operations/history.js';
+import { editsBetween } from '../../shared/rich/changes.js';
+import type { RichText } from '../../shared/rich/fragments.js';
+import { readingRich } from '../../shared/state/content.js';
 import { scanCounter } from '../../shared/state/counter.js';
 import { candidatesOf, itemsOf, keyInSlot, parseAhead, winnersIn } from '../../shared/state/register.js';
 import { applyAll } from '../../shared/yjs/apply.js';
@@ -38,9 +41,12 @@ export class ChangeReader {
   readonly #held = new Map<string, Map<string | undefined, Json | undefined>>();
   readonly #sequences = new Map<string, SequenceEdits>();
   readonly #roots = new WeakMap<object, string>();
+  /** How each fragment read before the next update, if its changes are to be told as edits of its Markdown. */
+  readonly #rich: Map<string, RichText | undefined> | undefined;
   #begun = false;
 
-  constructor(partition: string, doc: Y.Doc, filter: RootFilter = () => true) {
+  constructor(partition: string, doc: Y.Doc, filter: RootFilter = () => true, worded = true) {
+    this.#rich = worded ? new Map() : undefined;
     this.#partition = partition;
     this.#doc = doc;
     this.#filter = filter;
@@ -77,6 +83,7 @@ export class ChangeReader {
       const { kind } = addressOf(root);
       yield;
       if (!this.#filter(root)) continue;
+      if (kind === 'doc') this.#rich?.set(root, yield* readingRich(doc, root));
       if (kind === 'counter') this.#swap(root, undefined, scanCounter(doc.getMap(root)).total);
       if (kind !== 'value' && kind !== 'map') continue;
       const winners = yield* winnersIn(doc.getMap(root), kind === 'map');
@@ -98,7 +105,7 @@ export class ChangeReader {
       const root = this.#roots.get(top) ?? '';
       const { kind, name } = addressOf(root);
       if (!this.#filter(root)) continue;
-      if (kind === 'doc') pending.set(root, step([{ partition: this.#partition, name, kind }]));
+      if (kind === 'doc') pending.set(root, this.#other(name));
       else if (top !== changed) continue;
       else if (kind === 'text' || kind === 'list') {
         const sequence = this.#sequences.get(root) ?? new SequenceEdits();
@@ -123,6 +130,15 @@ export class ChangeReader {
         parsed.push({ index, before: yield* valuesOf(before), after: yield* valuesOf(after) });
       return [{ ...at, kind, edits: parsed }];
     })();
+  }
+
+  /** A root that belongs to no handle. */
+  *#other(name: string): PendingDifferences {
+    const at = { partition: this.#partition, name };
+    const [before, after] = [this.#rich?.get(name), this.#rich && (yield* readingRich(this.#doc, name))];
+    this.#rich?.set(name, after);
+    const edits = after ? yield* editsBetween(before, after) : [];
+    return [edits.length > 0 ? { ...at, kind: 'text', edits } : { ...at, kind: 'doc' }];
   }
 
   *#counter(root: string, name: string): PendingDifferences {

@@ -1,8 +1,8 @@
 import type * as Y from 'yjs';
 import { addressOf, rootName } from '../../shared/base/roots.js';
 import type { Point } from '../../shared/protocol/operations/history.js';
+import { fragmentOf, readingContent } from '../../shared/state/content.js';
 import { keyInSlot } from '../../shared/state/register.js';
-import { Text } from '../../shared/state/text.js';
 import { Excerpt } from '../../shared/yjs/excerpt.js';
 import type { Moment } from '../../shared/yjs/moment.js';
 import { ownItems } from '../../shared/yjs/slots.js';
@@ -16,8 +16,9 @@ import type { Past } from './past.js';
 /** A text as it was at a point. */
 export async function textAt(past: Past, partition: string, name: string, point: Point): Promise<string> {
   const at = await past.resolve(point);
-  const recent = past.recentState(partition, at.revision)?.text(rootName('text', name));
-  return recent ?? new Text(await past.load(await past.contents(at), partition), name).get();
+  const moment = past.recentState(partition, at.revision);
+  const recent = moment && !fragmentOf(moment.doc, name) ? moment.text(rootName('text', name)) : undefined;
+  return recent ?? past.run(readingContent((await past.load(await past.contents(at), partition)).doc, name));
 }
 
 /** The live items that decide, together with some slots of a root, what its handle reads. */
@@ -41,7 +42,7 @@ export const excerptOf = (moment: Moment, indexed: boolean): Excerpt | undefined
 
 /**
  * A reader for all of a partition's updates after a revision. Unless `indexed`, the indexes of the edits to one text
- * or list may all be too low by the same amount.
+ * or list may all be too low by the same amount. Unless `worded`, it says of a fragment only that it has changed.
  */
 export async function changeReaderAfter(
   past: Past,
@@ -49,11 +50,15 @@ export async function changeReaderAfter(
   revision: number,
   filter: RootFilter,
   indexed: boolean,
+  worded = true,
 ): Promise<ChangeReader['read']> {
   const moment = past.recentState(partition, revision);
-  const excerpt = moment && excerptOf(moment, indexed);
+  const part = moment && excerptOf(moment, indexed);
+  // An excerpt has too little of a fragment to print it.
+  const isRich = (root: string): boolean => !!moment && filter(root) && !!fragmentOf(moment.doc, root);
+  const excerpt = worded && part && [...part.doc.share.keys()].some(isRich) ? undefined : part;
   const doc =
     excerpt?.doc ?? (await past.run(new Document(partition, await past.log.stream(partition, revision)).load()));
-  const reader = new ChangeReader(partition, doc, filter);
+  const reader = new ChangeReader(partition, doc, filter, worded && !excerpt);
   return (update) => reader.read(excerpt?.fit(update) ?? update);
 }

@@ -1,5 +1,6 @@
 import * as Y from 'yjs';
-import { Anchors } from '../../shared/annotations/anchors.js';
+import { type Anchors, TextAnchors } from '../../shared/annotations/anchors.js';
+import { anchorsIn } from '../../shared/annotations/annotated.js';
 import { ANNOTATION_KINDS, isAnnotationKind } from '../../shared/annotations/kinds.js';
 import { canonicalJson, compareText, type Json, textOf } from '../../shared/base/json.js';
 import { sameJson } from '../../shared/base/large-json.js';
@@ -8,6 +9,7 @@ import { mapping, offThread, type Work } from '../../shared/base/slices.js';
 import { alignLong } from '../../shared/merge/align-long.js';
 import { patchOf } from '../../shared/merge/patch.js';
 import { blame } from '../../shared/state/blame.js';
+import { hasContent } from '../../shared/state/content.js';
 import { Counter } from '../../shared/state/counter.js';
 import { scanningList } from '../../shared/state/elements.js';
 import { isMoveRecord } from '../../shared/state/moves.js';
@@ -102,8 +104,8 @@ function* rewindRoot(
 }
 
 /** Asking for a root makes it, and the names of emptied roots are among what a purge erases. */
-const anchorsIn = ({ doc }: Source, name: string): Anchors =>
-  new Anchors(doc.share.has(rootName('text', name)) ? textRoot(doc, name) : new Y.Text());
+const anchorsAt = ({ doc }: Source, name: string): Anchors =>
+  hasContent(doc, name) || doc.share.has(rootName('text', name)) ? anchorsIn(doc, name) : new TextAnchors(new Y.Text());
 
 /** Turns an item or entry into the one that must be written. */
 type Reanchor = (value: Json) => Json;
@@ -123,10 +125,10 @@ function reanchorFor(
   let from: Anchors | undefined;
   let reading: { to: Anchors; transaction: Y.Transaction } | undefined;
   return (value) => {
-    from ??= anchorsIn(texts.from, text);
+    from ??= anchorsAt(texts.from, text);
     // Yjs joins items between transactions.
     if (reading?.transaction !== writer.transaction)
-      reading = { to: anchorsIn(texts.to, into), transaction: writer.transaction };
+      reading = { to: anchorsAt(texts.to, into), transaction: writer.transaction };
     const anchored = kind.reanchor(value, from, reading.to);
     return erase ? kind.redact(anchored, reading.to) : anchored;
   };

@@ -18,12 +18,14 @@ export const partitionsRead = ({ reads }: Condition): string[] | undefined =>
 /**
  * What others have done since a revision to what a member read, oldest first. Of the ledger, only the `decisive` roots
  * count: connections and claims change nothing that a decision rests on. `unstored` continues the log.
+ * Unless `worded`, it says of a fragment only that it has changed, which is quicker.
  */
 export async function* changesByOthers(
   past: Past,
   self: string,
   { revision: since, reads }: Condition,
   unstored: readonly Commit[] = [],
+  worded = true,
 ): AsyncGenerator<HistoryEntry> {
   const stored = (unstored[0]?.revision ?? past.head.revision + 1) - 1;
   if (since > stored)
@@ -54,7 +56,7 @@ export async function* changesByOthers(
           }
           const wanted = (root: string): boolean => partition !== LEDGER || !!past.roots.find(LEDGER, root)?.decisive;
           const own: Uint8Array[] = copy;
-          copy = await changeReaderAfter(past, partition, since, wanted, false);
+          copy = await changeReaderAfter(past, partition, since, wanted, false, worded);
           for (const earlier of own) await past.run(copy(earlier));
           copies.set(partition, copy);
         }
@@ -73,7 +75,7 @@ export async function* changesByOthers(
 export async function assertUnchanged(context: Context<Workspace>, condition: Condition): Promise<void> {
   const { workspace, caller } = context;
   const past = new Past(context, partitionsRead(condition));
-  for await (const entry of changesByOthers(past, caller.name, condition, workspace.unstored)) {
+  for await (const entry of changesByOthers(past, caller.name, condition, workspace.unstored, false)) {
     const { author, revision } = entry;
     const path = pathOfEntry(entry);
     throw new CoslateError(

@@ -9,10 +9,14 @@ import { suggestRewrite } from '../../shared/annotations/suggesting.js';
 import { assertOwn, select } from '../../shared/annotations/suggestions.js';
 import { CoslateError, quote } from '../../shared/base/errors.js';
 import { randomId } from '../../shared/base/runtime.js';
+import type { Work } from '../../shared/base/slices.js';
 import type { annotationOperations } from '../../shared/protocol/operations/annotations.js';
 import type { Parsed } from '../../shared/protocol/operations/table.js';
+import { editOf } from '../../shared/rich/quotations.js';
+import { readingRich } from '../../shared/state/content.js';
 import { eraseKeys } from '../../shared/state/map.js';
 import { writePatch } from '../../shared/state/patches.js';
+import { assertTakes, planningEdits, writeSteps } from '../../shared/state/rich-writes.js';
 import { cleanText } from '../../shared/yjs/characters.js';
 import type { Context } from '../dispatch/context.js';
 import type { Handlers } from '../dispatch/handler.js';
@@ -47,7 +51,7 @@ export async function annotating<T>(
   return result;
 }
 
-function addSuggestion({ caller, now }: Context, text: AnnotatedText, input: Parsed<'suggestion.add'>): string {
+function* addSuggestion({ caller, now }: Context, text: AnnotatedText, input: Parsed<'suggestion.add'>): Work<string> {
   const { source, names, label } = text;
   const { anchor, note, replaces, salt = randomId(source.host.runtime, 8) } = input;
   if ((anchor === undefined) === (input.quote === undefined))
@@ -56,11 +60,12 @@ function addSuggestion({ caller, now }: Context, text: AnnotatedText, input: Par
   const proposed = cleanText(input.proposed, 'of a suggestion');
   const found = anchor
     ? findSpot(anchor, anchors)
-    : { ...findPassage(anchors.text, input.quote ?? '', label, 'suggest'), lost: false };
+    : { ...findPassage(anchors, input.quote ?? '', label, 'suggest'), lost: false };
   const stored = exactSuggestion(anchors, found, proposed, { note, time: now });
   // The passage may have changed on the way. The suggestion is then for what its author saw, and so is stale.
   const current = anchor ? cleanText(anchor.quote, 'of a quotation') : stored.current;
   assertChanges(current, proposed);
+  if (anchors.rich && !found.lost) yield* assertTakes(source.doc, names.text, anchors.rich, [editOf(found, proposed)]);
   const id = idOf(salt, anchor ?? spotOn(found, anchors), proposed);
   if (mapOf(text).has(id)) throw new CoslateError('already_exists', `The suggestion ${quote(id)} is there already.`);
   if (replaces !== undefined) {
@@ -101,7 +106,9 @@ export function annotationHandlers(hooks: readonly TextHooks[]): Handlers<keyof 
     },
 
     'suggestion.add': (context, input) =>
-      annotate(context, { ...input, anchor: undefined }, (text) => ({ id: addSuggestion(context, text, input) })),
+      annotate(context, { ...input, anchor: undefined }, async (text) => ({
+        id: await context.run(addSuggestion(context, text, input)),
+      })),
 
     async 'suggestion.accept'(context, input) {
       context.writable(input.partition);
@@ -111,7 +118,11 @@ export function annotationHandlers(hooks: readonly TextHooks[]): Handlers<keyof 
         accept(text, chosen, input, ({ author, patch, ids }) =>
           writeAttributed(context, input.partition, function* (writer) {
             writer.as(author);
-            yield* writePatch(writer, text.names.text, patch);
+            const [{ doc }, name] = [writer.source, text.names.text];
+            const rich = yield* readingRich(doc, name);
+            yield* rich
+              ? writeSteps(writer, yield* planningEdits(doc, name, rich, patch.edits))
+              : writePatch(writer, name, patch);
             const open = mapOf({ ...text, source: writer.source });
             for (const id of ids) {
               open.delete(id);

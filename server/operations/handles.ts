@@ -6,6 +6,7 @@ import { HANDLE_KINDS } from '../../shared/base/roots.js';
 import { atOnce, mapping, type Work } from '../../shared/base/slices.js';
 import type { eventOperations, handleOperations } from '../../shared/protocol/operations/handles.js';
 import type { Parsed, Result } from '../../shared/protocol/operations/table.js';
+import { handleNames } from '../../shared/state/content.js';
 import { Counter } from '../../shared/state/counter.js';
 import { swapValue } from '../../shared/state/decided-writes.js';
 import { type Element, scanningList } from '../../shared/state/elements.js';
@@ -17,7 +18,7 @@ import { itemsOf, parseAhead, scanningRegisters, versionOf } from '../../shared/
 import type { Source } from '../../shared/state/source.js';
 import { type Address, registerAt, Value } from '../../shared/state/value.js';
 import { Cursor } from '../../shared/yjs/cursor.js';
-import { listRoot, mapRoot, namesOf } from '../../shared/yjs/roots.js';
+import { listRoot, mapRoot } from '../../shared/yjs/roots.js';
 import type { Context } from '../dispatch/context.js';
 import type { Handlers } from '../dispatch/handler.js';
 import { writeAttributed } from '../history/attributed-writer.js';
@@ -43,7 +44,7 @@ function* namesLike(source: Source, wanted: string): Work<Result<'state.list'>['
   const found: Result<'state.list'>['names'] = [];
   const folded = wanted.toLowerCase();
   for (const kind of HANDLE_KINDS) {
-    for (const name of namesOf(source.doc, kind, (other) => other.toLowerCase() === folded)) {
+    for (const name of handleNames(source.doc, kind, (other) => other.toLowerCase() === folded)) {
       const isUnset =
         (kind === 'value' || kind === 'counter') && (yield* KINDS[kind].read(source, name, true)) === undefined;
       if (kind === 'list') yield* scanningList(listRoot(source.doc, name), 'borrow');

@@ -7,11 +7,15 @@ import type { TextFormat } from '../../shared/merge/format.js';
 import type { TextPatch } from '../../shared/merge/patch.js';
 import type { Span } from '../../shared/protocol/operations/history.js';
 import type { CORE_OPERATIONS, Parsed, Result } from '../../shared/protocol/operations/table.js';
+import { fragmentsOf } from '../../shared/rich/fragments.js';
+import type { Step } from '../../shared/rich/writing.js';
 import { blame } from '../../shared/state/blame.js';
+import { assertPlain, fragmentOf, readingRich } from '../../shared/state/content.js';
 import { type EditText, editText, replaceText } from '../../shared/state/decided-writes.js';
 import { writePatch } from '../../shared/state/patches.js';
 import { type Removal, removalsOf } from '../../shared/state/removals.js';
 import { rewriteText } from '../../shared/state/rewrite.js';
+import { planningAppend, planningEdits, writeAtOnce, writeSteps } from '../../shared/state/rich-writes.js';
 import type { Source } from '../../shared/state/source.js';
 import { continueStream, MAX_STREAM_SPACE, type StreamEnd, startStream } from '../../shared/state/streams.js';
 import { Text } from '../../shared/state/text.js';
@@ -54,8 +58,22 @@ export interface TextHooks {
   annotatedText?(context: Context, partition: string, name: string): AnnotatedText | undefined;
 }
 
-/** It is looked up anew for each step, so a write to a text that a feature has removed is refused. */
+/**
+ * It is looked up anew for each step, so a write to a text that a feature has removed is refused. A fragment's first
+ * reading is done in slices before the handler goes on.
+ */
 export function nameOf(hooks: readonly TextHooks[], context: Context, address: TextAddress, use: TextUse): string {
+  // A fragment that an earlier step of a batch has begun would be gone when the handler runs again.
+  const isFirst = context.workspace.contents.edited().length === 0;
+  const name = nameAt(hooks, context, address, use);
+  const { doc } = context.source(address.partition);
+  const fragment = isFirst && fragmentOf(doc, name);
+  if (fragment && fragmentsOf(doc).isUnread(fragment))
+    context.buildFirst(address.partition, (built) => readingRich(built, name));
+  return name;
+}
+
+function nameAt(hooks: readonly TextHooks[], context: Context, address: TextAddress, use: TextUse): string {
   if (ADDRESS_FIELDS.filter((field) => address[field] !== undefined).length !== 1) {
     throw new CoslateError(
       'invalid_input',
@@ -122,12 +140,24 @@ const mustBeWhole = ({ edits }: TextPatch): boolean =>
   edits.length <= FEW_DELETIONS && edits.every(({ insert }) => insert === '');
 
 /** Writes in slices a patch of many edits, or one to a much edited text. Check the caller's right to write first. */
-const editIn =
-  (context: Context): EditText =>
-  (source, name, patch) =>
-    mustBeWhole(patch) || (patch.edits.length <= FEW_EDITS && hasFewItems(source, name))
-      ? editText(source, name, patch)
-      : writeAttributed(context, source.name, (writer) => writePatch(writer, name, patch));
+const editIn = (context: Context): EditText =>
+  function* (source, name, patch) {
+    const rich = yield* readingRich(source.doc, name);
+    if (rich) yield* writeRich(context, source, name, yield* planningEdits(source.doc, name, rich, patch.edits));
+    else if (mustBeWhole(patch) || (patch.edits.length <= FEW_EDITS && hasFewItems(source, name)))
+      yield* editText(source, name, patch);
+    else yield* writeAttributed(context, source.name, (writer) => writePatch(writer, name, patch));
+  };
+
+function* writeRich(context: Context, source: Source, name: string, steps: readonly Step[]): Work {
+  if (steps.length <= FEW_DELETIONS) writeAtOnce(source, name, steps);
+  else yield* writeAttributed(context, source.name, (writer) => writeSteps(writer, steps));
+}
+
+function* appendRich(context: Context, source: Source, name: string, markdown: string): Work<undefined> {
+  const rich = yield* readingRich(source.doc, name);
+  if (rich) yield* writeRich(context, source, name, yield* planningAppend(source.doc, name, rich, markdown));
+}
 
 /** Whoever accepts such a conflict must know that the code may need more. */
 const CODE_NOTE = 'None of this rewrite landed. Its changes that did not conflict are not suggested.';
@@ -211,11 +241,12 @@ export const textHandlers = (hooks: readonly TextHooks[]): Handlers<TextOperatio
     const { partition, at } = address;
     const name = nameOf(hooks, context, address, 'read');
     const facts = hooks.map((hook) => hook.textFacts?.(context, address, name)).find(Boolean);
+    const rich = fragmentOf(context.source(partition).doc, name) && { rich: true };
     const page = (_now: Context, all: string): Result<'text.get'> => {
       const whole = (index: number): number =>
         Math.min(all.length, isHighSurrogate(all.charCodeAt(index - 1)) ? index + 1 : index);
       const next = whole(from + limit);
-      return { text: all.slice(whole(from), next), next, length: all.length, ...facts };
+      return { text: all.slice(whole(from), next), next, length: all.length, ...facts, ...rich };
     };
     if (at !== undefined) return withTextAt(context, { partition, name }, at, page);
     return page(context, new Text(context.source(partition), name).get());
@@ -231,7 +262,11 @@ export const textHandlers = (hooks: readonly TextHooks[]): Handlers<TextOperatio
   },
 
   'text.append'(context, input) {
-    new Text(context.writable(input.partition), nameOf(hooks, context, input, 'write')).append(input.text);
+    const [source, name] = [context.writable(input.partition), nameOf(hooks, context, input, 'write')];
+    if (fragmentOf(source.doc, name))
+      return context.run(appendRich(context, source, name, cleanText(input.text, name)));
+    new Text(source, name).append(input.text);
+    return undefined;
   },
 
   async 'text.replace'(context, input) {
@@ -258,7 +293,8 @@ export const textHandlers = (hooks: readonly TextHooks[]): Handlers<TextOperatio
     return withTextAt(context, address, input.read, async (now, base) => {
       const [source, name] = [now.writable(input.partition), nameOf(hooks, now, input, 'write')];
       const text = new Text(source, name);
-      if (text.get() !== base) return now.run(rewrite(hooks, now, input, base, spliced(source, name, base, input)));
+      if (text.get() !== base || fragmentOf(source.doc, name))
+        return now.run(rewrite(hooks, now, input, base, spliced(source, name, base, input)));
       const before = await now.run(blame(source, name));
       text.splice(input.index, input.deleteCount, input.text);
       const edits = [{ index: input.index, remove: input.deleteCount, insert: input.text }];
@@ -268,6 +304,7 @@ export const textHandlers = (hooks: readonly TextHooks[]): Handlers<TextOperatio
 
   'text.stream'(context, input) {
     const [source, name] = [context.writable(input.partition), nameOf(hooks, context, input, 'write')];
+    assertPlain(source.doc, name, 'stream into');
     const content = cleanText(input.text, name);
     const after = input.anchor === undefined ? undefined : anchored(context, source, name, input.anchor);
     let anchor = '';

@@ -1,7 +1,6 @@
+import { atOnce } from '../../shared/base/slices.js';
+import { readingWriters } from '../../shared/state/content.js';
 import type { Source } from '../../shared/state/source.js';
-import { visibleText } from '../../shared/yjs/characters.js';
-import { textRoot } from '../../shared/yjs/roots.js';
-import { firstItem } from '../../shared/yjs/types.js';
 import type { Passage } from '../storage/search-index.js';
 import { type Cutting, cutsOf } from './cuts.js';
 
@@ -17,14 +16,8 @@ export interface Searchable extends Passage {
 
 /** A text handle's content, and who wrote which part of it. */
 export function authoredText(source: Source, name: string): Pick<Searchable, 'text' | 'author' | 'runs'> {
-  let text = '';
-  const runs: { end: number; author: string }[] = [];
-  for (let item = firstItem(textRoot(source.doc, name)); item; item = item.right) {
-    if (item.deleted) continue;
-    text += visibleText(item);
-    runs.push({ end: text.length, author: source.authorOf(item.id.client) });
-  }
-  return { text, author: '', runs };
+  const { text, runs } = atOnce(readingWriters(source.doc, name));
+  return { text, author: '', runs: runs.map(({ to, client }) => ({ end: to, author: source.authorOf(client) })) };
 }
 
 /** Only the first passage has the path, so that a rename indexes one passage again, and a path is found once. */

@@ -4,7 +4,7 @@ import { offThread, type Work } from '../base/slices.js';
 import { patchOf, type TextPatch } from '../merge/patch.js';
 import { withEdits } from '../merge/proposal.js';
 import type { Parsed } from '../protocol/operations/table.js';
-import type { Range } from '../yjs/character-ids.js';
+import { editOf, type Quoted } from '../rich/quotations.js';
 import type { Anchors } from './anchors.js';
 import { type AnnotatedText, anchorsOf } from './annotated.js';
 import { insertAt, removeAt } from './spacing.js';
@@ -25,7 +25,7 @@ export interface Acceptance {
   readonly ids: readonly string[];
 }
 
-type Located = OpenSuggestion & Range;
+type Located = OpenSuggestion & Quoted;
 
 const locate = (suggestions: readonly OpenSuggestion[], anchors: Anchors): Located[] =>
   suggestions
@@ -111,16 +111,21 @@ export function* accept(
 
   const exact = distinct.filter(({ stored }) => stored.exact);
   const steps = [
-    ...groupBy(exact, ({ author }) => author).values(),
+    // In rich text, each is planned on what the last has left. One may write the text after it again, so they go backwards.
+    ...(anchors.rich ? exact.map((one) => [one]).reverse() : groupBy(exact, ({ author }) => author).values()),
     ...distinct.filter(({ stored }) => !stored.exact).map((one) => [one]),
   ];
   for (const step of steps) {
     const [first] = step;
     if (!first) continue;
     const now = step === steps[0] ? anchors : anchorsOf(text);
-    const patch = yield* first.stored.exact
-      ? exactPatch(now.text, locate(step, now), steps.length === 1)
-      : conflictPatch(first.stored, now);
+    const located = locate(step, now);
+    if (now.rich && !force) assertFresh(located, now, seen);
+    const patch = !first.stored.exact
+      ? yield* conflictPatch(first.stored, now)
+      : now.rich
+        ? { edits: located.map((one) => editOf(one, one.stored.proposed)), moves: [] }
+        : yield* exactPatch(now.text, located, steps.length === 1);
     yield* write({ author: first.author, patch, ids: step.flatMap(({ id }) => settled.get(id) ?? []) });
   }
 }

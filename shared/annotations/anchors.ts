@@ -1,13 +1,15 @@
 import type * as Y from 'yjs';
 import type { z } from 'zod';
 import type { anchorSchema } from '../protocol/operations/annotations.js';
+import type { RichText } from '../rich/fragments.js';
+import type { Quoted } from '../rich/quotations.js';
 import { type Destination, Moves, nextMove } from '../state/moves.js';
 import { type CharacterId, CharacterIds, type Range } from '../yjs/character-ids.js';
 
 export type Anchor = z.infer<typeof anchorSchema>;
 
 /** No character has this id, so an anchor to it is a passage that was deleted. */
-const NOWHERE = { client: 0, clock: Number.MAX_SAFE_INTEGER };
+export const NOWHERE = { client: 0, clock: Number.MAX_SAFE_INTEGER };
 
 export const isNowhere = ({ first }: Anchor): boolean => first.clock === NOWHERE.clock;
 
@@ -17,7 +19,22 @@ const MAX_PARTS = 100_000;
 type Span = Pick<Anchor, 'first' | 'last' | 'moves'>;
 
 /** One reading of a text, in which anchors are made and found. Make a new one after the text changes. */
-export class Anchors {
+export interface Anchors {
+  readonly text: string;
+  /** Given if the text is a fragment's Markdown. */
+  readonly rich?: RichText;
+  /** An anchor on a range. With no range, or an empty one, it is on a passage that was deleted. */
+  on(range: Quoted | undefined, quote?: string): Anchor;
+  /** Whether the anchor can have been made in this text, even if its passage is deleted. */
+  knows(anchor: Anchor): boolean;
+  /** Where the passage stands, unless all of it is deleted. */
+  locate(anchor: Anchor): Quoted | undefined;
+  /** The index just after an anchor's first character, or just before its last. Deleted ones are passed over. */
+  beside(anchor: Anchor, side: 'after' | 'before'): number | undefined;
+}
+
+/** Anchors in a plain text. They follow its records of moves. */
+export class TextAnchors implements Anchors {
   readonly #root: Y.Text;
   readonly #ids: CharacterIds;
   #moves: Moves | undefined;
@@ -35,7 +52,6 @@ export class Anchors {
     return this.#ids.text;
   }
 
-  /** An anchor on a range. With no range, or an empty one, it is on a passage that was deleted. */
   on(range: Range | undefined, quote = ''): Anchor {
     const [first, last] =
       range && range.from < range.to ? [range.from, range.to - 1].map((at) => this.#ids.idAt(at)) : [];
@@ -43,12 +59,11 @@ export class Anchors {
     return { quote, first: first ?? NOWHERE, last: last ?? NOWHERE, ...(first && moves > 0 && { moves }) };
   }
 
-  /** Whether the anchor can have been made in this text, even if its passage is deleted. */
   knows({ first, last, moves = 0 }: Anchor): boolean {
     return moves <= this.#nextMove && !!this.#ids.itemOf(first) && !!this.#ids.itemOf(last);
   }
 
-  /** Where the passage stands, unless all of it is deleted. If moves have taken it apart, that is its longest part. */
+  /** If moves have taken the passage apart, it is its longest part. */
   locate(anchor: Anchor): Range | undefined {
     const found: Range[] = [];
     const spans: Span[] = [anchor];
@@ -67,7 +82,6 @@ export class Anchors {
     return longest;
   }
 
-  /** The index just after an anchor's first character, or just before its last. Deleted ones are passed over. */
   beside(anchor: Anchor, side: 'after' | 'before'): number | undefined {
     const back = side === 'after';
     let { moves = 0 } = anchor;

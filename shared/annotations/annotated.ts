@@ -1,8 +1,11 @@
+import type * as Y from 'yjs';
 import type { Json } from '../base/json.js';
 import type { Schema } from '../base/schema.js';
+import { richIn } from '../state/content.js';
 import type { Problem, Source, Write } from '../state/source.js';
 import { textRoot } from '../yjs/roots.js';
-import { Anchors } from './anchors.js';
+import { type Anchors, TextAnchors } from './anchors.js';
+import { RichAnchors } from './rich-anchors.js';
 
 /** The kinds of annotation that a text has. Each has a row in `ANNOTATION_KINDS`. */
 export type AnnotationKindName = 'comments' | 'resolved' | 'suggestions' | 'versions' | 'approvals';
@@ -44,4 +47,9 @@ export const writerOf = (source: Source): string => source.authorOf(source.doc.c
 export const queuedFor = ({ source, names }: AnnotatedText, kind: AnnotationKindName): readonly Write[] =>
   source.queue?.waiting().filter(({ name }) => name === names[kind]) ?? [];
 
-export const anchorsOf = ({ source, names }: AnnotatedText): Anchors => new Anchors(textRoot(source.doc, names.text));
+export function anchorsIn(doc: Y.Doc, name: string): Anchors {
+  const rich = richIn(doc, name);
+  return rich ? new RichAnchors(rich) : new TextAnchors(textRoot(doc, name));
+}
+
+export const anchorsOf = ({ source, names }: AnnotatedText): Anchors => anchorsIn(source.doc, names.text);

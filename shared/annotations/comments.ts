@@ -72,7 +72,7 @@ export const resolutionKind: AnnotationKind<boolean> = { schema: z.boolean() };
 
 function passageOf(anchor: Anchor, anchors: Anchors): Thread['passage'] {
   const range = anchors.locate(anchor);
-  return range && { ...range, text: anchors.text.slice(range.from, range.to) };
+  return range && { from: range.from, to: range.to, text: anchors.text.slice(range.from, range.to) };
 }
 
 /**
@@ -257,7 +257,7 @@ export class Feedback {
     // The ids that a replica sent may have been compacted away, so the anchor is made anew.
     if (typeof passage === 'object' && passage !== null && 'first' in passage)
       return anchors.on(anchors.locate(passage), cleanText(passage.quote, 'of a quotation'));
-    const range = findPassage(anchors.text, passage, this.#text.label, 'comment');
+    const range = findPassage(anchors, passage, this.#text.label, 'comment');
     return anchors.on(range, anchors.text.slice(range.from, range.to));
   }
 }

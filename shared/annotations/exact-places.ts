@@ -1,4 +1,4 @@
-import type { Range } from '../yjs/character-ids.js';
+import type { Quoted } from '../rich/quotations.js';
 import { type Anchor, type Anchors, isNowhere } from './anchors.js';
 
 // A suggestion that was made on purpose is for exact characters, white space included.
@@ -25,9 +25,10 @@ export function endingAt(text: string, index: number, proposed: string): Ending 
 }
 
 /** A point holds on to a word rather than to white space, since a move leaves that behind. */
-export function spotOn({ from, to }: Range, anchors: Anchors): Spot {
+export function spotOn(range: Quoted, anchors: Anchors): Spot {
+  const { from, to } = range;
   const { text } = anchors;
-  if (from < to) return anchors.on({ from, to });
+  if (from < to) return anchors.on(range);
   const isBefore = from === 0 || (!text[from - 1]?.trim() && !!text[from]?.trim());
   return isBefore
     ? { ...anchors.on({ from, to: from + 1 }), side: 'before' }
@@ -35,7 +36,7 @@ export function spotOn({ from, to }: Range, anchors: Anchors): Spot {
 }
 
 /** Where a spot is now. It is `lost` once its characters are deleted, and is then the point where they were. */
-export function findSpot(spot: Spot, anchors: Anchors): Range & { readonly lost: boolean } {
+export function findSpot(spot: Spot, anchors: Anchors): Quoted & { readonly lost: boolean } {
   const passage = anchors.locate(spot);
   if (passage && !spot.side) return { ...passage, lost: false };
   const index = anchors.beside(spot, spot.side ?? 'after') ?? 0;

@@ -1,19 +1,16 @@
 import { CoslateError } from '../base/errors.js';
-import { findQuote } from '../state/decided-writes.js';
-import type { Range } from '../yjs/character-ids.js';
+import type { Quoted } from '../rich/quotations.js';
+import { findQuote, type Reading } from '../state/decided-writes.js';
 import { cleanText, isHighSurrogate } from '../yjs/characters.js';
 
 /** A passage of the text: a quotation that stands there once, or a range of UTF-16 indexes. */
 export type Passage = string | { readonly from: number; readonly to: number };
 
 /** Where a passage is in a text, widened to whole characters. Only a suggestion may be on an empty range. */
-export function findPassage(text: string, passage: Passage, label: string, use: 'comment' | 'suggest'): Range {
-  if (typeof passage === 'string') {
-    const quotation = cleanText(passage, 'of a quotation');
-    const from = findQuote(text, quotation, label);
-    return { from, to: from + quotation.length };
-  }
-  const { from, to }: Range = { ...passage };
+export function findPassage(reading: Reading, passage: Passage, label: string, use: 'comment' | 'suggest'): Quoted {
+  const { text } = reading;
+  if (typeof passage === 'string') return findQuote(reading, cleanText(passage, 'of a quotation'), label);
+  const { from, to, plain }: Quoted = { ...passage };
   const shortest = use === 'comment' ? 1 : 0;
   if (!(Number.isInteger(from) && Number.isInteger(to) && from >= 0 && to - from >= shortest && to <= text.length))
     throw new CoslateError(
@@ -22,5 +19,5 @@ export function findPassage(text: string, passage: Passage, label: string, use: 
     );
   const splits = (index: number): boolean => isHighSurrogate(text.charCodeAt(index - 1));
   const start = splits(from) ? from - 1 : from;
-  return { from: start, to: from === to ? start : splits(to) ? to + 1 : to };
+  return { from: start, to: from === to ? start : splits(to) ? to + 1 : to, ...(plain && { plain }) };
 }

@@ -3,6 +3,7 @@ import { randomId } from '../base/runtime.js';
 import type { Merge } from '../merge/merge.js';
 import type { TextConflict } from '../merge/outcome.js';
 import { anchorSchema, annotationId, sideSchema } from '../protocol/operations/annotations.js';
+import type { Quoted } from '../rich/quotations.js';
 import { fittingEntry } from '../state/fitting.js';
 import { ValueMap } from '../state/map.js';
 import { candidatesOf } from '../state/register.js';
@@ -96,13 +97,13 @@ export function isStale(stored: StoredSuggestion, anchors: Anchors): boolean {
 }
 
 /** The passage that a suggestion would replace, or the empty range at which it would be put in. */
-export function rangeOf(stored: StoredSuggestion, anchors: Anchors): Range {
+export function rangeOf(stored: StoredSuggestion, anchors: Anchors): Quoted {
   const { anchor, place, spacing, current, lead } = stored;
   const { text } = anchors;
   if (stored.exact) {
-    const { from, to } = findSpot(spotOf(stored, anchors), anchors);
+    const { from, to, plain } = findSpot(spotOf(stored, anchors), anchors);
     const index = stored.ending && endOf(stored.ending, text, from);
-    return { from: index ?? from, to: index ?? to };
+    return { from: index ?? from, to: index ?? to, ...(plain && { plain }) };
   }
   const passage = anchor && anchors.locate(anchor);
   if (passage && text.slice(passage.from, passage.to).trim()) return passage;

@@ -3,7 +3,9 @@ import { offThread, type Work } from '../base/slices.js';
 import type { TextFormat } from '../merge/format.js';
 import { proposalOf } from '../merge/proposal.js';
 import type { Result } from '../protocol/operations/table.js';
+import { joinedBySyntax } from '../rich/edits.js';
 import { eraseKeys } from '../state/map.js';
+import { assertTakes } from '../state/rich-writes.js';
 import { cleanText } from '../yjs/characters.js';
 import { type AnnotatedText, anchorsOf } from './annotated.js';
 import { sharedWords } from './redaction.js';
@@ -25,6 +27,9 @@ export function* suggestRewrite(text: AnnotatedText, author: string, input: Sugg
   const anchors = anchorsOf(text);
   const size = base.length + anchors.text.length + proposed.length;
   const proposal = yield* offThread(size, proposalOf, base, anchors.text, proposed, format);
+  const { rich } = anchors;
+  const changes = rich ? joinedBySyntax(rich.text, proposal.changes) : proposal.changes;
+  if (rich) yield* assertTakes(source.doc, names.text, rich, changes);
 
   const earlier = new Map<string, string>();
   for (const one of openIn(text)) {
@@ -34,10 +39,10 @@ export function* suggestRewrite(text: AnnotatedText, author: string, input: Sugg
     yield;
   }
   const about = { note, group: randomId(runtime, 6), time: runtime.now() };
-  const written = [note, ...proposal.changes.map(({ insert }) => insert)].join(' ');
+  const written = [note, ...changes.map(({ insert }) => insert)].join(' ');
   const known = new Set(yield* offThread(size, sharedWords, written, `${base} ${anchors.text}`));
   const ids: string[] = [];
-  for (const [nth, { index, remove, insert }] of proposal.changes.entries()) {
+  for (const [nth, { index, remove, insert }] of changes.entries()) {
     const range = { from: index, to: index + remove };
     const twin = earlier.get(`${range.from} ${range.to} ${insert}`);
     if (twin) eraseKeys(source, names.suggestions, [twin]);

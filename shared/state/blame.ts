@@ -1,15 +1,14 @@
 import { setIfUndefined } from 'lib0/map';
 import { mapping, type Work } from '../base/slices.js';
 import type { Span } from '../protocol/operations/history.js';
-import { readRuns } from '../yjs/character-ids.js';
-import { textRoot } from '../yjs/roots.js';
+import { readingWriters } from './content.js';
 import type { Source } from './source.js';
 
 /** A text's spans by author. Each character carries its writer's client id, so this needs no log. */
 export function* blame(source: Source, name: string): Work<readonly Span[]> {
   const spans: { from: number; to: number; text: string; author: string }[] = [];
   const authors = new Map<number, string>();
-  const { text: all, runs } = yield* readRuns(textRoot(source.doc, name));
+  const { text: all, runs } = yield* readingWriters(source.doc, name);
   for (const { from, to, client } of runs) {
     const author = setIfUndefined(authors, client, () => source.authorOf(client));
     const last = spans.at(-1);

@@ -3,7 +3,8 @@ import type { Json } from '../base/json.js';
 import { checkKey } from '../base/names.js';
 import type { Schema } from '../base/schema.js';
 import { atOnce } from '../base/slices.js';
-import { holdsAnything, namesOf } from '../yjs/roots.js';
+import { holdsAnything } from '../yjs/roots.js';
+import { handleNames, hasContent } from './content.js';
 import { Counter } from './counter.js';
 import { EventLog } from './event-log.js';
 import { findProblems, type PartitionState, readState } from './kinds.js';
@@ -68,7 +69,9 @@ export class Handles {
    */
   names(kind: 'value' | 'counter' | 'list' | 'map' | 'text'): readonly string[] {
     const { doc } = this.#source;
-    return Object.freeze(namesOf(doc, kind, (name) => holdsAnything(doc, kind, name)));
+    return Object.freeze(
+      handleNames(doc, kind, (name) => (kind === 'text' ? hasContent(doc, name) : holdsAnything(doc, kind, name))),
+    );
   }
 
   /** All that its handles hold, frozen. A name that was only read, or was cleared, is left out. */

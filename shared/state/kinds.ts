@@ -6,6 +6,7 @@ import { step, type Work } from '../base/slices.js';
 import { CHUNK_VALUES } from '../yjs/chunks.js';
 import { counterRoot, listRoot, mapRoot, namesOf, textRoot, valueRoot } from '../yjs/roots.js';
 import { entryItems } from '../yjs/types.js';
+import { handleNames, readingContent, richIn } from './content.js';
 import { Counter, scanCounter } from './counter.js';
 import { scanList, scanningList } from './elements.js';
 import { entriesOf, readingEntries } from './entries.js';
@@ -100,9 +101,11 @@ export const KINDS: { readonly [K in HandleKind]: Kind<Content<K>> } = {
     scan: (doc, name) => scanningRegisters(mapRoot(doc, name), true),
   },
   text: {
-    read: (source, name) => step(new Text(source, name).get() || undefined),
+    *read({ doc }, name) {
+      return yield* step((yield* readingContent(doc, name)) || undefined);
+    },
     write: (source, name, text) => step(new Text(source, name).append(text)),
-    size: (doc, name) => textRoot(doc, name).length,
+    size: (doc, name) => richIn(doc, name)?.text.length ?? textRoot(doc, name).length,
   },
 };
 
@@ -111,7 +114,7 @@ export function* readState(source: Source, sliced = true): Work<PartitionState> 
   const state: Record<string, unknown> = {};
   for (const kind of HANDLE_KINDS) {
     const read = (name: string): Work<unknown> => KINDS[kind].read(source, name, sliced);
-    state[`${kind}s`] = yield* recording(namesOf(source.doc, kind), (name) => name, read);
+    state[`${kind}s`] = yield* recording(handleNames(source.doc, kind), (name) => name, read);
   }
   // The loop gave each kind its field.
   return Object.freeze(state) as PartitionState;

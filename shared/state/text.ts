@@ -11,12 +11,14 @@ import { noteSchema } from '../protocol/operations/annotations.js';
 import { textFormat } from '../protocol/operations/handles.js';
 import type { Span } from '../protocol/operations/history.js';
 import type { CallOptions } from '../protocol/operations/table.js';
-import { appendText, cleanText, isHighSurrogate, readText, splitsCharacter } from '../yjs/characters.js';
+import { appendText, cleanText, isHighSurrogate, splitsCharacter } from '../yjs/characters.js';
 import { textRoot } from '../yjs/roots.js';
 import { itemAt } from '../yjs/structs.js';
 import { blame } from './blame.js';
+import { assertPlain, contentOf, fragmentChanges, richIn } from './content.js';
 import type { Removal } from './removals.js';
-import type { Source, Unsubscribe } from './source.js';
+import { planningAppend, writeAtOnce } from './rich-writes.js';
+import { type Source, type Unsubscribe, unsubscribeAll } from './source.js';
 import { continueStream, endAfter, type StreamEnd, startStream } from './streams.js';
 
 export interface RewriteOptions extends CallOptions {
@@ -59,6 +61,7 @@ export interface SuggestResult {
 
 /**
  * Text that several members edit at the same time. It has no `set`, which would overwrite others: use `rewrite`.
+ * Under the name of a rich-text editor's `Y.XmlFragment`, it is that fragment, read and written as Markdown.
  * @example
  * const notes = me.shared.text('notes');
  * notes.append('Tides rise twice a day.');
@@ -78,7 +81,7 @@ export class Text {
 
   /** The whole text. It is empty until someone writes. */
   get(): string {
-    return readText(this.#root(this.#source.doc));
+    return contentOf(this.#source.doc, this.name);
   }
 
   /** The text in spans, each with the member who wrote it. */
@@ -86,17 +89,22 @@ export class Text {
     return atOnce(blame(this.#source, this.name));
   }
 
-  /** Adds text at the end. Like every write to a text, it turns CRLF into LF. */
+  /** Adds text at the end, or to rich text, new blocks. Like every write to a text, it turns CRLF into LF. */
   append(text: string): void {
     const content = cleanText(text, this.name);
-    this.#source.write({ kind: 'text', name: this.name, action: 'append', content }, (transaction) =>
-      appendText(transaction, this.#root(transaction.doc), content),
-    );
+    const [source, { name }] = [this.#source, this];
+    const rich = richIn(source.doc, name);
+    if (rich) writeAtOnce(source, name, atOnce(planningAppend(source.doc, name, rich, content)), content);
+    else
+      source.write({ kind: 'text', name, action: 'append', content }, (transaction) =>
+        appendText(transaction, this.#root(transaction.doc), content),
+      );
   }
 
   /** Deletes and inserts at an index in UTF-16 units. An edit that would split a character takes all of it. */
   splice(index: number, deleteCount: number, text = ''): void {
     const content = cleanText(text, this.name);
+    assertPlain(this.#source.doc, this.name, 'splice');
     const root = this.#root(this.#source.doc);
     if (![index, deleteCount].every((number) => Number.isInteger(number) && number >= 0) || index > root.length) {
       throw new CoslateError(
@@ -157,6 +165,7 @@ export class Text {
   ): Promise<string> {
     const { claimSignal } = this.#source.host;
     claimSignal?.throwIfAborted();
+    assertPlain(this.#source.doc, this.name, 'stream into');
     let anchor: { doc: Y.Doc; end: StreamEnd } | undefined;
     let written = '';
     let hideCursor: (() => void) | undefined;
@@ -220,7 +229,8 @@ export class Text {
 
   /** Calls `listener` with the whole text after each change. Gives a function that stops the calls. */
   subscribe(listener: (text: string) => void): Unsubscribe {
-    return this.#source.watch(this.#root, () => listener(this.get()));
+    const tell = (): void => listener(this.get());
+    return unsubscribeAll([this.#root, fragmentChanges(this.name)].map((root) => this.#source.watch(root, tell)));
   }
 
   get #address(): { partition: string; name: string } {

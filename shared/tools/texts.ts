@@ -124,8 +124,9 @@ export const textTools = {
       const { call } = context;
       const address = await textAt(context, given);
       if (given.suggest) {
-        const { text: base } = await call('text.get', address);
-        return suggest(context, address, base, base + text, given);
+        const { text: base, rich } = await call('text.get', address);
+        const added = rich && base ? `\n\n${text.replace(/^\n+/, '').trimEnd()}` : text;
+        return suggest(context, address, base, base + added, given);
       }
       const warning = await warningFor(context, address);
       const appended = await call('text.append', { ...address, text }, fenced(given.claim));

@@ -2,6 +2,7 @@ import { useLayoutEffect, useMemo, useState } from 'preact/hooks';
 import type { Document, DocumentEntry, Partition } from '../../index.js';
 import { approve, ChangedSinceApproval } from '../text/approval.js';
 import { Legend } from '../text/legend.js';
+import { Markdown } from '../text/markdown.js';
 import { Panel } from '../text/panel.js';
 import { useReview } from '../text/review.js';
 import { documentSubject } from '../text/subject.js';
@@ -79,6 +80,17 @@ function TextDocument({ partition, document, route, entry }: DocumentProps & { e
   );
 }
 
+/** Only its own editor knows its schema, so it is not edited here. */
+function RichDocument({ document }: Pick<DocumentProps, 'document'>) {
+  useLive((changed) => document.subscribe(changed));
+  return (
+    <>
+      <p class="muted standing">Rich text, shown as Markdown. Edit it in the application that it belongs to.</p>
+      <Markdown text={document.get()} />
+    </>
+  );
+}
+
 /** The text has whatever was typed into it until the deletion was known here. */
 function Deleted({ partition, document }: DocumentProps) {
   const me = useMe();
@@ -127,12 +139,14 @@ export function DocumentPage(props: DocumentProps) {
             <Deleted {...props} />
           ) : entry.binary ? (
             <BinaryFile partition={partition} entry={entry} />
+          ) : document.rich ? (
+            <RichDocument document={document} />
           ) : (
             <TextDocument {...props} entry={entry} />
           )}
         </article>
       </main>
-      {panel && entry && !entry.binary && (
+      {panel && entry && !entry.binary && !document.rich && (
         <Boundary>
           <Panel subject={documentSubject(me, partition, document, format)} />
         </Boundary>

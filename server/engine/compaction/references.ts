@@ -1,5 +1,5 @@
 import * as Y from 'yjs';
-import { Anchors } from '../../../shared/annotations/anchors.js';
+import { TextAnchors } from '../../../shared/annotations/anchors.js';
 import { firstWhere } from '../../../shared/base/arrays.js';
 import { parseStored } from '../../../shared/base/json.js';
 import { anchorSchema } from '../../../shared/protocol/operations/annotations.js';
@@ -23,7 +23,7 @@ export class References {
   readonly #doc: Y.Doc;
   readonly #items = new Set<Y.Item | undefined>();
   /** By text: a reading of it, the numbers of the records of moves that are followed, and that of the last. */
-  readonly #texts = new Map<Y.Text, { anchors?: Anchors; followed: Set<number>; last: number }>();
+  readonly #texts = new Map<Y.Text, { anchors?: TextAnchors; followed: Set<number>; last: number }>();
 
   constructor(doc: Y.Doc) {
     this.#doc = doc;
@@ -50,7 +50,7 @@ export class References {
     return !!record && !!text && record.number !== text.last && !text.followed.has(record.number);
   }
 
-  #about(text: Y.Text): { anchors?: Anchors; followed: Set<number>; last: number } {
+  #about(text: Y.Text): { anchors?: TextAnchors; followed: Set<number>; last: number } {
     const about = this.#texts.get(text) ?? { followed: new Set<number>(), last: nextMove(text) - 1 };
     this.#texts.set(text, about);
     return about;
@@ -62,7 +62,7 @@ export class References {
     const text = first && parentOf(first);
     if (!anchor || !(text instanceof Y.Text) || entryItems(text).size === 0) return;
     const about = this.#about(text);
-    about.anchors ??= new Anchors(text);
+    about.anchors ??= new TextAnchors(text);
     about.anchors.trace(anchor, (item, move) => {
       this.#items.add(item);
       if (move !== undefined) about.followed.add(move);

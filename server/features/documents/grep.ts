@@ -3,9 +3,8 @@ import { globMatcher } from '../../../shared/base/glob.js';
 import { inSlices, offThread, type Work } from '../../../shared/base/slices.js';
 import { readingListing } from '../../../shared/features/documents/listing.js';
 import type { Parsed, Result } from '../../../shared/protocol/operations/table.js';
+import { readingContent } from '../../../shared/state/content.js';
 import type { Source } from '../../../shared/state/source.js';
-import { readText } from '../../../shared/yjs/characters.js';
-import { textRoot } from '../../../shared/yjs/roots.js';
 import type { Context } from '../../dispatch/context.js';
 import { Deferred } from '../../dispatch/handler.js';
 import type { Workspace } from '../../engine/workspace.js';
@@ -41,7 +40,7 @@ function* batchesOf(source: Source, { glob, after = '0:' }: Parsed<'document.gre
       batch = { texts: [], length: 0 };
       batches.push(batch);
     }
-    const text = readText(textRoot(source.doc, id));
+    const text = yield* readingContent(source.doc, id);
     batch.texts.push({ path, text, done: path === from ? done : 0 });
     batch.length += text.length + path.length;
   }

@@ -5,6 +5,7 @@ import { catalogOf, readingCatalog } from '../../../shared/features/documents/ca
 import { DEPARTURES, firstPath, isBinaryId, PREFIX } from '../../../shared/features/documents/ids.js';
 import { escapedPath, hasForeignMark } from '../../../shared/features/documents/path.js';
 import { idOfPart } from '../../../shared/features/documents/subjects.js';
+import { fragmentOf } from '../../../shared/state/content.js';
 import { List } from '../../../shared/state/list.js';
 import { namesOf } from '../../../shared/yjs/roots.js';
 import type { HistoryHooks } from '../../history/hooks.js';
@@ -30,7 +31,14 @@ export const documentHistory: HistoryHooks = {
     for (const id of catalog.ids()) {
       const [path, first] = [catalog.pathOf(id), firstPath(id)];
       // A marked path is made from the id, and an escaped one says no less than the id does.
-      if (path !== undefined && path !== first && path !== escapedPath(first, id) && !hasForeignMark(path))
+      // An editor finds its fragment by its name.
+      if (
+        path !== undefined &&
+        !fragmentOf(texts.doc, id) &&
+        path !== first &&
+        path !== escapedPath(first, id) &&
+        !hasForeignMark(path)
+      )
         newIds.set(id, catalog.nextId(path, isBinaryId(id)));
       yield;
     }
@@ -47,7 +55,7 @@ export const documentHistory: HistoryHooks = {
     const catalog = catalogOf(texts);
     return (root, key) => {
       if (root === `map:${DEPARTURES}`) return true;
-      const id = idOfPart(root, key);
+      const id = fragmentOf(texts.doc, root) ? root : idOfPart(root, key);
       if (id === undefined) return false;
       const facts = catalog.facts(id);
       return facts ? facts.deletion !== undefined : addressOf(root).kind !== 'text';

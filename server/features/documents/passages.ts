@@ -2,6 +2,7 @@ import { addressOf, rootName } from '../../../shared/base/roots.js';
 import { type Catalog, catalogOf, readingCatalog } from '../../../shared/features/documents/catalog.js';
 import { FACT_MAPS } from '../../../shared/features/documents/layout.js';
 import { formatOf } from '../../../shared/merge/format.js';
+import { fragmentOf, readingRich } from '../../../shared/state/content.js';
 import { keyInSlot } from '../../../shared/state/register.js';
 import { type Derived, derived } from '../../../shared/yjs/derived.js';
 import { entryItems } from '../../../shared/yjs/types.js';
@@ -28,6 +29,8 @@ export const documentPassages: PassageSource = {
 
   *takeTouched(partition) {
     const { ids } = derived(yield* readingCatalog(partition), Unindexed);
+    // `read` cannot pause, so a large fragment is printed here.
+    for (const id of ids) yield* readingRich(partition.doc, id);
     const items = [...ids].map((id) => PREFIX + id);
     ids.clear();
     return items;
@@ -37,7 +40,7 @@ export const documentPassages: PassageSource = {
   *itemsSince(doc) {
     for (const [root, type] of doc.share) {
       const { kind, name } = addressOf(root);
-      if (kind === 'text') yield PREFIX + name;
+      if (kind === 'text' || fragmentOf(doc, root)) yield PREFIX + name;
       if (FACT_ROOTS.includes(root)) for (const slot of entryItems(type).keys()) yield PREFIX + keyInSlot(slot);
     }
   },

@@ -1,10 +1,11 @@
 import type * as Y from 'yjs';
 import { rootName } from '../../base/roots.js';
 import { atOnce, type Work } from '../../base/slices.js';
+import { hasContent } from '../../state/content.js';
 import { type Candidate, candidatesOf } from '../../state/register.js';
 import type { Source } from '../../state/source.js';
 import { type Derived, derived } from '../../yjs/derived.js';
-import { mapRoot, textRoot } from '../../yjs/roots.js';
+import { mapRoot } from '../../yjs/roots.js';
 import { OWNED_TEXTS } from '../texts/roots.js';
 import * as layout from './layout.js';
 import { escapedPath, hasForeignMark, pathProblem } from './path.js';
@@ -116,7 +117,7 @@ export class Catalog implements Derived {
     const renamed = isValid(given);
     const lasting =
       file !== undefined || (!layout.isBinaryId(id) && (renamed || stored(layout.CREATED)?.value === true));
-    const hasText = doc.share.has(rootName('text', id)) && textRoot(doc, id).length > 0;
+    const hasText = hasContent(doc, id);
     if (!lasting && !hasText && !deletion) {
       if (this.#facts.delete(id)) this.#tell(id);
       this.paths.set(id, undefined);

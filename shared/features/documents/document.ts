@@ -7,6 +7,7 @@ import { formatOf, type TextFormat } from '../../merge/format.js';
 import type { HistoryEntry, Span } from '../../protocol/operations/history.js';
 import type { Call, CallOptions } from '../../protocol/operations/table.js';
 import { pointOf, type When } from '../../protocol/operations/when.js';
+import { fragmentChanges, fragmentOf } from '../../state/content.js';
 import { guardedSource, type Source, type Unsubscribe, unsubscribeAll } from '../../state/source.js';
 import {
   type RewriteOptions,
@@ -59,6 +60,11 @@ export class Document {
   /** Whether it is prose or code, by its path's extension. That decides how a rewrite merges. */
   get format(): TextFormat {
     return formatOf(this.path);
+  }
+
+  /** Whether it is a rich-text editor's `Y.XmlFragment`, which is read and written as Markdown. */
+  get rich(): boolean {
+    return fragmentOf(this.#sources.source.doc, this.name) !== undefined;
   }
 
   /** Whether it has been created and is not deleted. */
@@ -131,6 +137,7 @@ export class Document {
       const [names, { records }] = [annotationNames(id), annotatedDocument(this.#sources, id)];
       return unsubscribeAll([
         source.watch((doc) => textRoot(doc, id), changed),
+        source.watch(fragmentChanges(id), changed),
         source.watch((doc) => listRoot(doc, names.comments), changed),
         ...[names.resolved, names.suggestions].map((name) => source.watch((doc) => mapRoot(doc, name), changed)),
         ...[names.versions, names.approvals].map((name) => records.watch((doc) => listRoot(doc, name), changed)),

@@ -2,6 +2,7 @@ import type { AnnotationKindName } from '../../annotations/annotated.js';
 import { type HandleKind, rootName } from '../../base/roots.js';
 import type { Feature } from '../../protocol/feature.js';
 import type { OwnedRoot } from '../../protocol/owned-roots.js';
+import { SCHEMAS } from '../../state/content.js';
 import { fileOperations } from './file-operations.js';
 import { grepOperations } from './grep-operation.js';
 import { CREATED, DELETED, DEPARTURES, FILES, PATHS, PREFIX } from './layout.js';
@@ -22,6 +23,7 @@ const ROOTS: readonly OwnedRoot[] = [
   ...[PATHS, DELETED, FILES].map((name): OwnedRoot => ({ in: 'any', root: rootName('map', name), ownView: true })),
   { in: 'any', root: rootName('map', CREATED), bookkeeping: true },
   { in: 'any', root: rootName('map', DEPARTURES), bookkeeping: true, restore: 'kept' },
+  { in: 'any', root: rootName('map', SCHEMAS), bookkeeping: true, restore: 'kept' },
   annotations('list', 'comments'),
   annotations('map', 'resolved'),
   annotations('map', 'suggestions'),

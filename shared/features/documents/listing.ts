@@ -1,10 +1,9 @@
 import { firstWhere } from '../../base/arrays.js';
 import { compareText } from '../../base/json.js';
 import { mapping, sorting, type Work } from '../../base/slices.js';
+import { contentOf, readingRich } from '../../state/content.js';
 import type { Source } from '../../state/source.js';
-import { readText } from '../../yjs/characters.js';
 import { type Derived, derived } from '../../yjs/derived.js';
-import { textRoot } from '../../yjs/roots.js';
 import { type Catalog, readingCatalog } from './catalog.js';
 
 /** A row of `documents.list()`. */
@@ -34,7 +33,7 @@ const utf8 = new TextEncoder();
 function entryAt(catalog: Catalog, id: string, path: string): DocumentEntry {
   const file = catalog.facts(id)?.file;
   if (file) return { id, path, bytes: file.bytes, binary: true, type: file.type, hash: file.hash };
-  return { id, path, bytes: utf8.encode(readText(textRoot(catalog.doc, id))).length, binary: false };
+  return { id, path, bytes: utf8.encode(contentOf(catalog.doc, id)).length, binary: false };
 }
 
 /** Of a document that exists or is deleted. */
@@ -85,6 +84,7 @@ export class Listing implements Derived {
   *update(): Work<this> {
     if (this.#stale.size > MOST_SPLICES) this.#sorted = false;
     for (const id of this.#stale) {
+      yield* readingRich(this.#catalog.doc, id);
       this.#stale.delete(id);
       const [old, path] = [this.byId.get(id), this.#catalog.pathOf(id)];
       const entry = path === undefined ? undefined : Object.freeze(entryAt(this.#catalog, id, path));

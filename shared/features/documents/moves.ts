@@ -1,7 +1,11 @@
 import { CoslateError, quote } from '../../base/errors.js';
 import type { Work } from '../../base/slices.js';
+import { childrenOf } from '../../rich/nodes.js';
+import { removal } from '../../rich/writing.js';
+import { fragmentOf } from '../../state/content.js';
 import { List } from '../../state/list.js';
 import { eraseKeys, ValueMap } from '../../state/map.js';
+import { writeAtOnce } from '../../state/rich-writes.js';
 import type { Source } from '../../state/source.js';
 import { Text } from '../../state/text.js';
 import { catalogOf } from './catalog.js';
@@ -82,7 +86,9 @@ export function* deleteDocuments(
   const ids = again ? [knownId(source, address)] : moves.map(({ id }) => id);
   for (const id of discard ? ids : []) {
     const [text, names] = [new Text(source, id), layout.annotationNames(id)];
-    text.splice(0, text.get().length);
+    const fragment = fragmentOf(source.doc, id);
+    if (fragment) writeAtOnce(source, id, childrenOf(fragment).map(removal));
+    else text.splice(0, text.get().length);
     new List(source, names.comments).clear();
     for (const name of [names.resolved, names.suggestions]) eraseKeys(source, name, new ValueMap(source, name).keys());
     eraseKeys(source, layout.FILES, [id]);

@@ -1,5 +1,7 @@
 import type * as Y from 'yjs';
-import { rootName } from '../../base/roots.js';
+import { addressOf, rootName } from '../../base/roots.js';
+import { fragmentsOf } from '../../rich/fragments.js';
+import { SCHEMAS } from '../../state/content.js';
 import { keyInSlot } from '../../state/register.js';
 import { mapRoot, textRoot } from '../../yjs/roots.js';
 import { unfinished, WrittenSlots } from '../../yjs/structs.js';
@@ -20,10 +22,14 @@ export class TouchedIds {
   /** At first every id counts as written. */
   constructor(doc: Y.Doc) {
     this.#doc = doc;
-    const maps = FACT_MAPS.map((name) => mapRoot(doc, name));
+    const maps = [...FACT_MAPS, SCHEMAS].map((name) => mapRoot(doc, name));
     this.#maps = maps.map((map) => new WrittenSlots(map));
     for (const map of maps) for (const slot of map.keys()) this.#ids.add(keyInSlot(slot));
     for (const root of doc.share.keys()) this.#note(root);
+    for (const root of doc.share.keys()) if (addressOf(root).kind === 'doc') this.#ids.add(root);
+    fragmentsOf(doc)
+      .listeners()
+      .add((name) => this.#ids.add(name));
     // Yjs has no event for a new root, but makes each through `get`, those of an update too.
     const get = doc.get.bind(doc);
     doc.get = (root, Type) => {
@@ -34,6 +40,7 @@ export class TouchedIds {
 
   /** Gives each once. What the caller does not get to is given by the next call. */
   *take(): Generator<string> {
+    fragmentsOf(this.#doc).catchUp();
     for (const slots of this.#maps) for (const slot of slots.take()) this.#ids.add(keyInSlot(slot));
     for (const { changed } of unfinished(this.#doc)) for (const type of changed.keys()) this.#touch(type);
     for (let name = this.#new.pop(); name !== undefined; name = this.#new.pop()) {

@@ -1,9 +1,10 @@
 import { canonicalJson, compareText, formatPath } from '../../base/json.js';
 import { LEDGER, SHARED } from '../../base/names.js';
 import { HANDLE_KINDS, type HandleKind } from '../../base/roots.js';
-import { mapping, type Work } from '../../base/slices.js';
+import { atOnce, mapping, type Work } from '../../base/slices.js';
 import type { OwnedRoots } from '../../protocol/owned-roots.js';
 import { partitionOfPath, pathOf, within } from '../../protocol/paths.js';
+import { handleNames, readingWriters } from '../../state/content.js';
 import { scanCounter } from '../../state/counter.js';
 import { type Element, scanningList } from '../../state/elements.js';
 import { indexOfKey, type Entry as MapEntry, readingEntries } from '../../state/entries.js';
@@ -11,8 +12,8 @@ import { parseAhead } from '../../state/register.js';
 import type { Source } from '../../state/source.js';
 import { Text } from '../../state/text.js';
 import { Value } from '../../state/value.js';
-import { counterRoot, listRoot, mapRoot, namesOf, textRoot, valueRoot } from '../../yjs/roots.js';
-import { entryItems, firstItem } from '../../yjs/types.js';
+import { counterRoot, listRoot, mapRoot, valueRoot } from '../../yjs/roots.js';
+import { entryItems } from '../../yjs/types.js';
 import type { Block } from './block.js';
 import type { Contribution, PromptRequest } from './hooks.js';
 import { quoted } from './quotation.js';
@@ -20,9 +21,7 @@ import { over, type Series } from './series.js';
 
 /** Who wrote the characters that a text has now. */
 export function textAuthors(source: Source, name: string): string[] {
-  const clients = new Set<number>();
-  for (let item = firstItem(textRoot(source.doc, name)); item; item = item.right)
-    if (!item.deleted && item.countable) clients.add(item.id.client);
+  const clients = new Set(atOnce(readingWriters(source.doc, name)).runs.map(({ client }) => client));
   return [...clients].map((client) => source.authorOf(client));
 }
 
@@ -148,7 +147,7 @@ export function* stateContribution(
         kind === 'text' ? namers.map((shownAs) => shownAs(partition, name)).find((given) => given !== undefined) : name;
       const isState = (name: string): boolean =>
         givenName(name) !== null && !owned.isBuiltIn(partition, { kind, name });
-      const names = namesOf(source.doc, kind, isState);
+      const names = handleNames(source.doc, kind, isState);
       const choose = (name: string): Named[] => {
         const shownAs = givenName(name) ?? name;
         return wanted(path(name)) || wanted(path(shownAs)) ? [{ name, shownAs }] : [];

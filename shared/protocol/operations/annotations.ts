@@ -14,6 +14,12 @@ export const anchorSchema = z.object({
   last: characterId,
   /** How many records of moves the text had. Those are about text that had left the passage already. */
   moves: z.int().nonnegative().optional(),
+  /** In rich text: how far its ends are from those characters, where they lie in Markdown's syntax. */
+  shift: z.object({ from: z.int(), to: z.int() }).optional(),
+  /** In rich text: whether the quote stood there once, so that it is the same passage if it is typed again elsewhere. */
+  once: z.boolean().optional(),
+  /** In rich text: whether it was quoted without the Markdown in it. */
+  plain: z.boolean().optional(),
 });
 
 export const sideSchema = z.enum(['after', 'before']);

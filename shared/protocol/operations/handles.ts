@@ -208,6 +208,7 @@ export const handleOperations = {
       next: z.int(),
       length: z.int(),
       document: z.string().optional().describe('If you asked for a document, its id. Without one, there is none yet.'),
+      rich: z.boolean().optional().describe("True if it is a rich-text editor's content, as Markdown."),
     }),
   },
   'text.append': {
