@@ -16,6 +16,7 @@ import { addSnapshotCommands } from './snapshot.js';
 import { addStoredDataCommands } from './stored-data.js';
 import { addSyncCommand } from './sync.js';
 import { addTaskCommands } from './tasks.js';
+import { addWebhookCommands } from './webhooks.js';
 import { addWorkspaceCommands } from './workspaces.js';
 
 // Command files load the server, Yjs and zod only inside their actions, so that each command pays for what it uses.
@@ -55,6 +56,7 @@ addRewindCommands(program);
 addSnapshotCommands(program);
 addWorkspaceCommands(program);
 addAccessCommands(program);
+addWebhookCommands(program);
 
 // A reader such as `head` may leave early, which is no failure, and must not end a server.
 for (const stream of [process.stdout, process.stderr]) {

@@ -2,8 +2,9 @@ import type * as Y from 'yjs';
 import { LEDGER, SERVER, SHARED } from '../../shared/base/names.js';
 import { addressOf } from '../../shared/base/roots.js';
 import type { EventSubject, FeedEventType } from '../../shared/protocol/operations/feed.js';
-import { keyInSlot } from '../../shared/state/register.js';
+import { candidatesOf, keyInSlot } from '../../shared/state/register.js';
 import { type Changed, nameRoots, rootOf } from '../../shared/yjs/changed.js';
+import { mapRoot } from '../../shared/yjs/roots.js';
 import type { AnyType } from '../../shared/yjs/types.js';
 import type { Announcement } from '../engine/announcements.js';
 import type { Document } from '../engine/contents/document.js';
@@ -43,7 +44,11 @@ export class RootEdit {
 
   /** Whether the commit put something into the root, and did not only delete from it. */
   get added(): boolean {
-    return this.#document.gained(this.#type);
+    const { kind, name } = addressOf(this.root);
+    if (kind !== 'map') return this.#document.gained(this.#type);
+    // Deleting a key may write an item too.
+    const map = mapRoot(this.#document.doc, name);
+    return [...this.keys()].some((key) => candidatesOf({ map, key })[0]?.value !== undefined);
   }
 
   /** The keys that the author wrote in this map, or in another one of the partition. */

@@ -3,11 +3,10 @@ import type { Environment } from '../base/runtime.js';
 import type { Announcement, Announcer } from '../engine/announcements.js';
 import type { Registry } from '../engine/registry.js';
 import type { Workspace } from '../engine/workspace.js';
-import type { FeedStore } from '../storage/feed.js';
+import type { FeedStore, Progress } from '../storage/feed.js';
 import { alarmIn, ringAlarms } from './alarms.js';
 import { eventsIn, type FeedHooks } from './events.js';
 import { Sender } from './sender.js';
-import type { Progress } from './webhook.js';
 
 /** Events are published at most this often, and what repeats in between is joined. */
 const ROUND_MS = 1000;

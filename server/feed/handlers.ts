@@ -4,9 +4,9 @@ import type { FeedPage, feedOperations } from '../../shared/protocol/operations/
 import type { Parsed } from '../../shared/protocol/operations/table.js';
 import type { RegistryHandlers } from '../dispatch/handler.js';
 import { assertCount } from '../engine/admission/quota.js';
-import { EVENTS_PER_STEP, type FeedBounds } from '../storage/feed.js';
+import { EVENTS_PER_STEP, type FeedBounds, type Progress } from '../storage/feed.js';
 import type { Feed } from './feed.js';
-import { checkUrl, matcher, type Progress, publicEvent, type Settings, shown, stateOf } from './webhook.js';
+import { checkUrl, matcher, publicEvent, type Settings, shown, stateOf } from './webhook.js';
 
 /** A read with filters looks at this many events, and then gives what it has found. */
 const MOST_SCANNED = 10_000;

@@ -1,8 +1,8 @@
 import { backoffMs, pause } from '../../shared/base/runtime.js';
 import type { Environment } from '../base/runtime.js';
-import type { FeedStore, PublishedEvent, StoredWebhook } from '../storage/feed.js';
+import type { FeedStore, Progress, PublishedEvent, StoredWebhook } from '../storage/feed.js';
 import { Receiver } from './receiver.js';
-import { matcher, type Progress, publicEvent, type Settings } from './webhook.js';
+import { matcher, publicEvent, type Settings } from './webhook.js';
 
 /** Requests that one webhook has under way. */
 const AT_ONCE = 16;

@@ -1,19 +1,12 @@
 import { CoslateError, quote } from '../../shared/base/errors.js';
-import type { EventFilter, FeedEvent, FeedEventType, WebhookInfo } from '../../shared/protocol/operations/feed.js';
-import type { PublishedEvent } from '../storage/feed.js';
+import type { EventFilter, FeedEvent, FeedEventType } from '../../shared/protocol/operations/feed.js';
+import type { Progress, PublishedEvent } from '../storage/feed.js';
 
 /** What a webhook was created with. */
 export interface Settings extends EventFilter {
   readonly url: string;
   readonly secret: string;
   readonly createdAt: number;
-}
-
-/** How far a webhook has got. */
-export interface Progress extends Pick<WebhookInfo, 'delivered' | 'missed' | 'lastDeliveredAt' | 'lastFailure'> {
-  /** Each event up to this position is delivered, or not wanted, or among `open`. */
-  readonly cursor: number;
-  readonly open: readonly (readonly [position: number, failures: number, dueAt: number])[];
 }
 
 export function checkUrl(given: string): string {

@@ -1,3 +1,4 @@
+import type { WebhookInfo } from '../../shared/protocol/operations/feed.js';
 import type { StoredAnswer, StoredEvent } from './store.js';
 
 export interface PublishedEvent extends StoredEvent {
@@ -12,9 +13,16 @@ export interface FeedBounds {
   readonly last: number;
 }
 
+/** How far a webhook has got. */
+export interface Progress extends Pick<WebhookInfo, 'delivered' | 'missed' | 'lastDeliveredAt' | 'lastFailure'> {
+  /** Each event up to this position is delivered, or not wanted, or among `open`. */
+  readonly cursor: number;
+  readonly open: readonly (readonly [position: number, failures: number, dueAt: number])[];
+}
+
 export interface StoredWebhook {
   readonly id: string;
-  /** Both are JSON text. Only `progress` ever changes. */
+  /** Both are JSON text. Only `progress`, which is a `Progress`, ever changes. */
   readonly settings: string;
   readonly progress: string;
 }

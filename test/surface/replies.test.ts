@@ -60,6 +60,10 @@ test('the fields that commands print with --json are as reported', { timeout: 18
     'teams list': ['job'],
     'tokens list': ['job'],
     'workspaces list': [],
+    // Its filter lets nothing through, so nothing is sent.
+    'webhooks create': [`${world.url}/hook`, '--type', 'task.ready', '--workspace', 'none', '--prefix', 'n'],
+    'webhooks list': [],
+    feed: ['--workspace', 'board'],
     fork: ['job', 'forked'],
     import: ['guide', 'guide.md'],
     snapshot: ['job', 'saved'],

@@ -7,6 +7,7 @@ import { type BytesRow, Reading } from '../sqlite/reading.js';
 import { ANSWER_COLUMNS, type AnswerRow, answerIn } from '../sqlite/rows.js';
 import { Tables } from '../sqlite/tables.js';
 import { type CommitHeader, type FullState, REGISTRY, type WorkspaceRow } from '../store.js';
+import { copyFeed } from './copy-feed.js';
 import { Pool, type Query } from './pool.js';
 import { writeBlob, writeRecords } from './records.js';
 import { deleteWorkspace, insertRows, insertState } from './rows.js';
@@ -147,8 +148,9 @@ export async function copyFolder(folder: string, url: string, report: (progress:
       }
     }
     await pool.transaction((query) => copyStoredAnswers(db, REGISTRY, query, REGISTRY));
+    await copyFeed(tables, pool);
     await pool.query('ANALYZE coslate.workspaces, coslate.commits, coslate.entries, coslate.states, coslate.receipts');
-    await pool.query('ANALYZE coslate.records, coslate.blobs, coslate.blob_parts');
+    await pool.query('ANALYZE coslate.records, coslate.blobs, coslate.blob_parts, coslate.feed');
   } finally {
     await tables.close();
     await pool?.close();

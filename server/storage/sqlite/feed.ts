@@ -60,11 +60,6 @@ export class SqliteFeed implements FeedStore {
     );
   }
 
-  /** What has yet to be published. */
-  get outbox(): StoredEvent[] {
-    return [...this.#closed, ...this.#waiting.values()].map(({ event, revision }) => ({ ...event, revision }));
-  }
-
   /** Stores a batch's events and alarm. Call it inside the batch's transaction, and after erasures `finishErasures`. */
   write({ name, epoch }: WorkspaceRow, { events, alarm, commits }: Batch): void {
     for (const event of events ?? []) this.#add(event);

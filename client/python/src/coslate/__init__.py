@@ -9,6 +9,7 @@ from ._async.client import AsyncClient
 from ._async.context import AsyncConversation, AsyncGoals, AsyncInbox, AsyncObservations, AsyncPresence
 from ._async.documents import AsyncDocument, AsyncDocuments
 from ._async.events import AsyncEventLog
+from ._async.feed import AsyncFeed, AsyncWebhooks
 from ._async.signal import AsyncSignal
 from ._async.state import AsyncCounter, AsyncList, AsyncMap, AsyncPartition, AsyncValue
 from ._async.task import AsyncTakenTask, AsyncTask, AsyncTaskComments
@@ -27,6 +28,7 @@ from ._sync.client import Client
 from ._sync.context import Conversation, Goals, Inbox, Observations, Presence
 from ._sync.documents import Document, Documents
 from ._sync.events import EventLog
+from ._sync.feed import Feed, Webhooks
 from ._sync.signal import Signal
 from ._sync.state import Counter, List, Map, Partition, Value
 from ._sync.task import TakenTask, Task, TaskComments
@@ -69,6 +71,7 @@ __all__ = [
     "AsyncDocument",
     "AsyncDocuments",
     "AsyncEventLog",
+    "AsyncFeed",
     "AsyncFeedback",
     "AsyncGoals",
     "AsyncInbox",
@@ -92,6 +95,7 @@ __all__ = [
     "AsyncTokens",
     "AsyncUsage",
     "AsyncValue",
+    "AsyncWebhooks",
     "AsyncWorker",
     "AsyncWorkspace",
     "Claim",
@@ -105,6 +109,7 @@ __all__ = [
     "Document",
     "Documents",
     "EventLog",
+    "Feed",
     "Feedback",
     "ForbiddenError",
     "FrozenError",
@@ -140,6 +145,7 @@ __all__ = [
     "Usage",
     "Value",
     "WaitTimeoutError",
+    "Webhooks",
     "Worker",
     "Workspace",
     "memory_workspace",

@@ -13,6 +13,7 @@ from .._wire import When, camel_case, given, point, segment
 from ..errors import AlreadyExistsError, InvalidInputError, NotFoundError
 from ..records import Member, Snapshot, WorkspaceInfo, _parse_all
 from .client import AsyncClient
+from .feed import AsyncFeed, AsyncWebhooks
 from .link import AsyncLink, AsyncTransport
 from .workspace import AsyncWorkspace
 
@@ -33,6 +34,8 @@ class AsyncAdmin:
         http: httpx.AsyncClient | None = None,
     ) -> None:
         self._transport = AsyncTransport(url, admin_key, "COSLATE_ADMIN_KEY", timeout, retry_for, http)
+        self.webhooks = AsyncWebhooks(self._transport)
+        self.feed = AsyncFeed(self._transport)
 
     async def __aenter__(self) -> "AsyncAdmin":
         return self

@@ -5,6 +5,7 @@ from ._article import Failure, Heading, Outline, SectionState, Snippet
 from ._board import Blocker, Holding, Review, TaskComment, TaskInfo, TaskMove, TaskStatus
 from ._context import Changes, Context, Goal, GoalStatus, Message, Observation, Omission, Spending, Step, UsageReport
 from ._documents import Deletion, DocumentEntry, DocumentState, Match, Upload
+from ._feed import EventData, FeedEvent, FeedPage, NewWebhook, WebhookFailure, WebhookInfo
 from ._history import Checkpoint, Reverted, Snapshot
 from ._memory import Hit, Note
 from ._parsing import _parse as _parse
@@ -50,6 +51,9 @@ __all__ = [
     "DocumentState",
     "EventEntry",
     "Failure",
+    "EventData",
+    "FeedEvent",
+    "FeedPage",
     "Goal",
     "GoalStatus",
     "HandleKind",
@@ -63,6 +67,7 @@ __all__ = [
     "MemberKind",
     "Message",
     "Moved",
+    "NewWebhook",
     "Note",
     "Observation",
     "Omission",
@@ -97,5 +102,7 @@ __all__ = [
     "UsageReport",
     "Version",
     "WaitResult",
+    "WebhookFailure",
+    "WebhookInfo",
     "WorkspaceInfo",
 ]

@@ -13,11 +13,11 @@ _R = TypeVar("_R")
 
 @cache
 def _layout(record: Any) -> list[tuple[str, str, Any]]:
-    """For each field: its name here, its name in JSON, and the record that it holds, as a list or optionally."""
+    """For each field: its name here, its name in JSON, and the record that it holds: alone, in a list or optionally."""
     hints = get_type_hints(record)
     layout = []
     for one in fields(record):
-        item = next(iter(get_args(hints[one.name])), None)
+        item = next(iter(get_args(hints[one.name])), hints[one.name])
         layout.append((one.name, json_name(one.name), item if is_dataclass(item) else None))
     return layout
 
@@ -28,7 +28,9 @@ def _parse(record: type[_R], data: Mapping[str, Any]) -> _R:
     return record(**{name: _parse_held(item, value) if item else value for name, value, item in known})
 
 
-def _parse_held(record: type[_R], data: Any) -> _R | Sequence[_R]:
+def _parse_held(record: type[_R], data: Any) -> _R | Sequence[_R] | None:
+    if data is None:
+        return None
     return _parse(record, data) if isinstance(data, Mapping) else _parse_all(record, data)
 
 
