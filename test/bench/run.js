@@ -35,6 +35,8 @@ const USUAL = [
   'neighbour',
   'stalls',
   'many',
+  'webhooks',
+  'feed',
   'fleet',
   'snapshot',
   'files',

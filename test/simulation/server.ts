@@ -5,6 +5,8 @@ import type { Dispatcher } from '../../server/dispatch/dispatcher.js';
 import { credentialOf } from '../../server/engine/admission/access.js';
 import { Registry } from '../../server/engine/registry.js';
 import { SERVER_FEATURES } from '../../server/features/index.js';
+import { alarmIn } from '../../server/feed/alarms.js';
+import { eventsIn } from '../../server/feed/events.js';
 import { createDispatcher } from '../../server/operations/handlers.js';
 import { Search } from '../../server/search/search.js';
 import type { Batch, Log, Store } from '../../server/storage/store.js';
@@ -54,6 +56,12 @@ export class Server implements Listener {
     this.registry = new Registry(this.#store(), environment, {
       hooks: [...SERVER_FEATURES, { beforeCommit: followClaims }],
       observer: memory,
+      // Nothing is delivered here, but features must say what each commit means without failing it.
+      announcer: {
+        eventsIn: (workspace) => eventsIn(workspace, SERVER_FEATURES),
+        alarmIn: (workspace) => alarmIn(workspace, SERVER_FEATURES),
+        stored() {},
+      },
       idleMs: random.pick([20, 60_000]),
     });
     this.dispatcher = createDispatcher({ features: SERVER_FEATURES, search: memory });

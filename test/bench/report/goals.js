@@ -131,6 +131,16 @@ const GOALS = [
     atMost: [1.2, 1],
   },
   {
+    name: '100 busy workspaces with a webhook, times the rate without',
+    cells: ['A webhook', 'No webhook'].map((column) => ['webhooks', 'Updates delivered', column]),
+    atLeast: [0.9, 1],
+  },
+  {
+    name: 'Reading the feed with 50 times the workspaces, times the cost',
+    cells: ['50,000', '1,000'].map((count) => ['feed', 'Reading a page of 100', `${count} workspaces`]),
+    atMost: [1.2, 1],
+  },
+  {
     name: 'A save reaches another synced folder, in ms',
     cells: [['folder', 'A save reaches the other folder', '2000 documents']],
     atMost: [300, 100],

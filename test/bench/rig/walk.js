@@ -10,6 +10,7 @@ const MEMBERS = [
   { name: 'agent' },
   { name: 'viewer', role: 'viewer' },
 ];
+const OF_SERVER = /^(workspace\.(create|list|delete|fork|load)|webhook\..*|feed\.read)$/;
 const MACHINE = { initial: 'open', transitions: [{ event: 'close', from: 'open', to: 'closed' }] };
 
 const times = (count, make) => Array.from({ length: Math.ceil(count) }, (_, nth) => make(nth));
@@ -65,7 +66,7 @@ export class Walk {
 
   /** Runs an operation over HTTP, as its own request with its own id, and throws unless it succeeds. */
   async call(member, operation, input) {
-    const path = /^workspace\.(create|list|delete|fork|load)$/.test(operation) ? '' : `workspaces/${WORKSPACE}/`;
+    const path = OF_SERVER.test(operation) ? '' : `workspaces/${WORKSPACE}/`;
     const response = await fetch(`${this.#url}/v1/${path}${operation}`, {
       method: 'POST',
       headers: {
@@ -163,6 +164,11 @@ export class Walk {
     yield owner('history.restore', { to: 'filled' }, 'Restore');
     yield admin('workspace.fork', { from: WORKSPACE, name: 'fork', private: true }, 'Fork');
     yield admin('workspace.list');
+    // Its filter lets nothing through, so nothing is sent.
+    const { id: webhook } = yield admin('webhook.create', { url: `${this.#url}/hook`, workspaces: ['none'] });
+    yield admin('webhook.list');
+    yield admin('webhook.delete', { id: webhook });
+    yield admin('feed.read', { limit: 1000 });
     yield admin('workspace.delete', { name: 'fork' }, 'Delete the fork');
     const { files } = yield admin('workspace.snapshot', { private: true }, 'Take a snapshot');
     yield admin('workspace.load', { files, name: 'loaded' }, 'Load it');

@@ -6,7 +6,7 @@ export default defineConfig({
       'test/server/cluster/*.cluster.ts',
       // These run as they do under `npm test`, but `startWorld` puts them on Postgres.
       'test/server/*.test.ts',
-      'test/server/{engine,dispatch,history,search,snapshots,operations,storage,transport,features/*}/*.test.ts',
+      'test/server/{engine,dispatch,history,search,snapshots,feed,operations,storage,transport,features/*}/*.test.ts',
       'test/server/cli/{history*,context}.test.ts',
       'test/shared/{state,annotations,features/prompt,features/own-context}/*.test.ts',
       'test/shared/tools/tool-replies.test.ts',

@@ -8,6 +8,7 @@ import { startIssuer } from '../../support/issuer.js';
 import { mcpAs } from '../../support/mcp.js';
 import { OPERATIONS } from '../../support/operations.js';
 import { rawHttp } from '../../support/raw-http.js';
+import { eventually, subscribe } from '../../support/receiver.js';
 import { HIDDEN, MARKER, plant } from '../../support/secrets.js';
 import { ADMIN_KEY, startWorld } from '../../support/world.js';
 
@@ -181,6 +182,26 @@ test("no prompt shows what is hidden, now or in the past, and nobody gets anothe
     }
     expect(JSON.stringify(await build('owner', when)).match(MARKER)).toBeNull();
   }
+});
+
+test('the feed and a webhook say that hidden partitions changed, and nothing of what is in them', async () => {
+  const world = await startWorld();
+  await world.create(['analyst', 'mate'], { teams: { inner: ['analyst', 'mate'] } });
+  const receiver = await subscribe(world.admin);
+  const analyst = await world.join('analyst');
+  await plant(world, analyst, await world.join('mate'));
+  // What all members may read is content too.
+  const plan = await analyst.shared.documents.create('plan.md', 'tide hiddentext');
+  plan.comments.add('hiddencomment', 'hiddentext');
+  analyst.shared.map('facts').set('hiddenkey', 'hiddenvalue');
+  await analyst.send({ everyone: true, thread: 'hiddenthread', content: 'hiddenmessage' });
+  await analyst.call('task.add', { tasks: [{ id: 'a', title: 'hiddentitle', input: 'hiddeninput' }] });
+
+  const { events } = await world.admin.feed.read({ limit: 1000 });
+  await eventually(() => expect(receiver.accepted).toEqual(expect.arrayContaining([...events])));
+  const partitions = events.map(({ data }) => data.partition);
+  expect(partitions).toEqual(expect.arrayContaining([...HIDDEN, 'shared', 'ledger']));
+  expect(JSON.stringify([events, receiver.requests, await world.admin.webhooks.list()]).match(MARKER)).toBeNull();
 });
 
 test('no MCP tool or resource shows or changes what is hidden', async () => {
