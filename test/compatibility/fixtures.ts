@@ -4,7 +4,7 @@ import { onTestFinished, vi } from 'vitest';
 import { systemRuntime } from '../../client/replica/runtime.js';
 import { nodeRuntime } from '../../server/base/runtime.js';
 import { onSqlite } from '../support/postgres.js';
-import { scratchFolder, startWorld } from '../support/world.js';
+import { scratchFolder, startWorld, type WorldOptions } from '../support/world.js';
 
 export const FIXTURES = resolve(import.meta.dirname, '../fixtures');
 
@@ -36,10 +36,10 @@ export function copyOf(...path: string[]) {
 }
 
 /** A server on a copy of a release's data folder, with its members' tokens. */
-export async function serveFolder(release: string) {
+export async function serveFolder(release: string, options?: WorldOptions) {
   stopClocks(OPENED);
   onSqlite();
-  const world = await startWorld({ data: copyOf(release, 'sqlite') });
+  const world = await startWorld({ ...options, data: copyOf(release, 'sqlite') });
   Object.assign(world.tokens, readJson(release, 'sqlite.tokens.json'));
   return world;
 }

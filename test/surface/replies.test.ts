@@ -8,6 +8,7 @@ import { uploadFile } from '../../shared/features/documents/transfer.js';
 import { copyOf, serveFolder } from '../compatibility/fixtures.js';
 import { cliFor } from '../support/cli.js';
 import { callAs } from '../support/http-caller.js';
+import { startIssuer } from '../support/issuer.js';
 import { mcpAs } from '../support/mcp.js';
 import { ADMIN_KEY, scratchFolder } from '../support/world.js';
 import { expectReport, report } from './layout.js';
@@ -36,7 +37,7 @@ async function prepareBoard(url: string) {
 }
 
 test('the fields that commands print with --json are as reported', { timeout: 180_000 }, async () => {
-  const world = await serveFolder(RELEASE);
+  const world = await serveFolder(RELEASE, (await startIssuer()).options);
   const cwd = scratchFolder();
   const cli = cliFor(world.url, ADMIN_KEY, cwd);
   writeFileSync(join(cwd, 'guide.md'), '# Guide\n\n## One\n\nWords.\n');
@@ -55,6 +56,8 @@ test('the fields that commands print with --json are as reported', { timeout: 18
     export: ['job'],
     log: ['job'],
     'members list': ['job'],
+    'members enroll': ['board', 'a user', '--display-name', 'A user'],
+    'members find': ['board', 'a user'],
     recall: ['job', 'milk moon tides'],
     status: ['job'],
     'teams list': ['job'],
