@@ -13,7 +13,9 @@ import pytest
 from autogen import AssistantAgent, ConversableAgent, GroupChat, GroupChatManager, UserProxyAgent, register_function
 from autogen.agentchat.contrib.capabilities.transform_messages import TransformMessages
 from autogen.agentchat.contrib.capabilities.transforms import MessageHistoryLimiter
+from autogen.agentchat.contrib.multimodal_conversable_agent import MultimodalConversableAgent
 from autogen.coding import LocalCommandLineCodeExecutor
+from PIL import Image
 
 from coslate import (
     Client,
@@ -250,6 +252,15 @@ def test_a_large_photo_is_remembered_as_a_file(writer):
     assert [prompt.count(url) for prompt in script.prompts] == [1, 1]
     assert script.requests[-1]["messages"][1]["content"] == content
     assert [(file.bytes, file.type) for file in writer.private.documents.list()] == [(3_072_000, "image/jpeg")]
+
+
+@pytest.mark.parametrize("way", [ask, a_ask])
+def test_a_multimodal_agent_remembers_the_image_of_a_tag(writer, tmp_path, way):
+    Image.new("RGB", (2, 2), "blue").save(photo := tmp_path / "photo.png")
+    script = Script([call("set", name="colour", value="blue")])
+    for message in (f"Look: <img {photo}>", "What was it?"):
+        way(attach(MultimodalConversableAgent("writer", llm_config=script.config), writer), message)
+    assert [(prompt.count("Look:"), prompt.count("data:image/png")) for prompt in script.prompts] == [(1, 1)] * 3
 
 
 def test_what_cannot_be_attached_is_refused(writer):

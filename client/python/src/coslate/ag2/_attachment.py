@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from autogen import ConversableAgent, GroupChatManager
+from autogen.agentchat.contrib.multimodal_conversable_agent import MultimodalConversableAgent
 
 from .._adapter import PARTS, AnyClient, checked, fresh_context, run, server_tools
 from ..errors import InvalidInputError
@@ -71,6 +72,11 @@ class _Attachment:
 
     def install(self) -> None:
         self._tools.offer()
+        if type(self._agent).generate_oai_reply is MultimodalConversableAgent.generate_oai_reply:
+            # Its own takes neither images as URLs, which is how they are remembered, nor the results of tools.
+            plain = ConversableAgent.generate_oai_reply
+            self._agent.replace_reply_func(MultimodalConversableAgent.generate_oai_reply, plain)
+            self._agent.generate_oai_reply = functools.partial(plain, self._agent)
         vars(self._agent).update({ATTRIBUTE: self}, **{name: getattr(self, name) for name in WRAPPED})
 
     def send(self, message: Any, recipient: Any, request_reply: bool | None = None, silent: Any = False) -> None:
@@ -136,7 +142,9 @@ class _Attachment:
         for to in (partner.name, None):
             if own and to in self._unsent and self._unsent.pop(to) is message:
                 return
-        (self._memory.add_replayed if replayed else self._memory.add)(as_message(message), partner.name, own=own)
+        add = self._memory.add_replayed if replayed else self._memory.add
+        # A multimodal agent turns <img> tags into images here.
+        add(self._agent._message_to_dict(message), partner.name, own=own)
 
     def _join(self, manager: GroupChatManager) -> None:
         for other in manager.groupchat.agents:

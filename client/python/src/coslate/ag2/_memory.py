@@ -66,9 +66,12 @@ class Memory:
         if not latest or latest.get("role", "user") != "user" or calls_of(latest) or results_of(latest):
             return from_stored(stored)
         # The framework looks for the end of the chat in the last message, so mail must not come after it.
-        keys = [key_of(one) for one in self._stored(latest, partner, own=False)]
+        copies = self._stored(latest, partner, own=False)
+        keys = [key_of(one) for one in copies]
         if (at := next((at for at in reversed(range(len(stored))) if key_of(stored[at]) in keys), None)) is not None:
             del stored[at]
+        if isinstance(latest.get("content"), list):
+            latest = {**latest, "content": copies[0]["content"]}
         return [*from_stored(stored), latest]
 
     def _check_speakers(self, stored: Sequence[Any]) -> None:
