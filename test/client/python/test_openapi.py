@@ -25,6 +25,7 @@ NOT_IN_TOUR = {
     "document.stage": "The adapters send its bytes by their own route.",
     "document.download": "download() gets the bytes by their own route.",
     "document.upload": "upload() sends the bytes by their own route.",
+    "feed.read": "See test_webhooks.",
     "feedback.*": "These are older names of comment.*, which a section's feedback sends.",
     "history.at": "It gives Yjs updates. to_dict(at=) gives the same state as JSON.",
     "langgraph.*": "CoslateSaver sends these.",
