@@ -14,6 +14,7 @@ import { generateConcurrent, generateSequential, readTrace } from './rig/traces.
 const USUAL = [
   'fan-out',
   'latency',
+  'python-replica',
   'join',
   'memory',
   'crash',
@@ -60,7 +61,7 @@ const program = new Command('npm run bench --')
   .option('--postgres', 'run `files` on Postgres too, which it starts as the cluster suite does')
   .option(
     '--python <program>',
-    'run `checkpoints` in Python too, with coslate[langgraph] and langgraph-checkpoint-sqlite',
+    'run `checkpoints` and `python-replica` in Python too, with coslate[langgraph,live] and langgraph-checkpoint-sqlite',
   )
   .option('--out <file>', 'write the results as JSON, for `npm run bench:docs`', fromUser)
   .option('--profile <folder>', "write the CPU profiles of Coslate's servers", fromUser)

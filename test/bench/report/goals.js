@@ -27,6 +27,11 @@ const GOALS = [
     released: [9.7, 12.9],
   }),
   ...besideHocuspocus("Median latency, times Hocuspocus's", 'latency', 'Median', { atMost: [1.6, 1.2] }),
+  ...['AsyncReplica', 'Replica'].map((kind) => ({
+    name: `A change reaches Python's \`${kind}\`, times the time to a TypeScript replica`,
+    cells: [`Python, ${kind}`, 'TypeScript'].map((column) => ['python-replica', 'Median', column]),
+    atMost: [2, 1],
+  })),
   ...besideHocuspocus("100 workspaces with a writer each, times Hocuspocus's rate", 'many', 'Updates delivered', {
     atLeast: [1, 2],
   }),

@@ -1,5 +1,6 @@
 """Every failure is a `CoslateError`. The common causes have a class of their own."""
 
+from collections.abc import Sequence
 from typing import Any
 
 
@@ -8,6 +9,8 @@ class CoslateError(Exception):
 
     code = "internal"
     retryable = False
+    unsaved: Sequence[Any] = ()
+    """From a live replica: each `coslate.live.UnsavedWrite` that was dropped because of this error."""
 
     def __init__(self, message: str, *, code: str | None = None, retryable: bool | None = None, details: Any = None):
         super().__init__(message)
