@@ -5,11 +5,14 @@ import { compareText, isObject, type Json } from '../../base/json.js';
 import { INPUT_LIMITS } from '../../base/limits.js';
 import { type Member, mayEdit, privatePartition } from '../../base/names.js';
 import { mapping, sorting, type Work } from '../../base/slices.js';
+import type { Handles } from '../../state/handles.js';
 import type { ValueMap } from '../../state/map.js';
 import { namesOf } from '../../yjs/roots.js';
-import type { Partition } from '../partition.js';
+import type { NoteOptions } from '../notes/notes.js';
 import { fieldOf, type MatchCondition, namespaceFits, passes, passesInPart, textsUnder } from './queries.js';
 
+/** What the store needs of a partition. */
+type Partition = Handles & { remember(text: string, options: NoteOptions): string; forget(id: string): number };
 type Namespace = readonly string[];
 /** The paths of a value that a query searches, or false for none. */
 export type Index = false | readonly string[];
