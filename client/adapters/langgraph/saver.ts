@@ -249,9 +249,9 @@ export class CoslateSaver extends BaseCheckpointSaver {
   }
 
   #load<T = unknown>(value: Reference, known: Known): Promise<T> {
-    const bytes = 'id' in value ? (known.get(value.id) ?? []) : Buffer.from(value.data, 'base64');
-    // A copy, since the serializer may hand these very bytes to the graph.
-    return this.serde.loadsTyped(value.type, new Uint8Array(bytes));
+    const bytes = 'id' in value ? (known.get(value.id) ?? Buffer.of()) : Buffer.from(value.data, 'base64');
+    // Of any other type, the serializer may hand these very bytes to the graph.
+    return this.serde.loadsTyped(value.type, value.type === 'json' ? bytes : new Uint8Array(bytes));
   }
 
   #writes(writes: Row['writes'], known: Known): Promise<CheckpointPendingWrite[]> {

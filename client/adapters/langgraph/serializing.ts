@@ -16,8 +16,8 @@ const LABEL_LENGTH = 256;
 export async function dump(serde: SerializerProtocol, value: unknown, what: string): Promise<Dumped> {
   try {
     const [type, data] = await serde.dumpsTyped(value);
-    // A copy, since the serializer may give the caller's own bytes.
-    const bytes = Buffer.from(data);
+    // Of any other type, these may be the caller's own bytes, which it may change.
+    const bytes = type === 'json' ? Buffer.from(data.buffer, data.byteOffset, data.length) : Buffer.from(data);
     const gaveUp = type === 'json' && typeof value !== 'string' && bytes.subarray(0, GAVE_UP.length).includes(GAVE_UP);
     // The engine's own error says where the fault is.
     if (gaveUp || (type === 'json' && bytes.includes(CYCLE))) JSON.stringify(value);

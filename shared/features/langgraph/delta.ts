@@ -22,6 +22,8 @@ const PROBE = 96;
 /** After this many searches of the whole base have failed, only the next `NEAR` bytes of it are searched. */
 const MISSES = 48;
 const NEAR = 16 * 1024;
+/** Saving one byte is worth searching so many. */
+const GAIN = 32;
 
 const isNew = (part: Delta[number]): part is Uint8Array => part instanceof Uint8Array;
 const lengthOf = (part: Delta[number]): number => (isNew(part) ? part.length : part[1]);
@@ -58,9 +60,13 @@ export function* diff(base: Searchable, bytes: Searchable): Work<Delta> {
   for (let at = 0; at + PROBE <= bytes.length; yield) {
     const probe = bytes.subarray(at, at + PROBE);
     let from = base.subarray(0, reached + NEAR).indexOf(probe, reached);
-    if (from < 0 && misses < MISSES) from = base.indexOf(probe);
+    // The first probe after a find covers the change itself, and a short rest cannot repay a long search.
+    const worthIt = at > done && (bytes.length - done) * GAIN > base.length;
+    if (from < 0 && worthIt && misses < MISSES) {
+      from = base.indexOf(probe);
+      if (from < 0) misses++;
+    }
     if (from < 0) {
-      misses++;
       at += Math.max(PROBE, (at - done) >> 1);
       continue;
     }

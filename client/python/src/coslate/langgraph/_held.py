@@ -11,6 +11,8 @@ MOST_BYTES, MOST_THREADS, MOST_SLOTS = 64 * 2**20, 10_000, 256
 TRIES = 3
 # The shortest stretch that is looked for in a base. After so many misses, only the near part of the base is searched.
 PROBE, MISSES, NEAR = 96, 48, 16 * 1024
+# Saving one byte is worth searching so many.
+GAIN = 32
 
 
 class Held(NamedTuple):
@@ -41,10 +43,11 @@ def diff(base: bytes, data: bytes) -> Iterator[Part]:
     while at + PROBE <= len(data):
         probe = data[at : at + PROBE]
         start = base.find(probe, reached, reached + NEAR)
-        if start < 0 and misses < MISSES:
+        # The first probe after a find covers the change itself, and a short rest cannot repay a long search.
+        if start < 0 and at > done and (len(data) - done) * GAIN > len(base) and misses < MISSES:
             start = base.find(probe)
+            misses += start < 0
         if start < 0:
-            misses += 1
             at += max(PROBE, (at - done) // 2)
             continue
         end = at + _agreeing(data, at, memoryview(base), start)
