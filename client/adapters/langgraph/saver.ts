@@ -65,11 +65,11 @@ export class CoslateSaver extends BaseCheckpointSaver {
   readonly #held = new HeldValues();
 
   constructor(options: SaverOptions = {}) {
-    const known = onlyOptions('CoslateSaver', options, ['url', 'adminKey', 'workspace', 'timeoutMs', 'serde']);
-    super(known.serde);
-    const { workspace = 'langgraph' } = options;
+    const known = ['url', 'adminKey', 'workspace', 'timeoutMs', 'serde'];
+    const { serde, workspace = 'langgraph', ...server } = onlyOptions('CoslateSaver', options, known);
+    super(serde);
     checkName(workspace, 'workspace');
-    const workspaces = new Workspaces(options);
+    const workspaces = new Workspaces(server);
     this.#read = workspaces.existing(workspace);
     this.#write = workspaces.made(workspace);
   }

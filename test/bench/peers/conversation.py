@@ -4,11 +4,10 @@ import json
 import sys
 import time
 
+from coslate.langgraph import CoslateSaver
 from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
-
-from coslate.langgraph import CoslateSaver
 
 texts = json.load(sys.stdin)
 saver = SqliteSaver.from_conn_string(f"{sys.argv[1]}/checkpoints.db") if sys.argv[1:] else CoslateSaver()

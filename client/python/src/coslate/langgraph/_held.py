@@ -68,7 +68,7 @@ def _new_bytes(parts: Sequence[Part]) -> int:
 
 def encode(slots: Slots, slot: str | None, kind: str, data: bytes) -> dict[str, Any]:
     """A value against its slot's last one. A subgraph's input or a `Send` repeats other slots, so those come next."""
-    own = [slots[slot]] if slot in slots else []
+    own = [slots[slot]] if slot is not None and slot in slots else []
     alike = [held for name, held in reversed(list(slots.items())) if name != slot and 2 * len(held.data) >= len(data)]
     bases = [held for held in own + alike if slot is not None and len(held.data) <= 4 * len(data)]
     best: Sequence[Part] = [data]
