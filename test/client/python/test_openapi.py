@@ -32,6 +32,7 @@ NOT_IN_TOUR = {
     **dict.fromkeys(["member.allow", "member.enroll", "member.find", "member.listRemoved"], "See test_sign_in."),
     "session.*": "The ADK services send these.",
     "store.*": "LangGraph's store sends these.",
+    "webhook.*": "See test_webhooks.",
 }
 
 SOURCES = {
@@ -45,8 +46,11 @@ SOURCES = {
     records.Deletion: ["DocumentList.documents.deleted"],
     records.DocumentEntry: ["DocumentList.documents"],
     records.DocumentState: ["DocumentGet"],
+    records.EventData: ["FeedRead.events.data"],
     records.EventEntry: ["EventsGet.entries"],
     records.Failure: ["SectionGet.failure"],
+    records.FeedEvent: ["FeedRead.events"],
+    records.FeedPage: ["FeedRead"],
     records.Goal: ["GoalList.goals"],
     records.Heading: ["ArticleGet.sections"],
     records.Hit: ["MemoryRecall.results", "Search.results"],
@@ -57,6 +61,7 @@ SOURCES = {
     records.Member: ["MemberSelf", "MemberList.members"],
     records.Message: ["InboxList.messages"],
     records.Moved: ["MachineSend", "SectionSend", "ArticleSend"],
+    records.NewWebhook: ["WebhookCreate"],
     records.Note: ["MemoryList.notes"],
     records.Observation: ["ObservationList.observations"],
     records.Omission: ["ContextBuild.omitted"],
@@ -84,11 +89,13 @@ SOURCES = {
     records.UsageReport: ["UsageGet"],
     records.Version: ["SectionGet.versions"],
     records.WaitResult: ["WorkspaceWait"],
+    records.WebhookInfo: ["WebhookList.webhooks"],
     records.WorkspaceInfo: ["WorkspaceList.workspaces"],
     # None of these has the shape of one output.
     records.OnceState: [],
     records.Snapshot: [],
     records.Upload: [],
+    records.WebhookFailure: [],
 }
 
 
