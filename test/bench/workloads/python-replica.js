@@ -29,9 +29,9 @@ async function pair(server, name, [program, ...script]) {
 
 export default async function pythonReplica(bench) {
   const server = await bench.server();
-  const commands = { TypeScript: [process.execPath, inBench('peers/listener.js')] };
+  const commands = { TypeScript: [process.execPath, inBench('rig/listener.js')] };
   for (const kind of bench.python ? ['AsyncReplica', 'Replica'] : [])
-    commands[`Python, ${kind}`] = [bench.python, inBench('peers/listener.py'), kind];
+    commands[`Python, ${kind}`] = [bench.python, inBench('rig/listener.py'), kind];
   const pairs = new Map();
   try {
     for (const [column, command] of Object.entries(commands))
