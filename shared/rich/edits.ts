@@ -10,7 +10,7 @@ import { parseLine, refusal } from './parse.js';
 import { runsIn } from './places.js';
 import type { Leaf } from './print.js';
 import type { RichEdit } from './quotations.js';
-import { cutsMark, restructure } from './restructure.js';
+import { cutsMark, type Restructuring, restructure } from './restructure.js';
 import { concatenated, firstLineOf, type Marked, type Movable, marked, markedAnew } from './stand-ins.js';
 import { shownAs, textOf, type Unit, unitsOf, type Wanted, wantedOf, writtenOf } from './units.js';
 import type { Vocabulary } from './vocabulary.js';
@@ -18,7 +18,7 @@ import { insertion, newNode, retext, type Step } from './writing.js';
 
 // Turns edits of a fragment's Markdown into writes to the fragment.
 
-type Splice = Range & { readonly insert: string; readonly plain: boolean };
+type Splice = Range & { readonly insert: string; readonly plain: boolean; readonly quoted: boolean };
 
 const overlaps = (a: Range, b: Range): boolean => a.from < b.to && b.from < a.to;
 
@@ -31,6 +31,7 @@ function joined(text: string, splices: readonly Splice[]): Splice {
     to: splices.at(-1)?.to ?? 0,
     insert,
     plain: splices.every(({ plain }) => plain),
+    quoted: splices.every(({ quoted }) => quoted),
   };
 }
 
@@ -44,7 +45,7 @@ function amongMarks(rich: RichText, splice: Splice): Record<'touches' | 'cuts' |
       const [end] = taken;
       found.touches ||= end !== undefined;
       found.inside ||= taken.length < 2 && overlaps({ from: ends[0].from, to: ends[1].to }, range);
-      if (end && taken.length === 1 && range.from <= end.from)
+      if (splice.quoted && end && taken.length === 1 && range.from <= end.from)
         found.cuts ||= splice.plain || !splice.insert.includes(block.text.charAt(end.from));
     }
   }
@@ -54,12 +55,18 @@ function amongMarks(rich: RichText, splice: Splice): Record<'touches' | 'cuts' |
 const BLOCK_START = /^ {0,3}(?:#{1,6} |> |[-+*] |\d{1,9}[.)] |```|---+$|!\[[^\]]*\]\([^)]*\)$)/;
 
 /** The node in whose text a splice stays, with its range in the whole Markdown. */
-function leafOf({ block, from: start }: Placed, { from, to, insert }: Splice): Leaf | undefined {
+function leafOf({ block, from: start }: Placed, { from, to, insert, quoted }: Splice): Leaf | undefined {
   const own = block.leaves[firstWhere(block.leaves, (leaf) => leaf.to + start >= to)];
   const leaf = own && { ...own, from: own.from + start, to: own.to + start };
   if (!leaf || from < leaf.from) return undefined;
   if (leaf.setting === 'code') return /^[ >]*```/m.test(insert) ? undefined : leaf;
-  const startsBlock = from === leaf.from && leaf.setting === 'block' && BLOCK_START.test(insert);
+  // A paragraph may begin like a list or a heading already.
+  const isEscaped = quoted && /^\d*\\[-+*#>.)]/.test(block.text.slice(from - start, to - start));
+  const startsBlock =
+    from === leaf.from &&
+    leaf.setting === 'block' &&
+    BLOCK_START.test(quoted ? insert : insert + block.text.charAt(to - start)) &&
+    !isEscaped;
   return startsBlock || /(?<!\\| {2})\n|\n\s*\n/.test(insert) ? undefined : leaf;
 }
 
@@ -75,7 +82,6 @@ function assertKnown(leaf: Type, units: readonly Unit[], wanted: readonly Wanted
 }
 
 function* editLeaf(rich: RichText, leaf: Leaf, splice: Splice, vocabulary: Vocabulary): Work<Step[]> {
-  const units = unitsOf(leaf.node);
   const isCode = leaf.setting === 'code';
   function* read({ markdown, nodes }: Marked) {
     const text = markdown.replaceAll(`\n${leaf.indent}`, '\n');
@@ -86,9 +92,14 @@ function* editLeaf(rich: RichText, leaf: Leaf, splice: Splice, vocabulary: Vocab
   }
   const countTo = (to: number): number =>
     [...runsIn(rich, { from: leaf.from, to })].reduce((sum, run) => sum + (run.node ? 1 : run.to - run.from), 0);
-  const [from, to] = [countTo(splice.from), countTo(splice.to)];
   const own = markedAnew(rich, splice, splice.insert);
   const { touches, cuts, inside } = amongMarks(rich, splice);
+  const [start, end] = [countTo(splice.from), countTo(splice.to)];
+  // Plain words cost no more than they replace, however long the paragraph or code block is.
+  const isLocal = isCode || (!touches && own.nodes.length === 0 && !/[*_~`\]<\n]/.test(own.markdown));
+  const skipped = isLocal ? Math.max(0, start - 1) : 0;
+  const units = unitsOf(leaf.node, skipped, isLocal ? end + 1 : Infinity);
+  const [from, to] = [start - skipped, end - skipped];
   const context = splice.from === leaf.from ? units[0] : inside ? units[from] : units[from - 1];
   const inCode = inside && !touches && (units[from] ?? context)?.formats.has('code');
   // Words that were quoted without their escapes are replaced by words without escapes.
@@ -99,7 +110,7 @@ function* editLeaf(rich: RichText, leaf: Leaf, splice: Splice, vocabulary: Vocab
       : yield* read(own);
   const leavesMark = inside && (alone.stray || /\]\(|`/.test(own.markdown));
   let wanted: Wanted[];
-  if (!splice.plain && !cuts && (touches || leavesMark)) {
+  if (!splice.plain && !cuts && (touches || leavesMark || !(splice.quoted || isLocal))) {
     // The delimiters are edited, so the whole line is read as it was and as it is to be.
     const [head, tail] = [
       marked(rich, { from: leaf.from, to: splice.from }),
@@ -108,7 +119,7 @@ function* editLeaf(rich: RichText, leaf: Leaf, splice: Splice, vocabulary: Vocab
     const [before, after] = [yield* read(marked(rich, leaf)), yield* read(concatenated(head, own, tail))];
     if (textOf(before.written) !== textOf(units).replace(/[\n\r]/g, ' '))
       throw refusal('Markdown cannot show the marks of that paragraph exactly. Quote plain words instead.');
-    if (after.stray && !alone.stray && inside) throw cutsMark();
+    if (splice.quoted && after.stray && !alone.stray && inside) throw cutsMark();
     wanted = yield* wantedOf({ units, before: before.written, after: after.written }, vocabulary);
   } else {
     const replaced = units.slice(from, to);
@@ -133,12 +144,34 @@ interface Group {
   readonly splices: Splice[];
 }
 
+/** In a list, only the items that a splice touches are read, with their neighbours. */
+function* editItems(
+  rich: RichText,
+  { block: { items, top }, from: start }: Placed,
+  splice: Splice,
+  about: Pick<Restructuring, 'keepsMarks' | 'insideMark'>,
+  vocabulary: Vocabulary,
+): Work<Step[] | undefined> {
+  const first = Math.max(0, firstWhere(items, ({ to }) => start + to >= splice.from) - 1);
+  const some = items.slice(first, firstWhere(items, ({ from }) => start + from > splice.to) + 1);
+  if (some.length === items.length) return undefined;
+  const range = { from: start + (some[0]?.from ?? 0), to: start + (some.at(-1)?.to ?? 0) };
+  const markdown = rich.text.slice(range.from, splice.from) + splice.insert + rich.text.slice(splice.to, range.to);
+  const [before, after] = [marked(rich, range), markedAnew(rich, range, markdown)];
+  const nodes = some.map(({ node }) => node);
+  return yield* restructure({ parent: top, nodes, left: items[first - 1]?.node, before, after, ...about }, vocabulary);
+}
+
 function* editBlocks(rich: RichText, group: Group, movable: Movable, vocabulary: Vocabulary): Work<Step[]> {
   const { root, text, blocks } = rich;
   const splice = joined(text, group.splices);
   const { cuts, inside } = amongMarks(rich, splice);
   if (cuts) throw cutsMark();
+  const about = { keepsMarks: splice.plain, insideMark: inside && splice.quoted };
   let [first, last] = [group.first, group.last];
+  const placed = first === last ? blocks[first] : undefined;
+  const items = placed && (yield* editItems(rich, placed, splice, about, vocabulary));
+  if (items) return items;
   const whole = { from: blocks[first]?.from ?? 0, to: blocks[last]?.to ?? 0 };
   let markdown = (text.slice(whole.from, splice.from) + splice.insert + text.slice(splice.to, whole.to)).replace(
     /^\n+/,
@@ -155,18 +188,18 @@ function* editBlocks(rich: RichText, group: Group, movable: Movable, vocabulary:
   }
   const changed = blocks.slice(first, last + 1);
   const range = { from: changed[0]?.from ?? 0, to: changed.at(-1)?.to ?? 0 };
-  return yield* restructure(
+  const steps = yield* restructure(
     {
-      root,
-      tops: changed.map(({ block }) => block.top),
+      parent: root,
+      nodes: changed.map(({ block }) => block.top),
       left: blocks[first - 1]?.block.top,
       before: marked(rich, range),
       after: markedAnew(rich, range, markdown, movable),
-      keepsMarks: splice.plain,
-      insideMark: inside,
+      ...about,
     },
     vocabulary,
   );
+  return steps ?? [];
 }
 
 /** Only an image can be written anew from its Markdown. */
@@ -195,8 +228,8 @@ export function* planEdits(rich: RichText, edits: readonly RichEdit[], vocabular
   const { blocks, text } = rich;
   if (blocks.length === 0) return yield* planAppend(rich, edits.map(({ insert }) => insert).join(''), vocabulary);
   const groups: Group[] = [];
-  for (const { index, remove, insert, plain = false } of edits) {
-    const splice = { from: index, to: index + remove, insert, plain };
+  for (const { index, remove, insert, plain = false, quoted = false } of edits) {
+    const splice = { from: index, to: index + remove, insert, plain, quoted };
     if (edits.length === 1) assertWholeNodes(rich, splice);
     const first = firstWhere(blocks, ({ from }) => from > splice.from) - 1;
     const last = firstWhere(blocks, ({ to }) => to >= splice.to);
@@ -241,14 +274,14 @@ export function* planAppend({ root }: RichText, markdown: string, vocabulary: Vo
     { markdown: '', nodes: [] },
     { markdown, nodes: [] },
   ];
-  return yield* restructure({ root, tops: [], left, before, after }, vocabulary);
+  return (yield* restructure({ parent: root, nodes: [], left, before, after }, vocabulary)) ?? [];
 }
 
 /** Joins the edits of a block if one has syntax in it, since half of a pair of delimiters means nothing by itself. */
 export function joinedBySyntax(text: string, edits: readonly TextEdit[]): TextEdit[] {
   const blocks: Splice[][] = [];
   for (const { index: from, remove, insert } of edits) {
-    const [block, splice] = [blocks.at(-1), { from, to: from + remove, insert, plain: false }];
+    const [block, splice] = [blocks.at(-1), { from, to: from + remove, insert, plain: false, quoted: false }];
     if (block && !text.slice(block.at(-1)?.to, from).includes('\n\n')) block.push(splice);
     else blocks.push([splice]);
   }

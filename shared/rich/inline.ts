@@ -27,12 +27,14 @@ export class Output {
 
   /** Writes a part of a span. */
   characters({ client, clock }: Span, offset: number, text: string): void {
-    if (text) this.runs.push({ ...this.write(text), client, clock: clock + offset });
+    const { from, to } = this.write(text);
+    if (text) this.runs.push({ from, to, client, clock: clock + offset });
   }
 
   node({ holder: node, client, clock }: Span, inOneLine = false): void {
     const text = kindOf(node) !== 'break' ? labelOf(node) : inOneLine ? '<br>' : `\\\n${this.indent}`;
-    this.runs.push({ ...this.write(text), client, clock, node });
+    const { from, to } = this.write(text);
+    this.runs.push({ from, to, client, clock, node });
   }
 }
 

@@ -6,6 +6,7 @@ import { childOf } from '../yjs/type-content.js';
 import { enclosingItem, parentOf, type Type } from '../yjs/types.js';
 import type { Placed, RichText } from './fragments.js';
 import type { Shown } from './inline.js';
+import type { Block } from './print.js';
 
 // Between indexes of the Markdown and the characters of the fragment.
 
@@ -45,16 +46,24 @@ function blockOf(rich: RichText, item: Y.Item): Placed | undefined {
   return node && byNode.get(node);
 }
 
-/** Where a character or a node is shown. `deleted` ones have the empty range at which they would be, if that is known. */
+const runsById = new WeakMap<Block, readonly Shown[]>();
+const byId = (a: CharacterId, b: CharacterId): number => a.client - b.client || a.clock - b.clock;
+
+function runWith(block: Block, id: CharacterId): Shown | undefined {
+  const runs = runsById.get(block) ?? block.runs.toSorted(byId);
+  runsById.set(block, runs);
+  const run = runs[firstWhere(runs, (one) => byId(one, id) > 0) - 1];
+  return run?.client === id.client && id.clock < run.clock + (run.node ? 1 : run.to - run.from) ? run : undefined;
+}
+
+/** Where a character or a node is shown. A deleted one has the empty range at which it would be, if that is known. */
 export function placeOf(rich: RichText, id: CharacterId): Range | undefined {
   const { doc } = rich.root;
   const own = doc ? itemAt(doc, Y.createID(id.client, id.clock)) : undefined;
   const placed = own && blockOf(rich, own);
   if (!own || !placed) return undefined;
   const find = ({ client, clock }: CharacterId): Range | undefined => {
-    const run = placed.block.runs.find(
-      (one) => one.client === client && one.clock <= clock && clock < one.clock + (one.node ? 1 : one.to - one.from),
-    );
+    const run = runWith(placed.block, { client, clock });
     const from = run && placed.from + run.from + clock - run.clock;
     return run && from !== undefined ? { from, to: run.node ? placed.from + run.to : from + 1 } : undefined;
   };

@@ -24,6 +24,8 @@ export interface Leaf extends Range {
 /** The Markdown of one top-level node. Its indexes count from its own start. */
 export class Block extends Output {
   readonly leaves: Leaf[] = [];
+  /** If it is a list, its items. */
+  readonly items: (Range & { readonly node: Type })[] = [];
 
   constructor(readonly top: Type) {
     super();
@@ -111,7 +113,9 @@ function* printNode(out: Block, node: Type, depth: number): Work {
       const marker = start === undefined ? '- ' : `${start + nth}. `;
       const { checked } = shownAttributes(item);
       const box = checked === undefined ? '' : checked ? '[x] ' : '[ ] ';
+      const from = out.text.length;
       yield* printNested(out, item, depth, marker + box, ' '.repeat(marker.length));
+      if (depth === 0) out.items.push({ from, to: out.text.length, node: item });
     }
   } else if (childrenOf(node).length > 0) yield* printNested(out, node, depth);
   else out.node(nodeSpan(node));

@@ -7,14 +7,18 @@ import { kindOf } from './nodes.js';
 /** A range of a text. It is `plain` if it was named without the Markdown in it. */
 export type Quoted = Range & { readonly plain?: boolean | undefined };
 
-/** With `plain`, the edit says nothing about the marks in its range. */
-export type RichEdit = TextEdit & Pick<Quoted, 'plain'>;
+/**
+ * One that is `quoted` was not worked out from a whole new text, so it may take half of a mark's delimiters by accident.
+ * With `plain`, it says nothing about the marks in its range.
+ */
+export type RichEdit = TextEdit & Pick<Quoted, 'plain'> & { readonly quoted?: boolean };
 
 export const editOf = ({ from, to, plain }: Quoted, insert: string): RichEdit => ({
   index: from,
   remove: to - from,
   insert,
   plain,
+  quoted: true,
 });
 
 /** The characters and nodes without syntax, and where each run of them begins. A line feed stands between two blocks. */

@@ -1,4 +1,5 @@
-import { mapping, offThread, type Work } from '../base/slices.js';
+import { countsOf } from '../base/arrays.js';
+import { offThread, type Work } from '../base/slices.js';
 import { NO_FORMATS } from '../yjs/type-content.js';
 import { enclosingItem, parentOf, type Type } from '../yjs/types.js';
 import { childrenOf, isBlank, isText, type Kind, kindOf, nameOf, shownAttributes } from './nodes.js';
@@ -36,11 +37,19 @@ interface Planned {
   wanted?: readonly Wanted[];
 }
 
-const plannedOf = ({ pieces, children, ...node }: Parsed, nodes: Iterator<Type, undefined>): Planned => ({
-  ...node,
-  ...(pieces && { written: writtenOf(pieces, nodes) }),
-  children: children.map((child) => plannedOf(child, nodes)),
-});
+function* plannedOf(parsed: readonly Parsed[], nodes: Iterator<Type, undefined>): Work<Planned[]> {
+  const planned: Planned[] = [];
+  for (const { kind, attributes, pieces, children } of parsed) {
+    planned.push({
+      kind,
+      attributes,
+      ...(pieces && { written: writtenOf(pieces, nodes) }),
+      children: yield* plannedOf(children, nodes),
+    });
+    yield;
+  }
+  return planned;
+}
 
 const leavesOf = (node: Planned): Planned[] => (node.written ? [node] : node.children.flatMap(leavesOf));
 const hasStray = (node: Parsed): boolean => node.stray === true || node.children.some(hasStray);
@@ -57,8 +66,15 @@ function tooIntricate(node: Type): Error {
   );
 }
 
+/** The text of the nodes that change, unit by unit, with what the Markdown says of each. */
+interface Listed {
+  readonly units: (Unit | undefined)[];
+  readonly before: Written[];
+}
+
 /** Pairs a node with what its Markdown reads as, and lists its text. Throws unless the two agree. */
-function presentOf(node: Type, read: Planned | undefined, units: (Unit | undefined)[], before: Written[]): Present {
+function* presentOf(node: Type, read: Planned | undefined, listed: Listed): Work<Present> {
+  yield;
   if (!read || (isFigure(node) ? 'paragraph' : shapeOf(kindOf(node))) !== shapeOf(read.kind)) throw tooIntricate(node);
   if (read.written) {
     const own = isFigure(node)
@@ -70,8 +86,8 @@ function presentOf(node: Type, read: Planned | undefined, units: (Unit | undefin
     const start = text.indexOf(shown);
     if (start < 0 || text.trim() !== shown.trim()) throw tooIntricate(node);
     for (const [nth, written] of [...read.written, BETWEEN, BETWEEN].entries()) {
-      units.push(written === BETWEEN ? undefined : own[start + nth]);
-      before.push(written);
+      listed.units.push(written === BETWEEN ? undefined : own[start + nth]);
+      listed.before.push(written);
     }
     return { node, children: [], units: own };
   }
@@ -79,7 +95,9 @@ function presentOf(node: Type, read: Planned | undefined, units: (Unit | undefin
   const isRequired = read.children[0]?.written?.length === 0;
   const shown = all.filter((child, nth) => (nth === 0 && isRequired) || !isBlank(child));
   if (shown.length !== read.children.length) throw tooIntricate(node);
-  return { node, children: shown.map((child, nth) => presentOf(child, read.children[nth], units, before)) };
+  const children: Present[] = [];
+  for (const [nth, child] of shown.entries()) children.push(yield* presentOf(child, read.children[nth], listed));
+  return { node, children };
 }
 
 class Planner {
@@ -104,7 +122,8 @@ class Planner {
   /** Turns neighbouring nodes into others. One stays if a new one of its kind has its words, or takes its place. */
   *reconcile(parent: Type, start: Type | undefined, present: readonly Present[], planned: readonly Planned[]): Work {
     const places = new Map(present.map(({ node }, nth) => [node, nth]));
-    const origins = yield* mapping(planned, (one) => originOf(one, parent, places));
+    const origins: (number | undefined)[] = [];
+    for (const one of planned) origins.push(yield* originOf(one, parent, places));
     const claimed = new Set(origins);
     let [left, next] = [start, 0];
     for (const [nth, one] of planned.entries()) {
@@ -197,21 +216,71 @@ function standsAlone(node: Type): boolean {
 }
 
 /** The place of the child of `parent` from which a planned node has most of its words. */
-function originOf(planned: Planned, parent: Type, places: ReadonlyMap<Type, number>): number | undefined {
+function* originOf(planned: Planned, parent: Type, places: ReadonlyMap<Type, number>): Work<number | undefined> {
   const counts = new Map<number, number>();
-  for (const { was } of leavesOf(planned).flatMap(({ wanted }) => wanted ?? [])) {
-    let node = was?.character.trim() ? was.leaf : undefined;
-    while (node && parentNode(node) !== parent) node = parentNode(node);
-    const place = node && places.get(node);
-    if (place !== undefined) counts.set(place, (counts.get(place) ?? 0) + 1);
+  for (const { wanted = [] } of leavesOf(planned)) {
+    for (const [leaf, count] of countsOf(wanted.flatMap(({ was }) => (was?.character.trim() ? was.leaf : [])))) {
+      let node: Type | undefined = leaf;
+      while (node && parentNode(node) !== parent) node = parentNode(node);
+      const place = node && places.get(node);
+      if (place !== undefined) counts.set(place, (counts.get(place) ?? 0) + count);
+    }
+    yield;
   }
   return [...counts].sort((a, b) => b[1] - a[1])[0]?.[0];
 }
 
+/** Gives each planned node that holds text its units: those that stay, those that move, and new ones. */
+function* follow(
+  old: readonly Planned[],
+  planned: readonly Planned[],
+  { units, before }: Listed,
+  keepsMarks: boolean,
+  vocabulary: Vocabulary,
+): Work {
+  const leaves = planned.flatMap(leavesOf);
+  const after: Written[] = [];
+  for (const { written = [] } of leaves) {
+    for (const one of written) after.push(one);
+    after.push(BETWEEN, BETWEEN);
+    yield;
+  }
+  const wanted = yield* wantedOf({ units, before, after }, vocabulary);
+  /** Where the old paragraph with a text begins, unless there are several. */
+  const starts = new Map<string, number | undefined>();
+  let start = 0;
+  for (const { written = [] } of old.flatMap(leavesOf)) {
+    const text = textOf(written);
+    starts.set(text, starts.has(text) ? undefined : start);
+    start += written.length + 2;
+    yield;
+  }
+  start = 0;
+  for (const leaf of leaves) {
+    const { written = [] } = leaf;
+    const moved = starts.get(textOf(written));
+    leaf.wanted = wanted.slice(start, start + written.length).map((one, nth) => {
+      // A paragraph that only moved has the marks that it had.
+      const at = moved === undefined || one.node ? -1 : moved + nth;
+      const was = units[at] ?? one.was;
+      if (was && keepsMarks) return { ...one, was, formats: was.formats };
+      if (!was || was === one.was) return one;
+      return {
+        ...one,
+        was,
+        formats: reformatted(was.formats, before[at]?.marks ?? {}, written[nth]?.marks ?? {}, vocabulary),
+      };
+    });
+    start += written.length + 2;
+    yield;
+  }
+}
+
 export interface Restructuring {
-  readonly root: Type;
-  /** The top-level nodes that change, and the one before them. */
-  readonly tops: readonly Type[];
+  /** The fragment, or a list of which only some items change. */
+  readonly parent: Type;
+  /** Its children that change, and the one before them. */
+  readonly nodes: readonly Type[];
   readonly left: Type | undefined;
   readonly before: Marked;
   readonly after: Marked;
@@ -221,44 +290,29 @@ export interface Restructuring {
   readonly insideMark?: boolean;
 }
 
-export function* restructure(change: Restructuring, vocabulary: Vocabulary): Work<Step[]> {
+/** It gives nothing if `parent` is a list, and the change is not only to its items. */
+export function* restructure(change: Restructuring, vocabulary: Vocabulary): Work<Step[] | undefined> {
   function* read({ markdown, nodes }: Marked): Work<Planned[]> {
-    const [parsed, standIns] = [yield* offThread(markdown.length, parseBlocks, markdown), nodes.values()];
+    const parsed = yield* offThread(markdown.length, parseBlocks, markdown);
     if (change.insideMark && parsed.some(hasStray)) throw cutsMark();
-    return yield* mapping(parsed, (node) => plannedOf(node, standIns));
+    return yield* plannedOf(parsed, nodes.values());
   }
-  const [old, planned] = [yield* read(change.before), yield* read(change.after)];
-  const [units, before]: [(Unit | undefined)[], Written[]] = [[], []];
-  const present = yield* mapping(change.tops.entries(), ([nth, top]) => presentOf(top, old[nth], units, before));
-  if (present.length > 0) {
-    const leaves = planned.flatMap(leavesOf);
-    const after = leaves.flatMap(({ written = [] }) => [...written, BETWEEN, BETWEEN]);
-    const wanted = yield* wantedOf({ units, before, after }, vocabulary);
-    const unchanged = new Map<string, number[]>();
-    let start = 0;
-    for (const { written = [] } of old.flatMap(leavesOf)) {
-      unchanged.set(textOf(written), [...(unchanged.get(textOf(written))?.slice(0, 1) ?? []), start]);
-      start += written.length + 2;
-    }
-    start = 0;
-    for (const leaf of leaves) {
-      const { written = [] } = leaf;
-      const [moved, twin] = unchanged.get(textOf(written)) ?? [];
-      leaf.wanted = wanted.slice(start, start + written.length).map((one, nth) => {
-        // A paragraph that only moved has the marks that it had.
-        const at = twin === undefined && moved !== undefined && !one.node ? moved + nth : -1;
-        const [was = one.was, { marks = {} } = {}] = [units[at], before[at]];
-        if (was && change.keepsMarks) return { ...one, was, formats: was.formats };
-        return at < 0 || !was
-          ? one
-          : { ...one, was, formats: reformatted(was.formats, marks, written[nth]?.marks ?? {}, vocabulary) };
-      });
-      start += written.length + 2;
-      yield;
-    }
+  let [old, planned]: [readonly Planned[], readonly Planned[]] = [
+    yield* read(change.before),
+    yield* read(change.after),
+  ];
+  const kind = kindOf(change.parent);
+  if (kind) {
+    const [[was], [list, more]] = [old, planned];
+    if (was?.kind !== kind || list?.kind !== kind || more || list.attributes.start !== was.attributes.start)
+      return undefined;
+    [old, planned] = [was.children, list.children];
   }
+  const [listed, present]: [Listed, Present[]] = [{ units: [], before: [] }, []];
+  for (const [nth, node] of change.nodes.entries()) present.push(yield* presentOf(node, old[nth], listed));
+  if (present.length > 0) yield* follow(old, planned, listed, change.keepsMarks === true, vocabulary);
   const planner = new Planner(vocabulary);
-  yield* planner.reconcile(change.root, change.left, present, planned);
+  yield* planner.reconcile(change.parent, change.left, present, planned);
   return planner.steps;
 }
 

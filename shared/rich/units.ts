@@ -31,10 +31,18 @@ export interface Wanted extends Pick<Written, 'character' | 'node'> {
   readonly was?: Unit | undefined;
 }
 
-export const unitsOf = (leaf: Type): Unit[] =>
-  spansOf(leaf).flatMap(({ text, formats, holder, index }) =>
-    (text || NODE).split('').map((character, nth) => ({ character, formats, leaf, holder, index: index + nth })),
-  );
+/** The content of a node that holds text, or a part of it. */
+export function unitsOf(leaf: Type, from = 0, to = Infinity): Unit[] {
+  const units: Unit[] = [];
+  let start = 0;
+  for (const { text, formats, holder, index } of spansOf(leaf)) {
+    const all = text || NODE;
+    for (let nth = Math.max(0, from - start); nth < Math.min(all.length, to - start); nth++)
+      units.push({ character: all.charAt(nth), formats, leaf, holder, index: index + nth });
+    start += all.length;
+  }
+  return units;
+}
 
 export const textOf = (units: readonly { readonly character: string }[]): string =>
   units.map(({ character }) => character).join('');
@@ -71,6 +79,7 @@ export function reformatted(formats: Formats, before: Marks, after: Marks, vocab
 }
 
 const NO_MARKS: Marks = {};
+const UNITS_PER_STEP = 1024;
 
 /** The formats that Markdown has no syntax for, and those that are among some marks. */
 export const shownAs = (formats = NO_FORMATS, marks = NO_MARKS): Formats =>
@@ -100,7 +109,10 @@ export function* wantedOf({ units, before, after, context }: Change, vocabulary:
     const key = [unit?.formats, marks, written.marks, keeps];
     if (!last?.key.every((part, nth) => part === key[nth])) {
       // White space can have marks that the Markdown does not show, and new words must not get those from it.
-      const formats = before && !keeps ? shownAs(unit?.formats, marks) : (unit?.formats ?? NO_FORMATS);
+      const formats =
+        before && !(keeps && sameFormat(marks, written.marks))
+          ? shownAs(unit?.formats, marks)
+          : (unit?.formats ?? NO_FORMATS);
       last = { key, formats: reformatted(formats, marks, written.marks, vocabulary) };
     }
     const isBreak = node && 'kind' in node && node.kind === 'break' && unit && kindOf(unit.holder) === 'break';
@@ -110,7 +122,10 @@ export function* wantedOf({ units, before, after, context }: Change, vocabulary:
   let done = 0;
   const edits = yield* offThread(old.length + now.length, diffText, old, now);
   for (const { index, remove, insert } of [...edits, { index: old.length, remove: 0, insert: '' }]) {
-    for (; done < index; done++) add(done, true);
+    for (; done < index; done++) {
+      add(done, true);
+      if (done % UNITS_PER_STEP === 0) yield;
+    }
     // The nth new word is like the nth old one, and so is the space after it.
     const models = Array.from(old.slice(index, index + remove).matchAll(/\S+|\s+/g), (word) => index + word.index);
     const skew = Number(!old[index]?.trim()) - Number(!insert[0]?.trim());

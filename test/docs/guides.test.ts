@@ -52,6 +52,7 @@ test('the first commands of the pages on the command line, snapshots and the bro
 test.each([
   ['guides/files.md', '## Uploading and downloading'],
   ['guides/reviewing.md', '# Reviewing'],
+  ['guides/rich-text.md', '# Rich text'],
   ['guides/security.md', '## Credentials'],
   ['guides/sign-in.md', '## A whole example'],
   ['guides/troubleshooting.md', '## My state is not updating'],

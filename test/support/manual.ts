@@ -38,7 +38,7 @@ export async function expectExampleToRun(name: string, heading: string, language
   const cwd = scratchFolder();
   mkdirSync(join(cwd, 'node_modules'));
   symlinkSync(ROOT, join(cwd, 'node_modules/coslate'));
-  for (const name of ['ai', 'jose', '@modelcontextprotocol', '@google', '@openai', '@langchain', 'langchain'])
+  for (const name of ['ai', 'jose', 'yjs', '@modelcontextprotocol', '@google', '@openai', '@langchain', 'langchain'])
     symlinkSync(join(ROOT, 'node_modules', name), join(cwd, 'node_modules', name));
   writeFileSync(join(cwd, 'model.mjs'), MODEL);
   writeFileSync(join(cwd, 'agents-model.mjs'), AGENTS_MODEL);

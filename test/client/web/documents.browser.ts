@@ -1,5 +1,6 @@
 import type { Page } from 'playwright-core';
 import { expect, test } from 'vitest';
+import { editorOn, p, text } from '../../support/editors.js';
 import { documentsWith, editorOf, row } from './documents.js';
 import { button, markOf, seriousFindings, visit } from './pages.js';
 
@@ -13,6 +14,17 @@ async function givePath(page: Page, path: string) {
   await page.getByRole('dialog').getByLabel('Path').fill(path);
   await page.keyboard.press('Enter');
 }
+
+test("an editor's rich text is shown as Markdown, and follows its changes", async () => {
+  const { writer, open } = await documentsWith({ 'a.md': 'A' });
+  const page = await open();
+  editorOn(writer.shared.doc).set(p('Sail at ', text('dawn', 'bold'), ' <b>now</b>'));
+  await row(page, 'default').click();
+  await page.locator('.prose strong', { hasText: 'dawn' }).waitFor();
+  await writer.shared.text('default').replace('dawn', 'dusk');
+  await page.getByText('Sail at dusk <b>now</b>').waitFor();
+  expect(await page.getByRole('main').getByRole('textbox').count()).toBe(0);
+});
 
 test('a person creates, writes, approves, moves, deletes and restores documents', async () => {
   const { writer, documents, open, paths } = await documentsWith({ 'notes/a.md': 'A', 'b.md': 'B' });

@@ -147,6 +147,15 @@ describe('replacing', () => {
     expect(Y.encodeStateAsUpdate(rich.doc)).toEqual(before);
   });
 
+  it('changes a few items of a long list, and leaves the others unread', () => {
+    const items = Array.from({ length: 9 }, (_, nth) => item(p(`step ${nth}`)));
+    const rich = fragmentWith([node('orderedList', item(p('first'), node('callout', p('odd'))), ...items)]);
+    rich.replace('step 4\n7. step 5', 'step 4\n   - inner\n7. new\n8. step 5');
+    rich.replace('\n11. step 8', '');
+    expect(rich.get()).toMatch(/6\. step 4\n {3}- inner\n7\. new\n8\. step 5\n9\. step 6\n10\. step 7$/);
+    expect(rich.shown()).toContain('callout');
+  });
+
   it('keeps the marks and nodes of a paragraph that a rewrite moves', () => {
     const rich = fragmentWith([
       fox,
