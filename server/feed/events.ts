@@ -3,9 +3,8 @@ import { LEDGER, SERVER, SHARED } from '../../shared/base/names.js';
 import { addressOf } from '../../shared/base/roots.js';
 import type { EventSubject, FeedEventType } from '../../shared/protocol/operations/feed.js';
 import { candidatesOf, keyInSlot } from '../../shared/state/register.js';
-import { type Changed, nameRoots, rootOf } from '../../shared/yjs/changed.js';
+import { changedRoots } from '../../shared/yjs/changed.js';
 import { mapRoot } from '../../shared/yjs/roots.js';
-import type { AnyType } from '../../shared/yjs/types.js';
 import type { Announcement } from '../engine/announcements.js';
 import type { Document } from '../engine/contents/document.js';
 import type { Workspace } from '../engine/workspace.js';
@@ -21,20 +20,17 @@ export interface Happening {
 /** What one author did to one root in the commit that is closing. */
 export class RootEdit {
   readonly #document: Document;
-  readonly #type: AnyType;
-  readonly #changes: readonly Changed[];
+  readonly #roots: ReturnType<typeof changedRoots>;
 
   constructor(
     readonly workspace: Workspace,
     readonly author: string,
     readonly root: string,
     document: Document,
-    type: AnyType,
-    changes: readonly Changed[],
+    roots: ReturnType<typeof changedRoots>,
   ) {
     this.#document = document;
-    this.#type = type;
-    this.#changes = changes;
+    this.#roots = roots;
   }
 
   /** The partition, with no check of anyone's access. */
@@ -45,7 +41,7 @@ export class RootEdit {
   /** Whether the commit put something into the root, and did not only delete from it. */
   get added(): boolean {
     const { kind, name } = addressOf(this.root);
-    if (kind !== 'map') return this.#document.gained(this.#type);
+    if (kind !== 'map') return this.#document.gained(this.root);
     // Deleting a key may write an item too.
     const map = mapRoot(this.#document.doc, name);
     return [...this.keys()].some((key) => candidatesOf({ map, key })[0]?.value !== undefined);
@@ -53,10 +49,9 @@ export class RootEdit {
 
   /** The keys that the author wrote in this map, or in another one of the partition. */
   keys(root = this.root): Set<string> {
-    const type = this.#document.doc.share.get(root);
     const keys = new Set<string>();
-    for (const changed of this.#changes)
-      for (const slot of (type && changed.get(type)) ?? []) if (slot !== null) keys.add(keyInSlot(slot));
+    for (const slots of this.#roots.get(root) ?? [])
+      for (const slot of slots) if (slot !== null) keys.add(keyInSlot(slot));
     return keys;
   }
 }
@@ -137,16 +132,12 @@ export function eventsIn(workspace: Workspace, features: readonly FeedHooks[]): 
         if (author !== SERVER && name !== LEDGER) gathering.add(author, name, SOMETHING);
         continue;
       }
-      const roots = new Set<AnyType>();
-      for (const changed of changes) for (const type of changed.keys()) roots.add(rootOf(type));
-      const nameOf = nameRoots(document.doc, roots);
+      const roots = changedRoots(document.doc, changes);
       let texts = 0;
-      for (const type of roots) {
-        const root = nameOf(type);
-        if (root === undefined) continue;
+      for (const root of roots.keys()) {
         // A restore may change thousands of texts, and most would go unnamed anyway.
         const unnamed = root.startsWith('text:') && ++texts > MOST_NAMED;
-        const edit = new RootEdit(workspace, author, root, document, type, changes);
+        const edit = new RootEdit(workspace, author, root, document, roots);
         gathering.add(author, name, unnamed ? SOMETHING : meaningOf(features, edit));
       }
     }

@@ -38,7 +38,7 @@ export interface Alarm {
  * moves them to the feed, one caller at a time, and only that gives them positions. So a transaction that commits late
  * gets a late position, and a reader never passes an event that is yet to show.
  *
- * Every store must give these, and `test/server/storage/feed-conformance.ts` checks them:
+ * Every store must give these, and the tests in `test/server/feed/` run on each:
  * - Events in the outbox with the same `joinKey` are published as one, which keeps the id of the first.
  * - A published event changes only by losing its subject.
  * - An erasure takes the subjects of its stream's events, and a deleted workspace takes its events and its alarm.

@@ -1,6 +1,6 @@
 import * as Y from 'yjs';
 import { structsIn } from './structs.js';
-import { type AnyType, parentOf, type Type } from './types.js';
+import { type AnyType, anyItem, parentOf } from './types.js';
 
 /** The types that a transaction changed, each with the keys that it wrote there. */
 export type Changed = ReadonlyMap<AnyType, ReadonlySet<string | null>>;
@@ -23,25 +23,39 @@ export function changedBy<T>(transaction: Y.Transaction, part: (input: T) => voi
   return own;
 }
 
-/** The root type that holds a type, which may be that type itself. */
-export function rootOf(type: AnyType): AnyType {
+/** The root type that holds a type. Yjs replaces a root when it first learns its kind, and only its items tell of that. */
+function rootOf(type: AnyType): AnyType {
   let root = type;
   while (root._item) root = parentOf(root._item);
-  return root;
+  const item = anyItem(root);
+  return item ? parentOf(item) : root;
 }
 
 const rootNames = new WeakMap<AnyType, string>();
 
-/** Finds the names of root types. Yjs looks through all of a document's roots for each, and this does so once for all. */
-export function nameRoots(doc: Y.Doc, roots: { has(type: Type): boolean }): (root: AnyType) => string | undefined {
+/** By name, the roots in or under which something changed, each with the keys that were written in the root itself. */
+export function changedRoots(doc: Y.Doc, changes: readonly Changed[]): Map<string, ReadonlySet<string | null>[]> {
+  const byType = new Map<AnyType, ReadonlySet<string | null>[]>();
+  for (const changed of changes) {
+    for (const [type, keys] of changed) {
+      const root = rootOf(type);
+      const written = byType.get(root) ?? [];
+      byType.set(root, written);
+      if (!type._item) written.push(keys);
+    }
+  }
+  const byName = new Map<string, ReadonlySet<string | null>[]>();
   let searched = false;
-  return (root) => {
-    const known = rootNames.get(root);
-    if (known !== undefined || searched) return known;
-    searched = true;
-    for (const [name, type] of doc.share) if (roots.has(type)) rootNames.set(type, name);
-    return rootNames.get(root);
-  };
+  for (const [root, written] of byType) {
+    // Yjs would look through all of a document's roots for each name. This does so once for all, and remembers.
+    if (!searched && !rootNames.has(root)) {
+      searched = true;
+      for (const [name, type] of doc.share) if (byType.has(type)) rootNames.set(type, name);
+    }
+    const name = rootNames.get(root);
+    if (name !== undefined) byName.set(name, written);
+  }
+  return byName;
 }
 
 /** The types that have gained live items since these clocks, which are by client id. */

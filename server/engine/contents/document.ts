@@ -239,10 +239,11 @@ export class Document {
     return this.#edits ?? NO_EDITS;
   }
 
-  /** Whether the open commit has left a new item in a type. */
-  gained(type: AnyType): boolean {
+  /** Whether the open commit has left a new item in a root. */
+  gained(root: string): boolean {
     this.#gained ??= typesThatGained(this.doc, this.#journal.clocksBefore);
-    return this.#gained.has(type);
+    const type = this.doc.share.get(root);
+    return type !== undefined && this.#gained.has(type);
   }
 
   get slowToSeal(): boolean {

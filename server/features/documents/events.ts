@@ -1,10 +1,11 @@
 import type * as Y from 'yjs';
 import { LEDGER, SHARED } from '../../../shared/base/names.js';
-import { rootName } from '../../../shared/base/roots.js';
+import { addressOf, rootName } from '../../../shared/base/roots.js';
 import { FACT_MAPS, firstPath, PATHS, PREFIX } from '../../../shared/features/documents/ids.js';
 import { pathProblem } from '../../../shared/features/documents/path.js';
 import { OWNED_TEXTS } from '../../../shared/features/texts/roots.js';
 import type { EventSubject } from '../../../shared/protocol/operations/feed.js';
+import { fragmentOf } from '../../../shared/state/content.js';
 import { candidatesOf } from '../../../shared/state/register.js';
 import { mapRoot } from '../../../shared/yjs/roots.js';
 import { annotationEvents, type FeedHooks, type Happening } from '../../feed/events.js';
@@ -25,6 +26,9 @@ export const documentEvents: FeedHooks = {
     const { root, source, workspace } = edit;
     if (root.startsWith('text:'))
       return OWNED_TEXTS.find(source.name, root) ? undefined : [changed(source.doc, root.slice('text:'.length))];
+    // An editor's rich text is a document, and its editor knows it as a root.
+    if (addressOf(root).kind === 'doc' && fragmentOf(source.doc, root))
+      return [{ type: 'content.changed', subject: { ...addressOf(root), ...subjectOf(source.doc, root) } }];
     if (!root.includes(PREFIX)) return undefined;
     if (FACT_ROOTS.includes(root)) return Array.from(edit.keys(), (id) => changed(source.doc, id));
     const annotations = workspace.environment.roots.annotationsIn(source.name, root);

@@ -49,9 +49,19 @@ test("documents tell of edits, renames, comments, suggestions and approvals, and
   await bob.call('machine.send', { name: 'order', event: 'go' });
   expect((await news()).map((line) => line.replace('content.changed ', '')).sort()).toEqual([
     'ledger bob kind=machine name=order',
-    'shared bob kind=doc name=default',
+    'shared bob kind=doc name=default document=default path=default',
     'shared bob kind=map name=facts',
   ]);
+});
+
+test('the first write to a root counts, though the server learns its kind only in that commit', async () => {
+  const { ann, news } = await watched();
+  const plan = await ann.shared.documents.create('plan', 'Sail at dawn.');
+  await news();
+  plan.suggestions.add('dawn', 'dusk');
+  expect(await news()).toEqual(['suggestion.added shared ann document=plan path=plan']);
+  const { id } = ann.article.add('Intro');
+  expect(await news()).toContain(`content.changed shared ann section=${id}`);
 });
 
 test('a section tells of its draft, its comments and each step of its review', async () => {
