@@ -21,6 +21,7 @@ test.each([
   ['guides/langgraph.md', '## Tools and fresh context'],
   ['guides/documents.md', '# Documents'],
   ['guides/merging.md', '# Merging'],
+  ['guides/webhooks.md', '## Wake an agent'],
 ])('in %s, the example under %s prints what it says', (name, heading) => expectExampleToRun(name, heading, 'js'));
 
 test("the manual's nginx outwaits the longest wait for a change", () => {
