@@ -38,7 +38,8 @@ export async function expectExampleToRun(name: string, heading: string, language
   const cwd = scratchFolder();
   mkdirSync(join(cwd, 'node_modules'));
   symlinkSync(ROOT, join(cwd, 'node_modules/coslate'));
-  for (const name of ['ai', 'jose', 'yjs', '@modelcontextprotocol', '@google', '@openai', '@langchain', 'langchain'])
+  const frameworks = ['ai', '@modelcontextprotocol', '@google', '@openai', '@langchain', 'langchain'];
+  for (const name of ['jose', 'standardwebhooks', 'yjs', ...frameworks])
     symlinkSync(join(ROOT, 'node_modules', name), join(cwd, 'node_modules', name));
   writeFileSync(join(cwd, 'model.mjs'), MODEL);
   writeFileSync(join(cwd, 'agents-model.mjs'), AGENTS_MODEL);
