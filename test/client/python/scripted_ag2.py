@@ -2,11 +2,14 @@
 
 import itertools
 import json
+import logging
 
 import httpx
 from autogen import LLMConfig
 
 ids = itertools.count()
+# The framework narrates each chat on the standard output, where the examples of the manual print their results.
+logging.getLogger("ag2.event.processor").disabled = True
 
 
 def call(tool, /, **arguments):
