@@ -62,8 +62,11 @@ export interface MiddlewareOptions extends ToolOptions {
 
 /** Middleware as `createAgent` of `langchain` takes it. */
 export interface CoslateMiddleware {
+  /** Tells it from other middleware. */
   readonly name: string;
+  /** The tools that the agent gains. */
   readonly tools: DynamicStructuredTool[];
+  /** Adds the context to one request to the model. */
   wrapModelCall<Request extends { messages: BaseMessage[] }, Reply>(
     request: Request,
     handler: (request: Request) => Reply | Promise<Reply>,
