@@ -17,6 +17,7 @@ test.each([
   ['guides/adk.md', '## TypeScript'],
   ['guides/adk.md', '## Artifacts'],
   ['guides/openai-agents.md', '## TypeScript'],
+  ['guides/langgraph.md', '## Checkpointer'],
   ['guides/langgraph.md', '## Store'],
   ['guides/langgraph.md', '## Tools and fresh context'],
   ['guides/documents.md', '# Documents'],
