@@ -54,19 +54,21 @@ function amongMarks(rich: RichText, splice: Splice): Record<'touches' | 'cuts' |
 
 const BLOCK_START = /^ {0,3}(?:#{1,6} |> |[-+*] |\d{1,9}[.)] |```|---+$|!\[[^\]]*\]\([^)]*\)$)/;
 
+const MARKER_LENGTH = 14;
+
 /** The node in whose text a splice stays, with its range in the whole Markdown. */
 function leafOf({ block, from: start }: Placed, { from, to, insert, quoted }: Splice): Leaf | undefined {
   const own = block.leaves[firstWhere(block.leaves, (leaf) => leaf.to + start >= to)];
   const leaf = own && { ...own, from: own.from + start, to: own.to + start };
-  if (!leaf || from < leaf.from) return undefined;
+  if (!own || !leaf || from < leaf.from) return undefined;
   if (leaf.setting === 'code') return /^[ >]*```/m.test(insert) ? undefined : leaf;
   // A paragraph may begin like a list or a heading already.
   const isEscaped = quoted && /^\d*\\[-+*#>.)]/.test(block.text.slice(from - start, to - start));
-  const startsBlock =
-    from === leaf.from &&
-    leaf.setting === 'block' &&
-    BLOCK_START.test(quoted ? insert : insert + block.text.charAt(to - start)) &&
-    !isEscaped;
+  // In a whole new text, what begins a block may be partly old characters.
+  const around = (): string =>
+    block.text.slice(own.from, from - start) + insert + block.text.slice(to - start, to - start + MARKER_LENGTH);
+  const beginning = quoted ? (from === leaf.from ? insert : '') : from - leaf.from < MARKER_LENGTH ? around() : '';
+  const startsBlock = leaf.setting === 'block' && BLOCK_START.test(beginning) && !isEscaped;
   return startsBlock || /(?<!\\| {2})\n|\n\s*\n/.test(insert) ? undefined : leaf;
 }
 
@@ -248,17 +250,16 @@ export function* planEdits(rich: RichText, edits: readonly RichEdit[], vocabular
   const steps: Step[][] = [];
   for (const group of groups) {
     const placed = group.first === group.last ? blocks[group.first] : undefined;
-    const leaves = group.splices.map((splice) => placed && leafOf(placed, splice));
-    if (leaves.includes(undefined)) {
-      steps.push(yield* editBlocks(rich, group, movable, vocabulary));
-      continue;
-    }
-    for (const [nth, leaf] of leaves.entries()) {
-      if (!leaf || leaves[nth - 1]?.node === leaf.node) continue;
-      let end = nth;
-      while (leaves[end]?.node === leaf.node) end++;
-      steps.push(yield* editLeaf(rich, leaf, widened(rich, joined(text, group.splices.slice(nth, end))), vocabulary));
-    }
+    const byNode = groupBy(group.splices, (splice) => placed && leafOf(placed, splice)?.node);
+    const inLeaves = [...byNode].flatMap(([node, splices]) => {
+      const splice = joined(text, splices);
+      const leaf = node && placed && leafOf(placed, splice);
+      return leaf ? { leaf, splice } : [];
+    });
+    if (inLeaves.length < byNode.size) steps.push(yield* editBlocks(rich, group, movable, vocabulary));
+    else
+      for (const { leaf, splice } of inLeaves)
+        steps.push(yield* editLeaf(rich, leaf, widened(rich, splice), vocabulary));
   }
   // An editor's document is never without a block.
   const leaveOne: Step = (transaction) =>

@@ -123,7 +123,7 @@ export function printInline(out: Output, spans: readonly Span[], setting: Settin
       for (const { index } of text.matchAll(pattern)) escaped.add(index);
     };
     if (!isCode && closers.some(isLink)) also(/[[\]]/g);
-    if (!isCode && ahead[0]?.closers.some(isLink)) also(/!$/g);
+    else if (!isCode && ahead[0]?.closers.some(isLink)) also(/!$/g);
     if (setting === 'cell') also(/\|/g);
     if (startsLine && closers.length === 0) escaped.add(BLOCK_START.exec(text)?.[0].length ?? -1);
     let [part, start, done] = [0, 0, 0];
