@@ -26,16 +26,13 @@ const policy = (nonce: string): string =>
 interface Bundle {
   readonly page: string;
   /** By the path in the URL. A request only ever looks one up, so it cannot name a file on disk. */
-  readonly files: ReadonlyMap<string, { plain: Uint8Array<ArrayBuffer>; gzipped: Uint8Array<ArrayBuffer> }>;
+  readonly files: ReadonlyMap<string, { plain: Uint8Array<ArrayBuffer>; gzipped?: Promise<Uint8Array<ArrayBuffer>> }>;
 }
 
 async function readBundle(): Promise<Bundle> {
   const folder = join(createRequire(import.meta.url).resolve('coslate/server'), '../../web');
   const paths = ['service-worker.js', ...(await readdir(join(folder, 'assets'))).map((name) => `assets/${name}`)];
-  const files = paths.map(async (path) => {
-    const plain = await readFile(join(folder, path));
-    return [`/${path}`, { plain, gzipped: await promisify(gzip)(plain) }] as const;
-  });
+  const files = paths.map(async (path) => [`/${path}`, { plain: await readFile(join(folder, path)) }] as const);
   return { files: new Map(await Promise.all(files)), page: await readFile(join(folder, 'index.html'), 'utf8') };
 }
 
@@ -53,7 +50,9 @@ export function createWebApp(runtime: Runtime): Hono {
     const found = (await bundle()).files.get(path);
     if (!found) return http.notFound();
     const compress = /\bgzip\b(?!;q=0(?![.\d]*[1-9]))/.test(http.req.header('accept-encoding') ?? '');
-    return http.body(compress ? found.gzipped : found.plain, 200, {
+    // Most files are the highlighting of languages that nobody asks for.
+    if (compress) found.gzipped ??= promisify(gzip)(found.plain);
+    return http.body((compress && (await found.gzipped)) || found.plain, 200, {
       ...COMMON,
       ...(compress && { 'content-encoding': 'gzip' }),
       'content-type': TYPES[extname(path)] ?? 'application/octet-stream',

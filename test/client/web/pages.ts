@@ -1,6 +1,6 @@
 import axe from 'axe-core';
 import type { Browser, BrowserContextOptions, Locator, Page } from 'playwright-core';
-import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { inviteLink } from '../../../client/index.js';
 import { startWorld, WORKSPACE, type WorldOptions } from '../../support/world.js';
 import { launchChromium } from './chromium.js';
@@ -9,15 +9,18 @@ import { launchFirefox } from './firefox.js';
 /** Firefox logs a socket that fails as if it were an uncaught error. */
 const LOST_SOCKET = /^(Firefox can’t establish a connection to the server at|The connection to) wss?:/;
 
-let browser: Browser;
-beforeAll(async () => {
-  browser = await (process.env.COSLATE_TEST_BROWSER === 'firefox' ? launchFirefox() : launchChromium());
-});
-afterAll(() => browser.close());
+let launching: Promise<Browser> | undefined;
+
+export async function closeBrowser() {
+  const launched = launching;
+  launching = undefined;
+  await (await launched)?.close();
+}
 
 /** A page in a profile of its own. An uncaught error or a breach of the page's policy fails the test. */
 export async function newPage(options: BrowserContextOptions = {}) {
-  const context = await browser.newContext({ viewport: { width: 1360, height: 860 }, ...options });
+  launching ??= process.env.COSLATE_TEST_BROWSER === 'firefox' ? launchFirefox() : launchChromium();
+  const context = await (await launching).newContext({ viewport: { width: 1360, height: 860 }, ...options });
   const faults: string[] = [];
   context.on('weberror', (error) => {
     const stack = String(error.error().stack);

@@ -12,6 +12,8 @@ export default defineConfig({
   test: {
     projects: [project('chromium', '*'), project('firefox', IN_FIREFOX)],
     fileParallelism: false,
+    isolate: false,
+    setupFiles: 'test/client/web/close-browser.ts',
     testTimeout: 180_000,
     hookTimeout: 60_000,
     expect: { poll: { timeout: 30_000 } },

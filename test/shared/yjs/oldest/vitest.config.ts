@@ -15,6 +15,7 @@ export default defineConfig({
     ],
     // Left to Node, these would load the newest Yjs beside it.
     server: { deps: { inline: ['y-protocols', 'y-websocket'] } },
+    isolate: false,
     testTimeout: 60_000,
     hookTimeout: 60_000,
   },
