@@ -4,6 +4,7 @@ import { type PartitionRef, partitionName } from '../../shared/base/name-rule.js
 import { SHARED } from '../../shared/base/names.js';
 import { argument } from '../../shared/base/schema.js';
 import { type Activity, activitySchema, type Present, whoIsPresent } from '../../shared/protocol/presence.js';
+import { bindStore } from '../../shared/state/external-store.js';
 import type { Unsubscribe } from '../../shared/state/source.js';
 import type { MemberAwareness } from './awareness.js';
 import type { Session } from './session.js';
@@ -25,6 +26,7 @@ export class Presence {
   /** @internal */
   constructor(session: Session) {
     this.#session = session;
+    bindStore(this, 'get');
   }
 
   /** One entry for each member that is online, by name, this one included. While offline, only this one. */

@@ -4,6 +4,7 @@ import { freeze, type Json } from '../base/json.js';
 import { randomId } from '../base/runtime.js';
 import { anchorSchema, annotationId } from '../protocol/operations/annotations.js';
 import type { CallOptions, Input, OperationName } from '../protocol/operations/table.js';
+import { bindReading } from '../state/external-store.js';
 import { fitting, fittingEntry } from '../state/fitting.js';
 import { List } from '../state/list.js';
 import { eraseKeys, ValueMap } from '../state/map.js';
@@ -89,6 +90,8 @@ export class Feedback {
   /** @internal */
   constructor(text: AnnotatedText) {
     this.#text = text;
+    bindReading(this, 'get');
+    bindReading(this, 'unresolved');
   }
 
   /** Every thread, oldest first. */

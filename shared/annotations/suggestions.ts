@@ -7,6 +7,7 @@ import type { TextConflict } from '../merge/outcome.js';
 import { noteSchema } from '../protocol/operations/annotations.js';
 import type { CallOptions } from '../protocol/operations/table.js';
 import { editOf } from '../rich/quotations.js';
+import { bindReading } from '../state/external-store.js';
 import { eraseKeys } from '../state/map.js';
 import { assertTakes } from '../state/rich-writes.js';
 import { cleanText } from '../yjs/characters.js';
@@ -131,6 +132,7 @@ export class Suggestions {
   /** @internal */
   constructor(text: AnnotatedText) {
     this.#text = text;
+    bindReading(this, 'get');
   }
 
   /** The open suggestions, oldest first. */

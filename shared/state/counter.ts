@@ -7,6 +7,7 @@ import { type Derived, derived } from '../yjs/derived.js';
 import { counterRoot } from '../yjs/roots.js';
 import { WrittenSlots } from '../yjs/structs.js';
 import { entryItems } from '../yjs/types.js';
+import { bindStore } from './external-store.js';
 import type { Source, Unsubscribe } from './source.js';
 
 const tallySchema = z.tuple([z.number(), z.number()]);
@@ -167,6 +168,7 @@ export class Counter {
   constructor(source: Source, name: string) {
     this.#source = source;
     this.#name = name;
+    bindStore(this, 'get');
   }
 
   /** The sum of everyone's additions. It starts at 0. */

@@ -8,6 +8,7 @@ import { jsonSchema } from '../protocol/operation.js';
 import type { CallOptions, Parsed } from '../protocol/operations/table.js';
 import { listRoot } from '../yjs/roots.js';
 import { type Element, scanList } from './elements.js';
+import { bindStore } from './external-store.js';
 import { List } from './list.js';
 import type { Source, Unsubscribe } from './source.js';
 
@@ -75,6 +76,7 @@ export class EventLog<T = Json> {
     this.#source = source;
     this.#name = name;
     this.#schema = schema;
+    bindStore(this, 'get');
   }
 
   /** The index that the next event will have. */
@@ -191,6 +193,7 @@ export class Fold<S, T> {
     this.#reducer = reducer;
     this.#initial = freeze(structuredClone(initial));
     this.#folded = { state: this.#initial, count: 0, last: undefined };
+    bindStore(this, 'get');
   }
 
   /** The state after all events. Only new ones are reduced, unless a restore has taken earlier ones away. */

@@ -5,7 +5,12 @@ import { type Decoder, decoderOf, encode, type Schema } from '../base/schema.js'
 import { append } from '../yjs/insert.js';
 import { listRoot } from '../yjs/roots.js';
 import { deleteElements, type Element, scanList } from './elements.js';
+import { bindStore } from './external-store.js';
 import type { Source, Unsubscribe } from './source.js';
+
+/** Every handle without a schema reads the same from the same elements. */
+const readings = new WeakMap<readonly Element[], readonly unknown[]>();
+const EMPTY = Object.freeze([]);
 
 /**
  * JSON items in order. Items that members push at the same time are all kept, in the same order everywhere.
@@ -27,11 +32,19 @@ export class List<T = Json> {
     this.#name = name;
     this.#schema = schema;
     this.#decoder = schema && decoderOf(schema, source);
+    bindStore(this, 'get');
   }
 
   /** The items, frozen. Throws `invalid_data` if one does not fit the schema. */
   get(): readonly Frozen<T>[] {
-    return Object.freeze(this.#elements().map((element, index) => this.#decode(element, index)));
+    const decode = (element: Element, index: number): Frozen<T> => this.#decode(element, index);
+    if (this.#decoder) return Object.freeze(this.#elements().map(decode));
+    const { elements } = scanList(this.#root(this.#source.doc));
+    if (elements.length === 0) return EMPTY;
+    const items = readings.get(elements) ?? Object.freeze(elements.map(decode));
+    readings.set(elements, items);
+    // Without a schema, T is the caller's own claim about what is stored.
+    return items as readonly Frozen<T>[];
   }
 
   /** The items, each with the member who pushed it. */

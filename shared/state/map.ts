@@ -5,6 +5,7 @@ import { type Decoder, decoderOf, type Schema } from '../base/schema.js';
 import { mapRoot } from '../yjs/roots.js';
 import { structAt } from '../yjs/structs.js';
 import { type Entry, entriesOf } from './entries.js';
+import { bindStore } from './external-store.js';
 import { candidatesOf, contestableKeys } from './register.js';
 import type { Source, Unsubscribe } from './source.js';
 import { type Conflict, type UpdateOptions, type Updater, Value } from './value.js';
@@ -34,6 +35,7 @@ export class ValueMap<T = Json> {
     this.#name = name;
     this.#schema = schema;
     this.#decoder = schema && decoderOf(schema, source);
+    bindStore(this, 'toJSON');
   }
 
   /** One key as a value handle, to subscribe to it or ask for its author. */

@@ -16,6 +16,7 @@ import { textRoot } from '../yjs/roots.js';
 import { itemAt } from '../yjs/structs.js';
 import { blame } from './blame.js';
 import { assertPlain, contentOf, fragmentChanges, richIn } from './content.js';
+import { bindStore } from './external-store.js';
 import type { Removal } from './removals.js';
 import { planningAppend, writeAtOnce } from './rich-writes.js';
 import { type Source, type Unsubscribe, unsubscribeAll } from './source.js';
@@ -77,6 +78,7 @@ export class Text {
   constructor(source: Source, name: string) {
     this.#source = source;
     this.name = name;
+    bindStore(this, 'get');
   }
 
   /** The whole text. It is empty until someone writes. */

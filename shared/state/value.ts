@@ -5,6 +5,7 @@ import { backoffMs, sleep } from '../base/runtime.js';
 import { decode, encode, type Schema } from '../base/schema.js';
 import type { CallOptions } from '../protocol/operations/table.js';
 import { mapRoot, valueRoot } from '../yjs/roots.js';
+import { bindStore } from './external-store.js';
 import {
   type Candidate,
   candidatesOf,
@@ -59,6 +60,7 @@ export class Value<T = Json> {
     this.#source = source;
     this.#address = address;
     this.#schema = schema;
+    bindStore(this, 'get');
   }
 
   /** The value, frozen, or `undefined` if it is not set. Throws `invalid_data` if it does not fit the schema. */

@@ -69,6 +69,7 @@ export class Machine<S extends string = string, E extends string = string> {
     this.#ledger = new Handles(session.mirrors.get(LEDGER));
     this.#shared = new Handles(session.mirrors.get(SHARED));
     definitionOf(this.#ledger, name);
+    this.subscribe = this.subscribe.bind(this);
   }
 
   /** The present state. */

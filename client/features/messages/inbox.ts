@@ -11,6 +11,7 @@ import {
 } from '../../../shared/features/messages/message.js';
 import { selectionOf, type WhichMessages } from '../../../shared/features/messages/which-messages.js';
 import type { CallOptions, Input } from '../../../shared/protocol/operations/table.js';
+import { bindStore } from '../../../shared/state/external-store.js';
 import { type MemberView, ownSource } from '../../../shared/state/member-view.js';
 import { type Unsubscribe, unsubscribeAll } from '../../../shared/state/source.js';
 import type { Session } from '../../replica/session.js';
@@ -50,6 +51,7 @@ export class Inbox extends Mailbox {
     super(view);
     this.#view = view;
     this.#session = session;
+    bindStore(this, 'get');
   }
 
   /** The messages of `me.queueMessage` that the server has yet to store, oldest first. */

@@ -1,5 +1,6 @@
 import { readUsage, type Spending, type UsageReport, usageMap } from '../../../shared/features/usage/usage.js';
 import type { CallOptions, Input } from '../../../shared/protocol/operations/table.js';
+import { bindStore } from '../../../shared/state/external-store.js';
 import { Handles } from '../../../shared/state/handles.js';
 import type { Source, Unsubscribe } from '../../../shared/state/source.js';
 
@@ -12,6 +13,7 @@ export class Usage {
   constructor(ledger: Source) {
     this.#source = ledger;
     this.#ledger = new Handles(ledger);
+    bindStore(this, 'get');
   }
 
   /** Gives each member's sums, and their total. */

@@ -8,6 +8,7 @@ import type { HistoryEntry, Span } from '../../protocol/operations/history.js';
 import type { Call, CallOptions } from '../../protocol/operations/table.js';
 import { pointOf, type When } from '../../protocol/operations/when.js';
 import { fragmentChanges, fragmentOf } from '../../state/content.js';
+import { bindStore } from '../../state/external-store.js';
 import { guardedSource, type Source, type Unsubscribe, unsubscribeAll } from '../../state/source.js';
 import {
   type RewriteOptions,
@@ -23,6 +24,8 @@ import { type DocumentAddress, keepListed, noSuchDocument, textId, wasDeleted } 
 import { annotatedDocument, annotationNames, type DocumentSources, FACT_MAPS } from './layout.js';
 import { checkPath } from './path.js';
 
+type Review = { readonly id: string; readonly comments: Feedback; readonly suggestions: Suggestions };
+
 /**
  * A text with a path, and with comments, suggestions, versions and an approval. The first write creates it. The handle
  * follows it through renames, and once it is deleted, writing through the handle throws `not_found`.
@@ -37,6 +40,7 @@ export class Document {
   /** Where it was last seen, or will be created. */
   #path: string;
   #id: string | undefined;
+  #lastReview: Review | undefined;
 
   /** @internal */
   constructor(sources: DocumentSources, path: string, id?: string) {
@@ -44,6 +48,7 @@ export class Document {
     this.#path = checkPath(path);
     this.#id = id;
     this.#find();
+    bindStore(this, 'get');
   }
 
   /** Its present path, or the one that it had when it was deleted. */
@@ -180,12 +185,12 @@ export class Document {
 
   /** The comments on it, in threads. */
   get comments(): Feedback {
-    return new Feedback(this.#annotated());
+    return this.#review().comments;
   }
 
   /** What others have suggested, and the parts of rewrites that conflicted, to accept or dismiss. */
   get suggestions(): Suggestions {
-    return new Suggestions(this.#annotated());
+    return this.#review().suggestions;
   }
 
   /** The text as it was each time that it was saved as a version or approved, oldest first. */
@@ -301,6 +306,16 @@ export class Document {
   #text(): Text {
     const id = textId(catalogOf(this.#sources.source), this.name);
     return new Text(this.#guarded(id), id);
+  }
+
+  /** The same handles each time, so that their readings stay the same objects too. */
+  #review(): Review {
+    const id = this.name;
+    if (this.#lastReview?.id !== id) {
+      const text = this.#annotated();
+      this.#lastReview = { id, comments: new Feedback(text), suggestions: new Suggestions(text) };
+    }
+    return this.#lastReview;
   }
 
   #annotated(): AnnotatedText {

@@ -3,6 +3,7 @@ import { type PartitionRef, partitionName } from '../../base/name-rule.js';
 import { atOnce } from '../../base/slices.js';
 import type { CallOptions } from '../../protocol/operations/table.js';
 import type { FileContent } from '../../protocol/transfer.js';
+import { bindStore } from '../../state/external-store.js';
 import type { Unsubscribe } from '../../state/source.js';
 import { cleanText } from '../../yjs/characters.js';
 import { catalogOf } from './catalog.js';
@@ -44,6 +45,7 @@ export class Documents {
   /** @internal */
   constructor(sources: DocumentSources) {
     this.#sources = sources;
+    bindStore(this, 'list');
   }
 
   /** Every document, in the order of their paths. With a `glob` such as `notes/*.md`, only those that match it. */

@@ -5,6 +5,7 @@ import { assertSpelling } from '../../base/options.js';
 import { argument } from '../../base/schema.js';
 import { atOnce, mapping, type Work } from '../../base/slices.js';
 import { type Element, scanningList } from '../../state/elements.js';
+import { bindStore } from '../../state/external-store.js';
 import { hasShape } from '../../state/fitting.js';
 import { List } from '../../state/list.js';
 import type { Source, Unsubscribe } from '../../state/source.js';
@@ -122,6 +123,7 @@ export class Conversation {
     this.thread = argument(threadSchema, thread, 'open the conversation');
     this.#source = source;
     this.#list = listOf(source, thread);
+    bindStore(this, 'get');
   }
 
   /**

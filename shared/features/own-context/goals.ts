@@ -4,6 +4,7 @@ import { compareText, freeze } from '../../base/json.js';
 import { nameSchema } from '../../base/names.js';
 import { randomId } from '../../base/runtime.js';
 import { argument } from '../../base/schema.js';
+import { bindStore } from '../../state/external-store.js';
 import { hasShape } from '../../state/fitting.js';
 import { ValueMap } from '../../state/map.js';
 import { type Source, type Unsubscribe, unsubscribeAll } from '../../state/source.js';
@@ -72,6 +73,7 @@ export class Goals {
     this.#source = source;
     this.#goals = new ValueMap(source, GOALS);
     this.#progress = new ValueMap(source, PROGRESS);
+    bindStore(this, 'get');
   }
 
   /** All goals, in the order in which they were added. */

@@ -4,6 +4,7 @@ import { argument } from '../../base/schema.js';
 import { atOnce, type Work } from '../../base/slices.js';
 import { jsonSchema } from '../../protocol/operation.js';
 import { scanningList } from '../../state/elements.js';
+import { bindStore } from '../../state/external-store.js';
 import { hasShape } from '../../state/fitting.js';
 import { List } from '../../state/list.js';
 import type { Source, Unsubscribe } from '../../state/source.js';
@@ -35,6 +36,7 @@ export class Observations {
   constructor(source: Source) {
     this.#source = source;
     this.#list = new List(source, OBSERVATIONS);
+    bindStore(this, 'get');
   }
 
   /** All observations, oldest first. */
