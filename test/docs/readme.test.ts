@@ -38,7 +38,7 @@ test('every link between pages leads to a file and its heading', () => {
         .replaceAll(/[^\w -]/g, '')
         .replaceAll(' ', '-'),
     );
-  const broken = ['README.md', 'CONTRIBUTING.md', ...pages].flatMap((page) =>
+  const broken = ['README.md', 'CONTRIBUTING.md', 'examples/react-tiptap/README.md', ...pages].flatMap((page) =>
     [...read(page).matchAll(/\]\(([\w./-]*)(?:#([^)]*))?\)/g)].flatMap(([link, path, anchor]) => {
       const target = path ? join(dirname(page), path) : page;
       return existsSync(join(root, target)) && (!anchor || anchorsOf(target).includes(anchor)) ? [] : page + link;
