@@ -16,6 +16,7 @@ import { formatPath, type Json } from '../../../shared/base/json.js';
 import { appWorkspace, scopeOf, userWorkspace, userWorkspacePrefix } from '../../../shared/features/adk/names.js';
 import type { Delivery, SessionEvent, SessionRecord, StateConflict } from '../../../shared/features/adk/operations.js';
 import type { Input, Result } from '../../../shared/protocol/operations/table.js';
+import { packEvent, unpackEvents } from './event-files.js';
 import { type Batch, LiveState } from './live-state.js';
 import { watchReaders } from './readers.js';
 import { type ServiceOptions, unlessMissing, Workspaces } from './workspaces.js';
@@ -192,8 +193,9 @@ export class CoslateSessionService extends BaseSessionService {
         ? await this.#deliver(session, outbox)
         : (await this.#workspaces.existing(appWorkspace(record.app))('session.appState', {}).catch(unlessMissing))
             ?.state;
+    const copies = await unpackEvents(this.#workspaces.existing(userWorkspace(record.app, record.user)), events);
     // ADK changes events in place, and only what it stored as an event is read as one.
-    session.events = events.map((event) => createEvent(structuredClone(event) as Partial<Event>));
+    session.events = copies.map((event) => createEvent(event as Partial<Event>));
     this.#attach(session, { ...state, ...app }, true);
     return session;
   }
@@ -237,8 +239,9 @@ export class CoslateSessionService extends BaseSessionService {
 
   async #store(session: Session, batch: Batch, event?: SessionEvent): Promise<void> {
     const call = this.#workspaces.existing(userWorkspace(session.appName, session.userId));
-    const input = { id: session.id, event, changes: batch.changes, rules: this.#rules };
-    const { state, conflicts, outbox } = await call('session.append', input).catch((error: unknown) => {
+    const input = { id: session.id, changes: batch.changes, rules: this.#rules };
+    const append = async () => call('session.append', { ...input, event: event && (await packEvent(call, event)) });
+    const { state, conflicts, outbox } = await append().catch((error: unknown) => {
       batch.failed();
       throw error;
     });

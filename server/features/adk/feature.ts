@@ -1,6 +1,6 @@
 import { CoslateError, quote } from '../../../shared/base/errors.js';
 import { fingerprint } from '../../../shared/base/ids.js';
-import type { Json } from '../../../shared/base/json.js';
+import { fieldOf, type Json } from '../../../shared/base/json.js';
 import { SHARED } from '../../../shared/base/names.js';
 import { mapping, type Work } from '../../../shared/base/slices.js';
 import { adkFeature } from '../../../shared/features/adk/feature.js';
@@ -17,11 +17,15 @@ import {
 import { applyChange, StoredSession, wellFormed } from '../../../shared/features/adk/stored.js';
 import { readNote, remember } from '../../../shared/features/notes/notes.js';
 import type { Result } from '../../../shared/protocol/operations/table.js';
-import type { ValueMap } from '../../../shared/state/map.js';
+import { ValueMap } from '../../../shared/state/map.js';
+import type { Source } from '../../../shared/state/source.js';
 import type { Value } from '../../../shared/state/value.js';
+import { namesOf } from '../../../shared/yjs/roots.js';
 import type { Context } from '../../dispatch/context.js';
 import type { Handlers } from '../../dispatch/handler.js';
+import type { NamedBlob } from '../../history/blobs.js';
 import type { ServerFeature } from '../../operations/feature.js';
+import { blobIn } from '../documents/files.js';
 import { artifactBlobs, artifactHandlers } from './artifacts.js';
 
 const OUTBOX = 'adk/outbox';
@@ -125,6 +129,7 @@ const handlers: Handlers<keyof typeof sessionOperations> = {
 
   async 'session.append'(context, { id, event, changes: given = settings(event?.actions?.stateDelta), rules }) {
     const session = sessionIn(context, id);
+    for (const hash of event?.coslateFiles ?? []) await blobIn(context, context.source(SHARED), hash);
     const appended = event && !session.has(event) ? event : undefined;
     const changes = await context.run(withRewind(session, appended, given));
     if (!event) session.record = { ...session.record, updatedAt: context.now };
@@ -195,8 +200,23 @@ const handlers: Handlers<keyof typeof sessionOperations> = {
   'session.appState': (context) => ({ state: mapIn(context, APP).toJSON() }),
 };
 
+function* eventBlobs(source: Source): Work<NamedBlob[]> {
+  const named: NamedBlob[] = [];
+  for (const name of namesOf(source.doc, 'map', (name) => name.startsWith('adk/events/'))) {
+    const events = new ValueMap(source, name);
+    for (const index of events.keys()) {
+      for (const hash of [fieldOf(events.get(index), 'coslateFiles')].flat())
+        if (typeof hash === 'string') named.push({ hash });
+      yield;
+    }
+  }
+  return named;
+}
+
 export const adk: ServerFeature<keyof typeof adkFeature.operations> = {
   ...adkFeature,
   handlers: { ...handlers, ...artifactHandlers },
-  blobsIn: artifactBlobs,
+  *blobsIn(source) {
+    return [...(yield* artifactBlobs(source)), ...(yield* eventBlobs(source))];
+  },
 };

@@ -10,6 +10,7 @@ import {
   type Operation,
   textUpTo,
 } from '../../protocol/operation.js';
+import { SHA_256 } from '../../protocol/transfer.js';
 
 export const idSchema = textUpTo('sessionIdLength')
   .min(1)
@@ -62,6 +63,10 @@ const eventSchema = z.looseObject({
   id: idSchema,
   timestamp: z.number(),
   actions: z.looseObject({ stateDelta: byName(jsonSchema).optional() }).optional(),
+  coslateFiles: z
+    .array(z.string().regex(SHA_256))
+    .optional()
+    .describe('The staged files that hold its long strings. Each stands in the event as { "coslate:file": hash }.'),
 });
 
 const recordSchema = z.object({

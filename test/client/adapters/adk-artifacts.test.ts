@@ -1,6 +1,13 @@
-import { type BaseArtifactService, type Context, FunctionTool, InMemoryArtifactService, LlmAgent } from '@google/adk';
+import {
+  type BaseArtifactService,
+  type Context,
+  createEvent,
+  FunctionTool,
+  InMemoryArtifactService,
+  LlmAgent,
+} from '@google/adk';
 import { expect, test, vi } from 'vitest';
-import { CoslateArtifactService, userWorkspace } from '../../../client/adapters/adk/index.js';
+import { CoslateArtifactService, CoslateSessionService, userWorkspace } from '../../../client/adapters/adk/index.js';
 import { ANN, adkWorld, run, ScriptedModel } from '../../support/adk.js';
 import { hashOf } from '../../support/files.js';
 
@@ -88,4 +95,23 @@ test('every version outlasts a prune, a purge, a fork and a snapshot, and a purg
     const asked = home.call('document.download', { hash: hashOf(Buffer.from(word)) });
     await expect(asked).rejects.toMatchObject({ code: 'not_found' });
   }
+});
+
+test("an event's photo may be larger than a value, and lasts as long as its session", async () => {
+  const { server, world } = await adkWorld();
+  const [service, photo] = [new CoslateSessionService(server), picture('x'.repeat(5_000_000))];
+  const event = createEvent({ author: 'user', content: { parts: [photo, { text: '\ufeffé'.repeat(50_000) }, photo] } });
+  const session = await service.createSession(ANN);
+  const home = world.admin.workspace(HOME);
+  const file = { partition: 'shared', hash: hashOf(Buffer.from(photo.inlineData.data)) };
+
+  for (const _ of [1, 2]) await service.appendEvent({ session, event });
+  await home.call('partition.purge', { partition: 'shared' });
+  expect((await service.getSession(ANN))?.events).toEqual([event]);
+
+  await service.deleteSession(ANN);
+  await home.call('partition.purge', { partition: 'shared' });
+  await service.createSession(ANN);
+  const dangling = { id: ANN.sessionId, event: { id: 'e', timestamp: 1, coslateFiles: [file.hash] } };
+  await expect(home.call('session.append', dangling)).rejects.toThrow(/does not have the bytes/);
 });

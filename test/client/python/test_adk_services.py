@@ -17,7 +17,13 @@ from google.adk.tools import load_memory
 from google.genai import types
 
 from coslate import InvalidInputError, NotJsonError, UnauthorizedError, UnavailableError
-from coslate.adk import CoslateArtifactService, CoslateMemoryService, CoslateSessionService, app_workspace, user_workspace
+from coslate.adk import (
+    CoslateArtifactService,
+    CoslateMemoryService,
+    CoslateSessionService,
+    app_workspace,
+    user_workspace,
+)
 from scripted_adk import Chat, Model, call
 from world import KEY, node
 
@@ -204,7 +210,7 @@ async def test_an_agent_recalls_an_earlier_session_of_its_own_user_only(server, 
 
 async def test_the_typescript_services_share_the_session_the_artifacts_and_the_memories(server, workspace):
     ids = ["ada", "Ada", "zoë@example.com", '名前 "x"\n\x7f\u2028', "🌊", "\ud83c", "ǅ" * 50]
-    app, raw = f"Shop {workspace}", bytes(range(256))
+    app, raw = f"Shop {workspace}", bytes(range(256)) * 300
     chat = Chat(CoslateSessionService(server.url, KEY, counters=["count"]), app, "zoë@example.com")
     session = await chat.create({"items": [], "count": 0, "app:mode": "on"})
     picture = types.Part(inline_data=types.Blob(mime_type="image/png", data=raw))
@@ -237,3 +243,16 @@ async def test_whole_floats_in_an_event_stay_floats(chat):
     (back,) = (await chat.get()).events
     assert repr(back.content.parts[0].function_call.args) == "{'factor': 2.0, 'times': 2}"
     assert repr(back.actions.state_delta) == "{'ratio': 1.0, 'count': 1.0}"
+
+
+async def test_a_photo_larger_than_a_value_does_not_fail_a_run_and_outlasts_a_purge(chat, admin):
+    photo = types.Part.from_bytes(data=bytes(range(256)) * 20_000, mime_type="image/png")
+    result = types.Part.from_function_response(name="look", response={"page": "\ufeffé" * 50_000, "size": 2.0})
+    sent = Event(author="user", content=types.Content(role="user", parts=[photo, result, photo]))
+    session = await chat.create()
+    for _ in range(2):
+        await chat.service.append_event(session, sent)
+    home = admin.workspace(user_workspace(chat.ids["app_name"], chat.ids["user_id"]))
+    home.call("partition.purge", {"partition": "shared"})
+
+    assert (await chat.get()).events == [sent]

@@ -106,7 +106,7 @@ class CoslateArtifactService(BaseArtifactService):
         name = user_workspace(app_name, user_id)
 
         def save() -> int:
-            file = holds and {"hash": self._workspaces.stage(name, content), "holds": holds}
+            file = holds and {"hash": self._workspaces.stage_in_made(name, content), "holds": holds}
             input = given(session=session_id, filename=filename, part=rest, file=file, metadata=metadata)
             return int(self._workspaces.made(name, "artifact.save", **input)["version"])
 

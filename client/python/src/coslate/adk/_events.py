@@ -1,7 +1,7 @@
 """ADK events as the JSON that the TypeScript ADK uses: camel case, base64 for bytes, time in milliseconds.
 
 What JSON cannot hold is stored as text, and listed under `python` so that it comes back whole. A float such
-as 2.0 is listed too, and stays a number.
+as 2.0 is listed too, and stays a number. A long string in the content, such as a photo, is kept as a binary file.
 """
 
 import base64
@@ -18,6 +18,9 @@ from .._json import MAX_SAFE_INTEGER, well_formed
 from ..errors import InvalidDataError, NotJsonError
 
 _RESTORE: Mapping[str, Callable[[str], Any]] = {"bytes": base64.b64decode, "int": int, "float": float}
+INLINE_LENGTH = 64_000
+# The only key of an object that stands for a long string. Its value is the hash of the file.
+FILE = "coslate:file"
 
 
 def dump_event(event: Event) -> dict[str, Any]:
@@ -58,8 +61,32 @@ def dump_event(event: Event) -> dict[str, Any]:
     return {**data, "timestamp": event.timestamp * 1000, "python": {"timestamp": event.timestamp, "asText": as_text}}
 
 
-def load_event(stored: Mapping[str, Any]) -> Event:
+def _replaced(value: Any, replace: Callable[[Any], Any]) -> Any:
+    """A copy of some JSON, in which `replace` has seen each part before the parts in it."""
+    value = replace(value)
+    if isinstance(value, Mapping):
+        return {key: _replaced(child, replace) for key, child in value.items()}
+    return [_replaced(child, replace) for child in value] if isinstance(value, list | tuple) else value
+
+
+def pack_event(data: dict[str, Any], stage: Callable[[bytes], str]) -> dict[str, Any]:
+    """A dumped event as it is stored. `stage` keeps a file and gives its hash."""
+    hashes: dict[str, str] = {}
+
+    def stow(value: Any) -> Any:
+        if not isinstance(value, str) or len(value) <= INLINE_LENGTH:
+            return value
+        hashes[value] = hashes.get(value) or stage(value.encode())
+        return {FILE: hashes[value]}
+
+    content = _replaced(data.get("content"), stow)
+    return {**data, "content": content, "coslateFiles": list(hashes.values())} if hashes else data
+
+
+def load_event(stored: Mapping[str, Any], download: Callable[[str], bytes]) -> Event:
     data = copy.deepcopy(dict(stored))
+    if texts := {hash: download(hash).decode() for hash in data.pop("coslateFiles", ())}:
+        data = _replaced(data, lambda part: texts.get(str(part.get(FILE)), part) if isinstance(part, Mapping) else part)
     exact = data.pop("python", {})
     try:
         data["timestamp"] = exact.get("timestamp", data["timestamp"] / 1000)

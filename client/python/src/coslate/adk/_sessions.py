@@ -5,6 +5,7 @@ import copy
 import logging
 import uuid
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from google.adk.errors import already_exists_error, session_not_found_error
@@ -15,7 +16,7 @@ from google.adk.sessions.base_session_service import GetSessionConfig, ListSessi
 from .._sync.admin import Admin
 from .._wire import given
 from ..errors import AlreadyExistsError, CoslateError, InvalidInputError, NotFoundError
-from ._events import dump_event, load_event
+from ._events import dump_event, load_event, pack_event
 from ._journal import Journal, Write, checked, is_temp
 from ._lines import Lines
 from ._state import LiveState, applied, watch_contexts, watch_wrappers
@@ -207,7 +208,8 @@ class CoslateSessionService(BaseSessionService):
             app = self._deliver(session.app_name, session.user_id, found["outbox"])
         else:
             app = self._workspaces.if_there(app_workspace(session.app_name), "session.appState").get("state", {})
-        session.events = [load_event(event) for event in found["events"]]
+        download = partial(self._workspaces.download, user_workspace(session.app_name, session.user_id))
+        session.events = [load_event(event, download) for event in found["events"]]
         self._attach(session, {**found["state"], **app}, True)
         return session
 
@@ -236,7 +238,8 @@ class CoslateSessionService(BaseSessionService):
         app, user, id = key
         changes = [write.change() for write in writes]
         try:
-            input = given(id=id, event=data, changes=changes, rules=self._rules)
+            packed = data and pack_event(data, partial(self._workspaces.stage, user_workspace(app, user)))
+            input = given(id=id, event=packed, changes=changes, rules=self._rules)
             answer = self._workspaces.call(user_workspace(app, user), "session.append", **input)
         except CoslateError as error:
             with journal.lock:

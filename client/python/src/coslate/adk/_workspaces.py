@@ -53,7 +53,10 @@ class Workspaces:
         return self._in_made(name, lambda: self.call(name, operation, **input))
 
     def stage(self, name: str, content: bytes) -> str:
-        return self._in_made(name, lambda: files.stage(self.admin.workspace(name)._link, "shared", content))
+        return files.stage(self.admin.workspace(name)._link, "shared", content)
+
+    def stage_in_made(self, name: str, content: bytes) -> str:
+        return self._in_made(name, lambda: self.stage(name, content))
 
     def download(self, name: str, hash: str) -> bytes:
         return files.download(self.admin.workspace(name)._link, "shared", {"hash": hash})
