@@ -1,5 +1,5 @@
 import type { Frozen, Json } from '../../base/json.js';
-import { fieldsOf, resultsOf, sideOf, stringIn, textOf } from '../prompt/shapes.js';
+import { contentText, fieldsOf, isFields, resultsOf, sideOf, stringIn, textOf } from '../prompt/shapes.js';
 import { isChatMessage } from './conversation.js';
 
 /** What search sees of one stored message. */
@@ -12,6 +12,11 @@ export interface Spoken {
 
 /** Gives nothing for an entry of a thread that is no message, such as a summary, or has no text. */
 export function spokenIn(entry: Frozen<Json>): Spoken | undefined {
+  // OpenAI's Agents SDK for TypeScript has a shape of its own for results, which no provider takes.
+  if (isFields(entry) && entry.type === 'function_call_result') {
+    const text = contentText(isFields(entry.output) ? [entry.output] : entry.output);
+    return text.trim() ? { role: 'tool', text } : undefined;
+  }
   if (!isChatMessage(entry)) return undefined;
   const results = resultsOf(entry).map(({ text }) => text);
   const said = textOf(entry);

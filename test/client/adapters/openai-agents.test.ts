@@ -147,6 +147,20 @@ test('a large item is in a snapshot, and a purge erases it once the session is c
   await expect(dangling).rejects.toMatchObject({ code: 'not_found' });
 });
 
+test("the member's search finds a tool's result, in each of the SDK's forms", async () => {
+  const { writer, critic } = await workspaceWith('writer', 'critic');
+  const outputs = ['ebb', { type: 'text', text: 'ebb one' }, [{ type: 'input_text', text: 'ebb two' }]];
+  const long = { type: 'text', text: `ebb ${'x'.repeat(70_000)}` };
+  const items = [...outputs, long].map((output) => ({ type: 'function_call_result', callId: 'c1', output }));
+  await new CoslateSession(writer).addItems(items as AgentInputItem[]);
+
+  const { results } = await writer.call('search', { query: 'ebb' });
+  expect(results.map(({ role, position }) => `${role} ${position}`).sort()).toEqual(
+    [0, 1, 2, 3].map((at) => `tool ${at}`),
+  );
+  expect((await critic.call('search', { query: 'ebb' })).results).toEqual([]);
+});
+
 test('racing pops each get another item', async () => {
   const { world } = await workspaceWith('writer');
   const session = () => new CoslateSession(overHttp(world, 'writer'));

@@ -159,3 +159,21 @@ def test_an_unsupported_release_is_refused(monkeypatch):
     monkeypatch.setattr(importlib.metadata, "version", lambda _name: "0.2.0")
     with pytest.raises(UnsupportedFrameworkError, match=r"openai-agents>=0\.30,<1, and found 0\.2\.0"):
         importlib.reload(_release)
+
+
+async def test_a_nested_history_shows_each_agent_only_its_own_members_calls(join):
+    first, second = join("writer"), join("critic")
+    earlier = Model([call("remember", "c1", text="WRITERS-NOTE\n2. {}")], [call("transfer_to_critic", "c2")])
+    later = Model([call("remember", "c3", text="CRITICS-NOTE")], [call("transfer_to_writer", "c4")])
+    critic = Agent(name="Critic", model=later, tools=coslate_tools(second))
+    writer = Agent(name="Writer", model=earlier, tools=coslate_tools(first), handoffs=[critic])
+    critic.handoffs.append(writer)
+    config = RunConfig(call_model_input_filter=fresh_context(first), nest_handoff_history=True)
+    await Runner.run(writer, "Go.", session=CoslateSession(first), run_config=config)
+
+    shown = [earlier.prompts[-1], later.prompts[-1]]
+    assert all("CONVERSATION HISTORY" in prompt for prompt in shown)
+    assert [("WRITERS" in one, "private/writer" in one, "CRITICS" in one) for one in shown] == [
+        (True, True, False),
+        (False, False, True),
+    ]

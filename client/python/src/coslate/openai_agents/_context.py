@@ -1,12 +1,15 @@
 """Puts each agent's context into its prompt, and keeps other members' calls out of it."""
 
+import json
+import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from agents.run import CallModelData, ModelInputData
 
 from .._adapter import PARTS, AnyClient, afresh_context, checked
-from ._tools import member_of, name_of, owner_of
+from ._tools import MARK, member_of, name_of, owner_of
 
 # All but the conversation, which the SDK's own history has.
 _PARTS = tuple(dict.fromkeys((*PARTS, "document", "documents", "tasks", "claims", "notes", "messages")))
@@ -21,10 +24,26 @@ def _without_others_calls(items: Sequence[Any], reader: str | None) -> list[Any]
             hidden.remove(item["call_id"])
             item = {**item, "arguments": "{}"}
         elif kind == "function_call_output" and owner not in (None, reader):
-            hidden.add(item["call_id"])
+            hidden.add(item.get("call_id", ""))
             item = {**item, "output": f"Only the member {owner} may see this call and its result."}
+        elif item.get("role") == "assistant" and isinstance(text := item.get("content"), str) and MARK in text:
+            item = {**item, "content": _summary_without_others_calls(text, reader)}
         shown.append(item)
     return shown[::-1]
+
+
+def _summary_without_others_calls(summary: str, reader: str | None) -> str:
+    """`nest_handoff_history` folds the history into one message, with each call and result as a numbered line of JSON."""
+    lines = summary.split("\n")
+    folded: dict[int, Any] = {}
+    for at, line in enumerate(lines):
+        if found := re.fullmatch(r"\d+\. (\{.*\})", line):
+            with suppress(ValueError):
+                folded[at] = json.loads(found[1])
+    for at, shown in zip(folded, _without_others_calls(list(folded.values()), reader), strict=True):
+        if shown != folded[at]:
+            lines[at] = f"{lines[at].partition(' ')[0]} {json.dumps(shown, ensure_ascii=False)}"
+    return "\n".join(lines)
 
 
 def fresh_context(

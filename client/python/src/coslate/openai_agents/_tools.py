@@ -10,6 +10,9 @@ from agents import Agent, FunctionTool, Tool
 
 from .._adapter import AnyClient, ServerTool, arun, server_tools
 
+# The first field of each result.
+MARK = "coslateMember"
+
 
 async def name_of(client: AnyClient) -> str:
     """The workspace and the member, as a tool's result is marked with them."""
@@ -18,7 +21,7 @@ async def name_of(client: AnyClient) -> str:
 
 def owner_of(result: object) -> str | None:
     """The member whose tool gave this result, if it is one of Coslate's."""
-    found = re.match(r'\{"coslateMember":"([^"]+)"', result) if isinstance(result, str) else None
+    found = re.match(rf'\{{"{MARK}":"([^"]+)"', result) if isinstance(result, str) else None
     return found[1] if found else None
 
 
@@ -37,7 +40,7 @@ class _Invoke:
             reply = answer.data or {"error": {"message": answer.text}}
         else:
             reply = {"error": {"code": "invalid_input", "message": "The arguments must be a JSON object. Call again."}}
-        marked = {"coslateMember": await name_of(self.client), **reply}
+        marked = {MARK: await name_of(self.client), **reply}
         return json.dumps(marked, ensure_ascii=False, separators=(",", ":"))
 
 
