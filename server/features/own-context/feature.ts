@@ -2,8 +2,12 @@ import { CoslateError, quote } from '../../../shared/base/errors.js';
 import type { Frozen } from '../../../shared/base/json.js';
 import { rootName } from '../../../shared/base/roots.js';
 import type { Work } from '../../../shared/base/slices.js';
+import { readingCatalog } from '../../../shared/features/documents/catalog.js';
+import { isBinaryId } from '../../../shared/features/documents/layout.js';
+import { deleteDocuments } from '../../../shared/features/documents/moves.js';
 import { CLEARED_UP_TO } from '../../../shared/features/messages/message.js';
 import { inSteps } from '../../../shared/features/messages/message-index.js';
+import { nameFor } from '../../../shared/features/notes/memory-name.js';
 import { hasExpired, readNote, remember } from '../../../shared/features/notes/notes.js';
 import { Conversation, readTurns, threadsOf } from '../../../shared/features/own-context/conversation.js';
 import { ownContextFeature } from '../../../shared/features/own-context/feature.js';
@@ -67,6 +71,16 @@ function* share(context: Context, { kind, name, to, as }: Parsed<'context.share'
   if (content === undefined) throw nothing();
   yield* writeState(context.source(to), { [`${kind}s`]: { [as ?? name]: content } });
   return as ?? name;
+}
+
+/** Adapters keep a thread's large images in its folder, each named by its hash. Other documents there stay. */
+function* deleteImages(source: Source, thread: string, revision: number): Work {
+  const catalog = yield* readingCatalog(source);
+  for (const document of [...catalog.paths.inFolder(`conversations/${nameFor(thread)}`)]) {
+    if (isBinaryId(document) && /\/[\da-f]{64}\.[^/]+$/.test(catalog.pathOf(document) ?? ''))
+      yield* deleteDocuments(source, { document, discard: true }, revision);
+    yield;
+  }
 }
 
 const handlers: Handlers<keyof typeof ownContextFeature.operations> = {
@@ -164,6 +178,7 @@ const handlers: Handlers<keyof typeof ownContextFeature.operations> = {
       context.partition(name).value(CLEARED_UP_TO).set(contents.head.revision);
     } else {
       new Conversation(own(context), thread).clear();
+      await context.run(deleteImages(own(context), thread, context.workspace.contents.nextRevision));
       await context.run((await mailboxOf(context)).discard({ thread }));
     }
   },

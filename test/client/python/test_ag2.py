@@ -243,6 +243,41 @@ def test_a_call_that_a_crash_cut_short_gets_an_error_as_its_result(writer):
     assert "interrupted" in script.prompts[-1]
 
 
+def test_an_agent_made_anew_takes_the_result_that_its_thread_waits_for(writer):
+    asked = call("look_up")
+    script = Script([asked])
+    attach(agent_of(script), writer).generate_reply([{"role": "user", "content": "How is the tide?"}])
+    results = [
+        {"role": "tool", "tool_call_id": id, "content": text} for id, text in [("x", "STRAY"), (asked["id"], "EBB")]
+    ]
+    attach(agent_of(script), writer).generate_reply(results)
+    assert script.requests[-1]["messages"][-1] == results[1]
+    assert "STRAY" not in script.prompts[-1]
+
+
+def test_an_agent_with_the_configuration_of_an_attached_one_runs_the_tools_as_its_own_member(writer, human):
+    without_arguments = {**call("get_context"), "function": {"name": "get_context", "arguments": ""}}
+    script = Script([without_arguments])
+    first = attach(agent_of(script), writer)
+    second = attach(ConversableAgent("second", llm_config=first.llm_config, human_input_mode="NEVER"), human)
+    assert second.generate_reply([{"role": "user", "content": "Who are you?"}]) == "Noted."
+    names = [tool["function"]["name"] for tool in script.requests[0]["tools"]]
+    assert len(names) == len(set(names))
+    assert 'You are \\"human' in script.requests[1]["messages"][-1]["content"]
+
+
+def test_a_reset_deletes_the_images_of_that_thread_and_nothing_else(writer):
+    url = "data:image/png;base64," + base64.b64encode(bytes(20_000)).decode()
+    photo = {"role": "user", "content": [{"type": "image_url", "image_url": {"url": url}}]}
+    for thread in ("Ada L.", "bob"):
+        attach(agent_of(Script()), writer, thread=thread).generate_reply([photo])
+    ada, bob = sorted(file.path for file in writer.private.documents.list())
+    own = ada.rpartition("/")[0] + "/mine.png"
+    writer.private.documents.upload(own, b"mine")
+    writer.reset("Ada L.")
+    assert sorted(file.path for file in writer.private.documents.list()) == [own, bob]
+
+
 def test_a_large_photo_is_remembered_as_a_file(writer):
     url = "data:image/jpeg;base64," + base64.b64encode(bytes(range(256)) * 12_000).decode()
     content = [{"type": "text", "text": "Look."}, {"type": "image_url", "image_url": {"url": url, "detail": "low"}}]

@@ -30,8 +30,8 @@ class Memory:
         self._last = last
         self._inbox = inbox
         self._transcript = Transcript(client, thread) if isinstance(client, Client) else AsyncTranscript(client, thread)
-        # The partners in whose chats the latest call was this agent's own, so that results there are meant for it.
-        self._asking: set[str | None] = set()
+        # For each partner, whether the latest call in that chat was this agent's own, so that results are meant for it.
+        self._asking: dict[str | None, bool] = {}
         # While a program replays a chat, what was stored before.
         self._before: list[str] | None = None
 
@@ -94,9 +94,17 @@ class Memory:
     def _stored(self, message: Message, partner: str | None, own: bool) -> list[Message]:
         speaker = self._name if own else message.get("name", partner)
         if calls_of(message):
-            (self._asking.add if own else self._asking.discard)(partner)
+            self._asking[partner] = own
             return (
                 [stored_calls(message, self._name)] if own else stored_speech(aloud(message) or None, "user", speaker)
             )
-        results = stored_results(message) if partner in self._asking else []
-        return [*results, *stored_speech(spoken(message), "assistant" if own else "user", speaker)]
+        said = stored_speech(spoken(message), "assistant" if own else "user", speaker)
+        return [*self._own_results(stored_results(message), partner), *said]
+
+    def _own_results(self, results: list[Message], partner: str | None) -> list[Message]:
+        if not results or partner in self._asking:
+            return results if self._asking.get(partner) else []
+        # An agent that was made anew has not seen the call, but its thread may be waiting for the result.
+        thread = run(self._client, lambda me: me.call("conversation.get", {"thread": self._thread, "last": 1}))
+        waiting = {call["id"] for call in thread["pending"]}
+        return [one for one in results if one["tool_call_id"] in waiting]
