@@ -1,4 +1,4 @@
-import { connect } from 'coslate';
+import { connect, type Document } from 'coslate';
 import { jwtFor } from './sign-in';
 
 /** A commenter can suggest but not edit, so a person decides on every change. */
@@ -7,6 +7,17 @@ const AGENT = { sub: 'agent:assistant', name: 'Assistant', role: 'commenter', ki
 /** A STAND-IN for a model. It ignores the request and cuts filler words. The passage and the answer are Markdown. */
 async function revise(passage: string, _request: string): Promise<string> {
   return passage.replace(/\b(really|very|basically|in order) /gi, '');
+}
+
+/** Suggests a change to a thread's passage, and gives the reply for the thread. */
+async function answer(page: Document, thread: string, read: string, request: string): Promise<string> {
+  const revised = await revise(read, request);
+  if (revised === read) return 'I found nothing to cut.';
+  // People go on typing while a model thinks, so look up where the passage is now.
+  const passage = page.comments.get().find(({ id }) => id === thread)?.passage;
+  if (passage?.text !== read) return 'The passage changed while I read it. Comment on it again.';
+  page.suggestions.add(passage, revised);
+  return 'I have suggested a shorter wording.';
 }
 
 /**
@@ -20,17 +31,9 @@ async function answerComments(url: string, workspace: string): Promise<void> {
     for (const { id, passage, comments } of page.comments.unresolved()) {
       const last = comments.at(-1);
       if (!last || !passage || last.author === me.member.name) continue;
-      const revised = await revise(passage.text, last.text);
-
-      // People go on typing while a model thinks, so look up where the passage is now.
-      const now = page.comments.unresolved().find((thread) => thread.id === id)?.passage;
-      if (!now) continue;
-      if (now.text !== passage.text) page.comments.reply(id, 'The passage changed while I read it. Ask me again.');
-      else if (revised === passage.text) page.comments.reply(id, 'I found nothing to cut.');
-      else {
-        page.suggestions.add(now, revised);
-        page.comments.reply(id, 'I have suggested a shorter wording.');
-      }
+      // One thread that fails, as when the editor cannot show what the model wrote, must not hold up the others.
+      const reply = await answer(page, id, passage.text, last.text).catch((error) => `I could not: ${error.message}`);
+      page.comments.reply(id, reply);
     }
   } finally {
     await me.close();
