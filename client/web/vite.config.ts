@@ -37,6 +37,8 @@ const UNUSED = [
   /y-codemirror\.next\/src\/y-remote-selections\.js$/,
   // Yjs's logging imports helpers for the DOM, which declare schemas of its nodes that nothing reads.
   /lib0\/schema\.js$/,
+  // Only `temp` decides writes on a replica, and the page does not use it.
+  /shared\/state\/decided-writes\.ts$/,
   // The page only shows rich text.
   /shared\/state\/rich-writes\.ts$/,
   /shared\/rich\/quotations\.ts$/,

@@ -3,7 +3,6 @@ import { type AnnotatedText, anchorsOf } from '../../shared/annotations/annotate
 import { Feedback } from '../../shared/annotations/comments.js';
 import { findSpot, spotOn } from '../../shared/annotations/exact-places.js';
 import { assertChanges, idOf } from '../../shared/annotations/new-suggestion.js';
-import { findPassage } from '../../shared/annotations/passages.js';
 import { deleterOf, exactSuggestion, mapOf, openIn, store } from '../../shared/annotations/stored-suggestions.js';
 import { suggestRewrite } from '../../shared/annotations/suggesting.js';
 import { assertOwn, select } from '../../shared/annotations/suggestions.js';
@@ -12,10 +11,11 @@ import { randomId } from '../../shared/base/runtime.js';
 import type { Work } from '../../shared/base/slices.js';
 import type { annotationOperations } from '../../shared/protocol/operations/annotations.js';
 import type { Parsed } from '../../shared/protocol/operations/table.js';
-import { editOf } from '../../shared/rich/quotations.js';
+import { editOf, type Quoted } from '../../shared/rich/quotations.js';
 import { readingRich } from '../../shared/state/content.js';
 import { eraseKeys } from '../../shared/state/map.js';
 import { writePatch } from '../../shared/state/patches.js';
+import { findingQuote } from '../../shared/state/quotations.js';
 import { assertTakes, planningEdits, writeSteps } from '../../shared/state/rich-writes.js';
 import { cleanText } from '../../shared/yjs/characters.js';
 import type { Context } from '../dispatch/context.js';
@@ -51,8 +51,11 @@ export async function annotating<T>(
   return result;
 }
 
+const findingQuoteIn = (text: AnnotatedText, quotation: string): Work<Quoted> =>
+  findingQuote(anchorsOf(text), cleanText(quotation, 'of a quotation'), text.label);
+
 function* addSuggestion({ caller, now }: Context, text: AnnotatedText, input: Parsed<'suggestion.add'>): Work<string> {
-  const { source, names, label } = text;
+  const { source, names } = text;
   const { anchor, note, replaces, salt = randomId(source.host.runtime, 8) } = input;
   if ((anchor === undefined) === (input.quote === undefined))
     throw new CoslateError('invalid_input', 'Say which passage is to change: give its "quote".');
@@ -60,7 +63,7 @@ function* addSuggestion({ caller, now }: Context, text: AnnotatedText, input: Pa
   const proposed = cleanText(input.proposed, 'of a suggestion');
   const found = anchor
     ? findSpot(anchor, anchors)
-    : { ...findPassage(anchors, input.quote ?? '', label, 'suggest'), lost: false };
+    : { ...(yield* findingQuoteIn(text, input.quote ?? '')), lost: false };
   const stored = exactSuggestion(anchors, found, proposed, { note, time: now });
   // The passage may have changed on the way. The suggestion is then for what its author saw, and so is stale.
   const current = anchor ? cleanText(anchor.quote, 'of a quotation') : stored.current;
@@ -144,9 +147,10 @@ export function annotationHandlers(hooks: readonly TextHooks[]): Handlers<keyof 
     },
 
     'comment.add': (context, { text, quote, anchor, thread, ...address }) =>
-      annotate(context, address, (annotated) => ({
-        thread: new Feedback(annotated).start(text, anchor ?? quote, thread),
-      })),
+      annotate(context, address, async (annotated) => {
+        const passage = anchor ?? (quote === undefined ? quote : await context.run(findingQuoteIn(annotated, quote)));
+        return { thread: new Feedback(annotated).start(text, passage, thread) };
+      }),
 
     'comment.reply': (context, { thread, text, id, ...address }) =>
       annotate(context, address, (annotated) => void new Feedback(annotated).addReply(thread, text, id)),

@@ -2,11 +2,11 @@ import { CoslateError, quote } from '../base/errors.js';
 import { atOnce, offThread, type Work } from '../base/slices.js';
 import { patchOf, type TextPatch } from '../merge/patch.js';
 import type { Parsed } from '../protocol/operations/table.js';
-import type { RichText } from '../rich/fragments.js';
-import { editOf, findWords, type Quoted } from '../rich/quotations.js';
+import { editOf } from '../rich/quotations.js';
 import { cleanText } from '../yjs/characters.js';
 import { contentOf, readingRich } from './content.js';
 import { writePatch } from './patches.js';
+import { findingQuote } from './quotations.js';
 import { versionOf } from './register.js';
 import { planningEdits, writeAtOnce } from './rich-writes.js';
 import type { Source } from './source.js';
@@ -39,32 +39,10 @@ export const editText: EditText = function* (source, name, patch) {
   yield;
 };
 
-/** A text as it reads now. `rich` is given if that is a fragment's Markdown. */
-export type Reading = { readonly text: string; readonly rich?: RichText | undefined };
-
-/** The one place where a quotation stands. In rich text, one that is not in the Markdown once is taken as plain words. */
-export function findQuote({ text, rich }: Reading, quotation: string, name: string): Quoted {
-  if (!quotation) throw new CoslateError('invalid_input', `The quotation is empty. Quote a passage of ${quote(name)}.`);
-  const from = text.indexOf(quotation);
-  if (from >= 0 && !text.includes(quotation, from + 1)) return { from, to: from + quotation.length };
-  const [words, again] = rich ? findWords(rich, quotation) : [];
-  if (words && !again) return { ...words, plain: true };
-  if (from < 0 && !words) {
-    throw new CoslateError(
-      'no_match',
-      `${quote(quotation)} is not in ${quote(name)}; someone may have changed it. Read the text again and quote it exactly.`,
-    );
-  }
-  throw new CoslateError(
-    'ambiguous_match',
-    `${quote(quotation)} is in ${quote(name)} more than once. Quote more of the words around it.`,
-  );
-}
-
 export function* replaceText(source: Source, { name, ...input }: Replacement, edit = editText): Work {
   const quotation = cleanText(input.quote, name);
   const rich = yield* readingRich(source.doc, name);
-  const found = findQuote({ text: rich?.text ?? contentOf(source.doc, name), rich }, quotation, name);
+  const found = yield* findingQuote({ text: rich?.text ?? contentOf(source.doc, name), rich }, quotation, name);
   const replacement = cleanText(input.replacement, name);
   if (rich) return yield* edit(source, name, { edits: [editOf(found, replacement)], moves: [] });
   const start = found.from;
