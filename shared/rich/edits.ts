@@ -76,11 +76,11 @@ function leafOf({ block, from: start }: Placed, { from, to, insert, quoted }: Sp
 function assertKnown(leaf: Type, units: readonly Unit[], wanted: readonly Wanted[]): void {
   if (['paragraph', 'heading'].includes(kindOf(leaf) ?? '')) return;
   const marks = new Set(units.flatMap(({ formats }) => [...formats.keys()]));
+  const what = isText(leaf) ? 'text outside a paragraph' : `"${nameOf(leaf)}" node`;
   if (
-    isText(leaf) ||
     wanted.some(({ node, formats }) => (node && 'kind' in node) || [...formats.keys()].some((key) => !marks.has(key)))
   )
-    throw refusal(`its "${nameOf(leaf)}" node is not known to take marks or line breaks. Write plain words there.`);
+    throw refusal(`its ${what} is not known to take marks or line breaks. Write plain words there.`);
 }
 
 function* editLeaf(rich: RichText, leaf: Leaf, splice: Splice, vocabulary: Vocabulary): Work<Step[]> {

@@ -30,6 +30,9 @@ export const NAMES = {
   code: ['code', 'code'],
 } as const;
 
+/** The name that each family's binding gives a fragment by default. */
+export const DEFAULT_NAMES = ['default', 'prosemirror'];
+
 export type Kind = keyof typeof NAMES;
 export const MARKS = ['link', 'bold', 'italic', 'strike', 'code'] as const;
 export type Mark = (typeof MARKS)[number];

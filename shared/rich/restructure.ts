@@ -62,7 +62,7 @@ const isFigure = (node: Type): boolean => [undefined, 'image'].includes(kindOf(n
 
 function tooIntricate(node: Type): Error {
   return refusal(
-    `Markdown does not show all of the "${nameOf(node)}" node there, so its structure cannot be changed safely. Change words inside one paragraph at a time, or add blocks before or after it.`,
+    `Markdown does not show all of the "${nameOf(node) || 'text'}" node there, so its structure cannot be changed safely. Change words inside one paragraph at a time, or add blocks before or after it.`,
   );
 }
 

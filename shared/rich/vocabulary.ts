@@ -3,7 +3,7 @@ import type { Work } from '../base/slices.js';
 import { childOf } from '../yjs/type-content.js';
 import { firstItem, type Type } from '../yjs/types.js';
 import type { RichText } from './fragments.js';
-import { isText, type Kind, kindNamed, kindOf, NAMES, nameOf } from './nodes.js';
+import { DEFAULT_NAMES, isText, type Kind, kindNamed, kindOf, NAMES, nameOf } from './nodes.js';
 import { refusal } from './parse.js';
 import type { Block } from './print.js';
 
@@ -22,8 +22,6 @@ const USUAL: readonly (readonly Kind[])[] = [
   ['heading', 'quote', 'fence', 'rule', 'break', 'link', 'bold', 'italic', 'code', 'bullets', 'numbers', 'strike'],
   ['heading', 'quote', 'fence', 'rule', 'break', 'link', 'bold', 'italic', 'code', 'image'],
 ];
-/** The name that each family's binding gives a fragment by default. */
-const DEFAULT_NAMES = ['default', 'prosemirror'];
 /** The parts that a schema must have if it has the whole. */
 const WHOLES: { readonly [K in Kind]?: readonly Kind[] } = {
   item: ['bullets', 'numbers'],

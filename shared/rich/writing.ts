@@ -11,7 +11,7 @@ import type { Vocabulary } from './vocabulary.js';
 export type Step = (transaction: Y.Transaction) => void;
 
 /** Yjs's declarations do not let its classes stand for `Type`. */
-const asType = (node: Y.XmlElement | Y.XmlText): Type => node as unknown as Type;
+export const asType = (node: Y.XmlElement | Y.XmlText): Type => node as unknown as Type;
 const asText = (node: Type): Y.XmlText => node as unknown as Y.XmlText;
 
 export const insertion =

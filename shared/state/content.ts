@@ -4,7 +4,7 @@ import { compareText, type Json } from '../base/json.js';
 import { addressOf, type HandleKind, rootName } from '../base/roots.js';
 import { atOnce, type Work } from '../base/slices.js';
 import { fragmentsOf, type RichText } from '../rich/fragments.js';
-import { nodeSpan } from '../rich/nodes.js';
+import { DEFAULT_NAMES, nodeSpan } from '../rich/nodes.js';
 import { type Run, readRuns } from '../yjs/character-ids.js';
 import { readText } from '../yjs/characters.js';
 import { holdsAnything, mapRoot, namesOf, textRoot } from '../yjs/roots.js';
@@ -26,18 +26,31 @@ function firstLive(root: Type): Y.Item | null {
   return item;
 }
 
-/** The fragment that a text's name stands for. A plain text that has been written keeps its name, unless a schema is declared. */
-export function fragmentOf(doc: Y.Doc, name: string): Type | undefined {
-  const isDeclared = declaredIn(doc, name) !== undefined;
+/** A Y.XmlText with attributes is a block of Slate or Lexical, whose root is no fragment. */
+const isNode = (child: unknown): boolean =>
+  child instanceof Y.XmlElement || (child instanceof Y.XmlText && Object.keys(child.getAttributes()).length === 0);
+
+/** The root of a name, if it can be a fragment. */
+export function editorRoot(doc: Y.Doc, name: string, isDeclared = false): Type | undefined {
   if (!(isDeclared || doc.share.has(name)) || addressOf(name).kind !== 'doc') return undefined;
-  const [root, plain] = [doc.get(name), doc.share.get(rootName('text', name))];
+  const root = doc.get(name);
   const isFragment = root.constructor === Y.XmlFragment;
-  if ((!isDeclared && plain && firstItem(plain)) || !(isFragment || root.constructor === Y.AbstractType))
-    return undefined;
+  if (!(isFragment || root.constructor === Y.AbstractType)) return undefined;
   const first = firstLive(root);
   // A root that came in an update has no class, so only its content tells.
-  const fits = first ? childOf(first) instanceof Y.XmlElement : isDeclared || isFragment || firstItem(root) !== null;
+  const fits = first ? isNode(childOf(first)) : isDeclared || isFragment || firstItem(root) !== null;
   return fits ? root : undefined;
+}
+
+/**
+ * The fragment that a text's name stands for. A plain text that has been written keeps its name, unless a schema is
+ * declared. It keeps an editor's default name only while it has words.
+ */
+export function fragmentOf(doc: Y.Doc, name: string): Type | undefined {
+  const isDeclared = declaredIn(doc, name) !== undefined;
+  const root = editorRoot(doc, name, isDeclared);
+  const plain = root && !isDeclared && doc.share.get(rootName('text', name));
+  return plain && (DEFAULT_NAMES.includes(name) ? firstLive(plain) : firstItem(plain)) ? undefined : root;
 }
 
 export function assertPlain(doc: Y.Doc, name: string, action: string): void {

@@ -4,6 +4,7 @@ import { documentEvents } from './events.js';
 import { fileHandlers, fileHooks } from './files.js';
 import { grep } from './grep.js';
 import { documentHandlers } from './handlers.js';
+import { handTextsToEditors } from './handover.js';
 import { documentHistory } from './history.js';
 import { documentPassages } from './passages.js';
 import { documentTexts } from './texts.js';
@@ -15,5 +16,6 @@ export const documents: ServerFeature<keyof typeof documentsFeature.operations> 
   ...documentHistory,
   handlers: { ...documentHandlers, ...fileHandlers, 'document.grep': grep },
   passages: documentPassages,
+  beforeCommit: handTextsToEditors,
   ...fileHooks,
 };
