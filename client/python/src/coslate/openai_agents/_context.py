@@ -33,7 +33,7 @@ def _without_others_calls(items: Sequence[Any], reader: str | None) -> list[Any]
 
 
 def _summary_without_others_calls(summary: str, reader: str | None) -> str:
-    """`nest_handoff_history` folds the history into one message, with each call and result as a numbered line of JSON."""
+    """`nest_handoff_history` makes one message, with each call and result as a numbered line of JSON."""
     lines = summary.split("\n")
     folded: dict[int, Any] = {}
     for at, line in enumerate(lines):
