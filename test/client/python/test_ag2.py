@@ -117,6 +117,14 @@ def test_a_history_that_the_program_keeps_is_stored_once(writer):
     assert (script.prompts[-1].count("Rule"), "Rule 2." in script.prompts[-1]) == (1, True)
 
 
+def test_words_that_a_history_repeats_are_stored_each_time(writer):
+    history = []
+    for texts in (["Yes."], ["Yes.", "Both."], ["Yes.", "Yes."], ["Done."]):
+        history += [{"role": "user", "content": text} for text in texts]
+        history.append({"role": "assistant", "content": attach(agent_of(Script()), writer).generate_reply(history)})
+    assert [one["content"] for one in writer.conversation().get()] == [one["content"] for one in history]
+
+
 def test_what_an_agent_heard_before_it_was_attached_is_kept(writer):
     agent = agent_of(Script())
     ask(agent, "I am Ada.")

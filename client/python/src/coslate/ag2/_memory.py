@@ -1,5 +1,6 @@
 """What an attached agent says and hears, in its member's conversation."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -51,10 +52,17 @@ class Memory:
     def add_history(self, messages: Sequence[Message], partner: str | None, *, ends_anew: bool) -> None:
         """Stores what is new in a list of messages. With `ends_anew`, the last may repeat an old one's words."""
         self._before = None
-        self._known()
+        known = self._known()
+        # Each stored message stands for one in the list, so words that are said once more are new.
+        unmatched = Counter(known)
         for at, message in enumerate(messages, 1):
             own = message.get("role") == "assistant" and message.get("name", self._name) == self._name
-            (self.add if ends_anew and at == len(messages) else self.add_replayed)(message, partner, own=own)
+            stored = self._stored(message, partner, own)
+            keys = [key_of(one) for one in stored]
+            if ends_anew and at == len(messages) and known[-len(keys) :] != keys:
+                unmatched.clear()
+            self._append([one for one, key in zip(stored, keys, strict=True) if unmatched[key] <= 0])
+            unmatched.subtract(keys)
         self._before = None
 
     def recall(self, latest: Message | None, partner: str | None) -> list[Message]:
