@@ -9,8 +9,8 @@ export interface Announcer<W> {
   /** These two are asked as a commit closes, once nothing more is added to it. */
   eventsIn(workspace: W): readonly Announcement[];
   alarmIn(workspace: W): number | undefined;
-  /** Some events have been stored. */
-  stored(): void;
+  /** These events have been stored. */
+  stored(events: readonly Announcement[]): void;
 }
 
 /** The events of a tick's commits, which are stored in the same transaction as those. */
@@ -19,7 +19,7 @@ export class Announcements<W extends WorkspaceState> {
   readonly #announcer: Announcer<W> | undefined;
   #events: StoredEvent[] | undefined;
   #alarm: number | undefined;
-  #storing = false;
+  #storing: readonly StoredEvent[] | undefined;
 
   constructor(workspace: W, announcer: Announcer<W> | undefined) {
     this.#workspace = workspace;
@@ -47,13 +47,13 @@ export class Announcements<W extends WorkspaceState> {
   /** Gives what the tick's batch is to carry. */
   take(): { events: readonly StoredEvent[] | undefined; alarm: number | undefined } {
     const taken = { events: this.#events, alarm: this.#alarm };
-    this.#storing = this.#events !== undefined;
+    this.#storing = this.#events;
     this.#events = this.#alarm = undefined;
     return taken;
   }
 
   /** Call it once that batch is stored. */
   stored(): void {
-    if (this.#storing) this.#announcer?.stored();
+    if (this.#storing) this.#announcer?.stored(this.#storing);
   }
 }

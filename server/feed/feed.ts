@@ -8,12 +8,17 @@ import { alarmIn, ringAlarms } from './alarms.js';
 import { eventsIn, type FeedHooks } from './events.js';
 import { Sender } from './sender.js';
 
-/** Events are published at most this often, and what repeats in between is joined. */
+/** Events are published this often, and what repeats in between is joined. */
 const ROUND_MS = 1000;
 /** After a quiet time, this is all that an event waits for the rest of its burst. */
 const GATHER_MS = 100;
+/** A hand-over waits this long for each event of the last round, so hurrying adds at most 100 events a second. */
+const PER_EVENT_MS = 10;
 /** Another node takes a webhook over once its node has been silent for this long. */
 const LEASE_MS = 5000;
+
+/** Work stands still until someone hears of these, and in a chain of tasks the delays add up. */
+const isHandOver = ({ type }: Announcement): boolean => type === 'task.ready' || type.startsWith('review.');
 
 /** What one node does for the feed, in rounds: it publishes the outbox, delivers webhooks and drops old events. */
 export class Feed implements Announcer<Workspace> {
@@ -32,6 +37,9 @@ export class Feed implements Announcer<Workspace> {
   #publishedAt = -Infinity;
   /** Whether this node has stored events since its last round began. */
   #news = false;
+  /** Whether a hand-over is among them. */
+  #hurried = false;
+  #lastPublished = 0;
   #failing = false;
   #closed = false;
 
@@ -59,9 +67,11 @@ export class Feed implements Announcer<Workspace> {
     return alarmIn(workspace, this.#features);
   }
 
-  stored(): void {
-    if (this.#news) return;
+  stored(events: readonly Announcement[]): void {
+    const hurries = !this.#hurried && events.some(isHandOver);
+    if (this.#news && !hurries) return;
     this.#news = true;
+    this.#hurried ||= hurries;
     if (this.#cancelTimer) this.#schedule(this.#delay());
   }
 
@@ -73,6 +83,7 @@ export class Feed implements Announcer<Workspace> {
       const { published, more } = await this.store.publish();
       if (published > 0) {
         this.#publishedAt = runtime.now();
+        this.#lastPublished = published;
         this.#wakeAll();
       }
       if (!more) return;
@@ -116,7 +127,8 @@ export class Feed implements Announcer<Workspace> {
 
   #delay(): number {
     if (!this.#news) return ROUND_MS;
-    return Math.min(ROUND_MS, Math.max(GATHER_MS, this.#publishedAt + ROUND_MS - this.environment.runtime.now()));
+    const gapMs = this.#hurried ? Math.min(ROUND_MS, this.#lastPublished * PER_EVENT_MS) : ROUND_MS;
+    return Math.min(ROUND_MS, Math.max(GATHER_MS, this.#publishedAt + gapMs - this.environment.runtime.now()));
   }
 
   #schedule(delayMs: number): void {
@@ -132,7 +144,7 @@ export class Feed implements Announcer<Workspace> {
   async #runRound(): Promise<void> {
     const { runtime, limits, logger } = this.environment;
     const [registry, store] = [this.#registry, this.store];
-    this.#news = false;
+    this.#news = this.#hurried = false;
     // Loading workspaces may be slow, so no round waits for it. A failure of the store is reported below.
     this.#ringing ??= (registry ? ringAlarms(registry, store, this.#features) : Promise.resolve())
       .catch(() => {})

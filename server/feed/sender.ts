@@ -32,6 +32,8 @@ export class Sender {
   /** Whether the feed may go on after those. */
   #more = true;
   #sending = 0;
+  /** How many of those are of events that have failed before. */
+  #retrying = 0;
   #running: Promise<void> | undefined;
   #again = false;
   #closed = false;
@@ -83,10 +85,11 @@ export class Sender {
   async #fill(): Promise<void> {
     const { runtime } = this.#environment;
     this.#again = false;
-    // Retries leave room for new events, or a few that the receiver hangs on would hold up all.
+    // Retries go first, or a backlog would starve them. They take half the room at most, or a few that the receiver
+    // hangs on would hold up all.
     const now = runtime.now();
     for (const [position, open] of this.#open) {
-      if (this.#closed || this.#sending >= AT_ONCE / 2) break;
+      if (!this.#hasRoom || this.#retrying >= AT_ONCE / 2) break;
       if (open.sending || open.dueAt > now) continue;
       const { events, start } = await this.#store.read(position - 1, 1);
       if (events[0]?.position === position) void this.#send(events[0], open);
@@ -125,12 +128,15 @@ export class Sender {
 
   async #send(event: PublishedEvent, open: Open): Promise<void> {
     const { runtime, logger } = this.#environment;
+    const retries = Math.min(open.failures, 1);
     open.sending = true;
     this.#sending++;
+    this.#retrying += retries;
     const failure = await this.#receiver.send(publicEvent(event));
     if (this.#closed) return;
     open.sending = false;
     this.#sending--;
+    this.#retrying -= retries;
     const [state, time] = [this.#state, runtime.now()];
     if (failure) {
       const { reason, retryAfterMs = 0 } = failure;

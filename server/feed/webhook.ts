@@ -9,9 +9,22 @@ export interface Settings extends EventFilter {
   readonly createdAt: number;
 }
 
+/** Each request decodes the user and the password, so with a stray % none would ever be sent. */
+function checkCredentials({ href, username, password }: URL): string {
+  try {
+    decodeURIComponent(`${username}:${password}`);
+    return href;
+  } catch {
+    throw new CoslateError(
+      'invalid_input',
+      "The user or password in the webhook's url has a stray %. Write it as %25.",
+    );
+  }
+}
+
 export function checkUrl(given: string): string {
   const url = URL.canParse(given) ? new URL(given) : undefined;
-  if (url?.protocol === 'http:' || url?.protocol === 'https:') return url.href;
+  if (url?.protocol === 'http:' || url?.protocol === 'https:') return checkCredentials(url);
   const problem = url ? `must be http or https, not ${quote(url.protocol.slice(0, -1))}` : 'is no URL';
   throw new CoslateError(
     'invalid_input',

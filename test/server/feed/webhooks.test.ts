@@ -1,4 +1,6 @@
-import { expect, test } from 'vitest';
+import type { ServerResponse } from 'node:http';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { nodeRuntime } from '../../../server/base/runtime.js';
 import { eventually, startReceiver, subscribe, told } from '../../support/receiver.js';
 import { startWorld, workspaceWith } from '../../support/world.js';
 
@@ -139,6 +141,7 @@ test('bad input is refused, and neither the secret nor a password is shown again
   for (const url of ['ftp://127.0.0.1/hook', 'file:///hook', 'javascript:1', '/hook', '127.0.0.1:80', ''])
     await expect(webhooks.create(url), url).rejects.toMatchObject({ code: 'invalid_input' });
   const receiver = await startReceiver();
+  await expect(webhooks.create(receiver.url.replace('//', '//ann:50%off@'))).rejects.toThrow(/%25/);
   for (const filter of [{ types: ['task.redy'] }, { types: [] }, { workspaces: [] }, { type: 'task.ready' }])
     await expect(webhooks.create(receiver.url, filter)).rejects.toMatchObject({ code: 'invalid_input' });
   await expect(webhooks.delete('wh_0')).rejects.toMatchObject({ code: 'not_found' });
@@ -153,4 +156,38 @@ test('bad input is refused, and neither the secret nor a password is shown again
   await eventually(() => expect(receiver.requests[0].headers.authorization).toBe(`Basic ${btoa('ann:sesame')}`));
   const shown = JSON.stringify([await webhooks.list(), world.logs]);
   expect([shown.includes(secret), shown.includes('sesame'), shown.includes('ann:***@')]).toEqual([false, false, true]);
+});
+
+test('a failed event is sent again ahead of a backlog that keeps the receiver busy', async () => {
+  const world = await startWorld();
+  await world.create([]);
+  const receiver = await subscribe(world.admin);
+  const held: ServerResponse[] = [];
+  receiver.answer = (response) =>
+    receiver.requests.length === 1 ? response.writeHead(500).end() : held.push(response);
+  const steps = Array.from({ length: 100 }, (_, n) => ({ operation: 'counter.add', input: { name: `n${n}` } }));
+  await world.workspace.call('workspace.batch', { steps });
+  await eventually(async () => expect((await receiver.state())?.nextRetryAt).toBeLessThan(Date.now() - 100));
+  await eventually(() => expect(held).toHaveLength(16));
+  held[0].end();
+  await eventually(() => expect(held).toHaveLength(17));
+  expect(receiver.requests.at(-1)?.event.id).toBe(receiver.requests[0].event.id);
+});
+
+test('each task of a chain wakes its worker without waiting for the next round', async () => {
+  // On this clock no time passes, so a round that is a second away never comes.
+  const { after } = nodeRuntime;
+  const spies = [
+    vi.spyOn(nodeRuntime, 'now').mockReturnValue(Date.now()),
+    vi.spyOn(nodeRuntime, 'after').mockImplementation((ms, action) => (ms === 1000 ? () => {} : after(ms, action))),
+  ];
+  onTestFinished(() => spies.forEach((spy) => void spy.mockRestore()));
+  const { world, ann } = await workspaceWith('ann');
+  const receiver = await subscribe(world.admin, { types: ['task.ready'] });
+  const ids = ['a', 'b', 'c'];
+  await ann.call('task.add', { tasks: ids.map((id, at) => ({ id, title: id, after: ids.slice(0, at) })) });
+  for (const id of ids) {
+    await eventually(() => expect(receiver.accepted.at(-1)?.data.task).toBe(id));
+    await (await ann.tasks.take({ id }))?.finish('Done');
+  }
 });
