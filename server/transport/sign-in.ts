@@ -64,7 +64,8 @@ function mcpUrlsOf({ mcpUrl, allowHosts = [] }: SignInOptions & OriginOptions, o
 }
 
 function nameIn({ name, iat = 0 }: Claims): Arrival['named'] {
-  const tidy = typeof name === 'string' && tidyDisplayName(name.slice(0, INPUT_LIMITS.displayNameLength));
+  if (typeof name !== 'string') return undefined;
+  const tidy = tidyDisplayName(name.slice(0, INPUT_LIMITS.displayNameLength).replace(/[\ud800-\udbff]$/, ''));
   return tidy ? { name: tidy, at: iat } : undefined;
 }
 

@@ -31,6 +31,8 @@ test('a display name that could pass for another member is followed by its membe
   const shown = async (wanted: string) => (await world.workspace.members.setDisplayName('eve', wanted)).displayName;
   for (const twin of ['Ann Lee', 'ann lee', 'Аnn Lее', 'Ann\u200b Lee', 'Ａｎｎ Ｌｅｅ', 'Ánn Lee.'])
     expect(await shown(twin)).toBe(`${twin} (eve, 2)`);
+  for (const twin of ['Ann Lee\ufff9', '\ue000Ann Lee', 'Ann\ufffc Lee', 'An\u1dc0n Lee', 'Ann Lee\u20dd'])
+    expect(await shown(twin)).toBe(`${twin} (eve, 2)`);
   for (const twin of ['Ian', 'lan', '@admin', 'The Operator']) expect(await shown(twin)).toBe(`${twin} (eve)`);
   expect(await shown('Eve')).toBe('Eve');
   expect((await world.workspace.members.setDisplayName('ann', 'Ann Lee')).displayName).toBe('Ann Lee');
@@ -80,6 +82,16 @@ test('cursors carry the display name for replicas and stock clients, whatever th
     [...states.values()].flatMap(({ user }) => user?.name ?? []).sort();
   await expect.poll(() => labels(replica.presence.awareness().getStates())).toEqual(['Ann Lee', 'bob', 'eve']);
   await expect.poll(() => labels(stock.provider.awareness.getStates())).toEqual(['Ann Lee', 'Robert', 'eve']);
+});
+
+test("a stock client's own label cannot pass for another by a line break, by running backwards or by its length", async () => {
+  const world = await team({ ann: 'Ann Lee', eve: undefined, reader: undefined });
+  const [eve, reader] = [await joinStock(world, 'eve'), await joinStock(world, 'reader')];
+  const seen = () => reader.provider.awareness.getStates().get(eve.provider.awareness.clientID)?.user;
+  for (const [color, name] of ['Ann\nLee', 'Ann\tLee\0', '\u202eeeL nnA', `Ann Lee${' '.repeat(200)}x`].entries()) {
+    eve.provider.awareness.setLocalStateField('user', { name, color });
+    await expect.poll(seen).toEqual({ name: 'eve', color });
+  }
 });
 
 test('an editor that draws every cursor of the states does not draw its own', async () => {

@@ -112,6 +112,7 @@ test('the display name follows the newest JWT, and a bad one does not keep anyon
     (await post(world.url, await issuer.joining('ann', { name, iat }))).body.displayName;
   for (const bad of [7, {}, ' \u202e ']) expect(await shown(bad, 1)).toBeUndefined();
   expect(await shown('x'.repeat(500), 1)).toHaveLength(128);
+  expect(await shown(`${'y'.repeat(127)}😀`, 1)).toBe('y'.repeat(127));
   expect(await shown('Ann', 2)).toBe('Ann');
   expect(await shown('Ann Lee', 3)).toBe('Ann Lee');
   expect(await shown('Ann', 2)).toBe('Ann Lee');
