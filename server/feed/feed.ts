@@ -6,19 +6,11 @@ import type { Workspace } from '../engine/workspace.js';
 import type { FeedStore, Progress } from '../storage/feed.js';
 import { alarmIn, ringAlarms } from './alarms.js';
 import { eventsIn, type FeedHooks } from './events.js';
+import { GATHER_MS, Pace, ROUND_MS } from './pace.js';
 import { Sender } from './sender.js';
 
-/** Events are published this often, and what repeats in between is joined. */
-const ROUND_MS = 1000;
-/** After a quiet time, this is all that an event waits for the rest of its burst. */
-const GATHER_MS = 100;
-/** A hand-over waits this long for each event of the last round, so hurrying adds at most 100 events a second. */
-const PER_EVENT_MS = 10;
 /** Another node takes a webhook over once its node has been silent for this long. */
 const LEASE_MS = 5000;
-
-/** Work stands still until someone hears of these, and in a chain of tasks the delays add up. */
-const isHandOver = ({ type }: Announcement): boolean => type === 'task.ready' || type.startsWith('review.');
 
 /** What one node does for the feed, in rounds: it publishes the outbox, delivers webhooks and drops old events. */
 export class Feed implements Announcer<Workspace> {
@@ -29,17 +21,12 @@ export class Feed implements Announcer<Workspace> {
   /** By id, the webhooks that this node delivers, with the progress that the store has. */
   readonly #senders = new Map<string, { sender: Sender; saved: string }>();
   readonly #waiters = new Set<() => void>();
+  readonly #pace = new Pace();
   #registry: Registry | undefined;
   #cancelTimer: (() => void) | undefined;
   #round: Promise<void> = Promise.resolve();
   #leasing: Promise<void> = Promise.resolve();
   #ringing: Promise<void> | undefined;
-  #publishedAt = -Infinity;
-  /** Whether this node has stored events since its last round began. */
-  #news = false;
-  /** Whether a hand-over is among them. */
-  #hurried = false;
-  #lastPublished = 0;
   #failing = false;
   #closed = false;
 
@@ -68,27 +55,20 @@ export class Feed implements Announcer<Workspace> {
   }
 
   stored(events: readonly Announcement[]): void {
-    const hurries = !this.#hurried && events.some(isHandOver);
-    if (this.#news && !hurries) return;
-    this.#news = true;
-    this.#hurried ||= hurries;
-    if (this.#cancelTimer) this.#schedule(this.#delay());
+    if (this.#pace.stored(events) && this.#cancelTimer) this.#schedule();
   }
 
   /** Publishes what is stored by now, so that it can be read. */
   async publish(): Promise<void> {
     const { runtime } = this.environment;
     // A steady stream of writes must not keep it from ending.
-    for (const until = runtime.now() + ROUND_MS; ; await pause(runtime)) {
+    for (let total = 0, until = runtime.now() + ROUND_MS; ; await pause(runtime)) {
       const { published, more } = await this.store.publish();
-      if (published > 0) {
-        this.#publishedAt = runtime.now();
-        this.#lastPublished = published;
-        this.#wakeAll();
-      }
+      total += published;
+      if (total > 0) this.#pace.published(runtime.now(), total);
+      if (published > 0) this.#wakeAll();
       if (!more) return;
-      this.#publishedAt = -Infinity;
-      this.#news = true;
+      this.#pace.fellBehind();
       if (this.#closed || runtime.now() > until) return;
     }
   }
@@ -125,33 +105,26 @@ export class Feed implements Announcer<Workspace> {
       .catch(() => {});
   }
 
-  #delay(): number {
-    if (!this.#news) return ROUND_MS;
-    const gapMs = this.#hurried ? Math.min(ROUND_MS, this.#lastPublished * PER_EVENT_MS) : ROUND_MS;
-    return Math.min(ROUND_MS, Math.max(GATHER_MS, this.#publishedAt + gapMs - this.environment.runtime.now()));
-  }
-
-  #schedule(delayMs: number): void {
+  #schedule(delayMs = this.#pace.delayMs(this.environment.runtime.now())): void {
     const { runtime } = this.environment;
     if (this.#closed) return;
     this.#cancelTimer?.();
     this.#cancelTimer = runtime.after(delayMs, () => {
       this.#cancelTimer = undefined;
-      this.#round = this.#runRound().then(() => this.#schedule(this.#delay()));
+      this.#round = this.#runRound().then(() => this.#schedule());
     });
   }
 
   async #runRound(): Promise<void> {
     const { runtime, limits, logger } = this.environment;
     const [registry, store] = [this.#registry, this.store];
-    this.#news = this.#hurried = false;
     // Loading workspaces may be slow, so no round waits for it. A failure of the store is reported below.
     this.#ringing ??= (registry ? ringAlarms(registry, store, this.#features) : Promise.resolve())
       .catch(() => {})
       .then(() => (this.#ringing = undefined));
     try {
       try {
-        await this.publish();
+        if (this.#pace.beginRound(runtime.now())) await this.publish();
       } finally {
         // With a full disk, what is in the feed can still be delivered.
         await this.lease();

@@ -122,6 +122,7 @@ test('a dead receiver is tried with a bounded number of events, and is told of t
     }
   };
   await add(0, 400);
+  await world.admin.feed.read({ cursor: 'now' });
   await eventually(() => expect(dead.requests.length).toBeGreaterThan(400));
   expect(new Set(dead.requests.map(({ event }) => event.id)).size).toBe(256);
   expect(await dead.state()).toMatchObject({ status: 'failing', pending: 400, missed: 0 });
