@@ -123,8 +123,11 @@ test('a dead receiver is tried with a bounded number of events, and is told of t
   };
   await add(0, 400);
   await world.admin.feed.read({ cursor: 'now' });
-  await eventually(() => expect(dead.requests.length).toBeGreaterThan(400));
-  expect(new Set(dead.requests.map(({ event }) => event.id)).size).toBe(256);
+  const tried = () => new Set(dead.requests.map(({ event }) => event.id)).size;
+  await eventually(() => expect(tried()).toBeGreaterThanOrEqual(256));
+  const before = dead.requests.length;
+  await eventually(() => expect(dead.requests.length).toBeGreaterThan(before + 150));
+  expect(tried()).toBe(256);
   expect(await dead.state()).toMatchObject({ status: 'failing', pending: 400, missed: 0 });
   expect(world.logs.filter((line) => line.includes('a webhook is failing'))).toHaveLength(1);
 
