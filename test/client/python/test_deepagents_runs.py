@@ -120,6 +120,36 @@ def test_lines_that_a_partial_read_left_out_stay(reads, content, writer, plan):
     assert plan.get() == MONDAY
 
 
+CODE = [f"{name} = load({name!r})\n" for name in ("ash", "elm", "fir", "oak", "yew", "box", "bay")]
+
+
+@pytest.mark.parametrize("path", ["trees.py", "trees.md"])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["fir = None\n", *CODE[3:5]],
+        [*CODE[2:4], "yew = None\n"],
+        ["fig = 1\n", *CODE[2:5], "gum = 2\n"],
+        CODE[3:4],
+    ],
+)
+def test_a_new_version_of_the_middle_lines_takes_their_place(path, lines, writer, human):
+    file = human.shared.documents.create(path, "".join(CODE))
+    edit = lambda: (file.replace("ash =", "import trees\nash ="), file.replace("box =", "beech ="))  # noqa: E731
+    twice = [after(edit, write("".join(lines), f"/{path}")), write("".join([*lines, "pine = 3\n"]), f"/{path}")]
+    done = run(CoslateBackend(writer), read(f"/{path}", offset=2, limit=3), *twice)
+    assert [one.status for one in done] == ["success"] * 3
+    expected = ["import trees\n", *CODE[:2], *lines, "pine = 3\n", *CODE[5:]]
+    assert file.get() == "".join(expected).replace("box =", "beech =")
+
+
+def test_of_two_equal_passages_the_one_that_was_read_is_changed(writer, human):
+    file = human.shared.documents.create("trees.py", "".join(CODE * 2))
+    changed = ["elm = None\n", CODE[2]]
+    run(CoslateBackend(writer), read("/trees.py", offset=8, limit=2), write("".join(changed), "/trees.py"))
+    assert file.get() == "".join([*CODE, CODE[0], *changed, *CODE[3:]])
+
+
 def test_a_write_after_a_glimpse_of_the_middle_deletes_nothing(writer, plan):
     _, result = run(CoslateBackend(writer), read(offset=2, limit=1), write("Something else.\n"))
     assert "Read the whole file" in result.text

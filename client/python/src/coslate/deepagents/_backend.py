@@ -142,7 +142,7 @@ class CoslateBackend(BackendProtocol):
             if folder is self._offloaded:
                 merged = _writes.rewrite(folder, path, folder.text(path) or "", content)
             else:
-                merged = _writes.write(folder, path, (models or own).base(), content)
+                merged = _writes.write(folder, path, models or own, content)
         except CoslateError as error:
             return WriteResult(error=f"Error: {_refusal(error)}")
         own.wrote(content)
@@ -250,8 +250,8 @@ class CoslateBackend(BackendProtocol):
                 return None
             text, spelling = decoded
             view = self._views.of(path)
-            if entry and (seen := view.base()):
-                _writes.write(folder, path, seen, text)
+            if entry and view.base():
+                _writes.write(folder, path, view, text)
             else:
                 _writes.rewrite(folder, path, self._own_text(path, text) if entry else "", text)
             view.wrote(text)
@@ -280,7 +280,7 @@ class CoslateBackend(BackendProtocol):
                 self._views.of(path).forget()
                 raise NotFoundError(f"There is no file {path}.")
             if isinstance(content, str):
-                self._views.of(path).wrote(content)
+                self._views.of(path).saw(content)
                 content = self._folder(path).spelt(document, content)
             return FileDownloadResponse(file_path, content)
         except CoslateError as error:

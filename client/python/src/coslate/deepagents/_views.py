@@ -26,27 +26,39 @@ class View:
     def __init__(self) -> None:
         self._whole: str | None = None
         self._pages: dict[int, str] = {}
+        self._start: int | None = None
 
     def read(self, first: int, lines: Sequence[str], total: int) -> None:
         """`first` counts from 0. Pages take the place of the last whole reading once they are whole themselves."""
         self._pages = {at: line for at, line in self._pages.items() if at < total} | dict(enumerate(lines, first))
         if len(self._pages) == total:
-            self.wrote(self._joined())
+            self.saw(self._joined())
+
+    def saw(self, text: str) -> None:
+        """The whole file."""
+        self._whole = "".join(f"{line}\n" for line in lines_of(text))
+        self._pages, self._start = {}, None
 
     def wrote(self, text: str) -> None:
-        self._whole = "".join(f"{line}\n" for line in lines_of(text))
-        self._pages = {}
+        """A new version of an excerpt is still an excerpt."""
+        start = self.excerpt_start()
+        self.saw(text)
+        self._start = start
 
     def edited(self, old: str, new: str, everywhere: bool) -> None:
         if self._whole is not None and (everywhere or self._whole.count(old) == 1):
             self._whole = self._whole.replace(old, new)
 
     def forget(self) -> None:
-        self.wrote("")
+        self.saw("")
 
     def base(self) -> str:
         """It is empty, or ends in a line break: a model is not shown whether a file has one at its end."""
         return self._whole or self._joined()
+
+    def excerpt_start(self) -> int | None:
+        """The first line that was read, if only some were."""
+        return self._start if self._whole else min(self._pages, default=None)
 
     def _joined(self) -> str:
         return "".join(f"{self._pages[at]}\n" for at in sorted(self._pages))

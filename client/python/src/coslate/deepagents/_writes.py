@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..errors import ConflictError
+from ._excerpts import in_place
 from ._folder import Folder
+from ._views import View
 
 SHOWN_CONFLICTS = 5
 SHOWN_LENGTH = 1000
@@ -38,9 +40,9 @@ def rewrite(folder: Folder, path: str, base: str, proposed: str, **options: Any)
     return bool(done["merged"])
 
 
-def write(folder: Folder, path: str, seen: str, content: str) -> bool:
+def write(folder: Folder, path: str, view: View, content: str) -> bool:
     """As `rewrite`, for a writer who has seen some lines, and does not know how the file ended."""
-    present = folder.text(path)
+    present, seen = folder.text(path), view.base()
     if present is not None and (not present.strip() or _ended(present, "\n") == seen or present == content):
         return rewrite(folder, path, present, content)
     if present and not seen:
@@ -50,6 +52,8 @@ def write(folder: Folder, path: str, seen: str, content: str) -> bool:
         )
     if not seen:
         return rewrite(folder, path, "", content)
+    if present and (first := view.excerpt_start()) is not None:
+        seen, content = in_place(present, seen, first, _ended(content, "\n"))
     # A line break at the end must not look like a change of the last line, by either side.
     is_open = present is not None and present.rpartition("\n")[2] == seen[:-1].rpartition("\n")[2] != ""
     end = "" if is_open else "\n"
