@@ -1,22 +1,25 @@
 import { atOnce } from '../../../shared/base/slices.js';
 import { apply, type Delta, diff, fromSent, newBytesIn, toSent } from '../../../shared/features/langgraph/delta.js';
 import type { SentValue, SentValues } from '../../../shared/features/langgraph/operations.js';
+import type { Item } from './message-lists.js';
 
 /** What a saver holds of all its threads. Forgetting a value costs only the time to send it whole. */
 const MOST = { bytes: 64 * 1024 * 1024, threads: 10_000, slots: 256 };
 /** How many earlier values a new one is compared with. */
 const TRIES = 3;
 
-interface Held {
+export interface Held {
   readonly id: string;
   readonly bytes: Buffer;
+  /** A list's messages. They take its bytes twice more: serialized, and loaded. */
+  readonly items?: readonly Item[] | undefined;
 }
 
 /** One thread's values by slot, such as a channel, the most recent last. It never changes. */
 export type Slots = ReadonlyMap<string, Held>;
 
 const bytesIn = (slots: Slots = new Map()): number =>
-  [...slots.values()].reduce((sum, held) => sum + held.bytes.length, 0);
+  [...slots.values()].reduce((sum, held) => sum + held.bytes.length * (held.items ? 3 : 1), 0);
 
 /** The latest large values of recent threads, as the server has them. So only differences go either way. */
 export class HeldValues {
@@ -64,10 +67,10 @@ export function encode(slots: Slots, slot: string, type: string, bytes: Buffer):
   return { type, base: best.base, parts: atOnce(toSent(best.delta)) };
 }
 
-/** By id, the bytes of what was held when a request was made, and of what its answer brings. */
-export function decode(slots: Slots, values: SentValues): Map<string, Buffer> {
-  const known = new Map([...slots.values()].map(({ id, bytes }) => [id, bytes]));
+/** By id, what was held when a request was made, and what its answer brings. */
+export function decode(slots: Slots, values: SentValues): Map<string, Held> {
+  const known = new Map([...slots.values()].map((held) => [held.id, held]));
   for (const { id, base = '', parts } of values)
-    known.set(id, Buffer.from(apply(atOnce(fromSent(parts)), known.get(base)).buffer));
+    known.set(id, { id, bytes: Buffer.from(apply(atOnce(fromSent(parts)), known.get(base)?.bytes).buffer) });
   return known;
 }

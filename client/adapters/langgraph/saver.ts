@@ -22,7 +22,8 @@ import { onlyOptions } from '../../../shared/base/options.js';
 import type { Reference, SentValue, Serialized } from '../../../shared/features/langgraph/operations.js';
 import type { Call, Input, Result } from '../../../shared/protocol/operations/table.js';
 import { type ServiceOptions, unlessMissing, Workspaces } from '../adk/workspaces.js';
-import { decode, encode, HeldValues, idsIn } from './held-values.js';
+import { decode, encode, type Held, HeldValues, idsIn } from './held-values.js';
+import { type Listed, MessageLists } from './message-lists.js';
 import { type Dumped, dump, escapeThread, labelsOf, unescapeThread } from './serializing.js';
 
 export interface SaverOptions extends ServiceOptions {
@@ -33,9 +34,9 @@ export interface SaverOptions extends ServiceOptions {
 }
 
 type Row = Result<'langgraph.list'>['checkpoints'][number];
-type Known = ReadonlyMap<string, Buffer>;
+type Known = ReadonlyMap<string, Held>;
 /** A value to store. One with no slot is sent whole, and is not held. */
-type Outgoing = Dumped & { readonly slot: string | undefined };
+type Outgoing = Listed & { readonly slot: string | undefined };
 
 const PAGE = 50;
 /** The server keeps a smaller write whole. */
@@ -63,6 +64,7 @@ export class CoslateSaver extends BaseCheckpointSaver {
   readonly #read: Call;
   readonly #write: Call;
   readonly #held = new HeldValues();
+  readonly #lists = new MessageLists(this.serde);
 
   constructor(options: SaverOptions = {}) {
     const known = ['url', 'adminKey', 'workspace', 'timeoutMs', 'serde'];
@@ -127,7 +129,7 @@ export class CoslateSaver extends BaseCheckpointSaver {
     // LangGraph's contract is that a first checkpoint has only its new channels, but a fork of one names none as new.
     const names = Object.keys(values).filter((name) => parent || metadata.source === 'fork' || isNew(name));
     const dumped = (name: string): Promise<Outgoing> =>
-      dump(this.serde, values[name], `the channel ${quote(name)}`).then((value) => ({ ...value, slot: name }));
+      this.#lists.dump(values[name], `the channel ${quote(name)}`).then((value) => ({ ...value, slot: name }));
     const [bare, about, ...fresh] = await Promise.all([
       dump(this.serde, checkpoint, 'the checkpoint'),
       dump(this.serde, metadata, "the checkpoint's metadata"),
@@ -223,7 +225,7 @@ export class CoslateSaver extends BaseCheckpointSaver {
       const { ids } = await send(sent);
       const kept = values.flatMap((one, index) => {
         const id = ids[index];
-        return one?.slot && id ? [[one.slot, { id, bytes: one.bytes }] as const] : [];
+        return one?.slot && id ? [[one.slot, { id, bytes: one.bytes, items: one.items }] as const] : [];
       });
       this.#held.keep(thread, kept);
       return true;
@@ -242,14 +244,17 @@ export class CoslateSaver extends BaseCheckpointSaver {
 
   #hold(thread: string, channels: Row['channels'], known: Known): void {
     const held = channels.flatMap(({ name, value }) => {
-      const bytes = 'id' in value && known.get(value.id);
-      return bytes ? [[name, { id: value.id, bytes }] as const] : [];
+      const one = 'id' in value && known.get(value.id);
+      return one ? [[name, one] as const] : [];
     });
     this.#held.keep(thread, held);
   }
 
   #load<T = unknown>(value: Reference, known: Known): Promise<T> {
-    const bytes = 'id' in value ? (known.get(value.id) ?? Buffer.of()) : Buffer.from(value.data, 'base64');
+    const held = 'id' in value ? known.get(value.id) : undefined;
+    // As with the serializer, the caller knows what was stored.
+    if (held?.items) return this.#lists.load(held.items) as Promise<T>;
+    const bytes = 'id' in value ? (held?.bytes ?? Buffer.of()) : Buffer.from(value.data, 'base64');
     // Of any other type, the serializer may hand these very bytes to the graph.
     return this.serde.loadsTyped(value.type, value.type === 'json' ? bytes : new Uint8Array(bytes));
   }

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import importlib
 import os
 import random
 import socket
@@ -22,11 +23,19 @@ from langgraph.checkpoint.base import TranscriptConflictError, empty_checkpoint
 from langgraph.checkpoint.conformance import checkpointer_test, validate
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.serde.types import _TranscriptEntry, _TranscriptRef, _TranscriptWrite
 from langgraph.graph import START, MessagesState, StateGraph
 
-from coslate.errors import AlreadyExistsError, ConflictError, InvalidInputError, UnauthorizedError, UnavailableError
-from coslate.langgraph import CoslateSaver
+from coslate.errors import (
+    AlreadyExistsError,
+    ConflictError,
+    InvalidInputError,
+    UnauthorizedError,
+    UnavailableError,
+    UnsupportedFrameworkError,
+)
+from coslate.langgraph import CoslateSaver, _release
 from coslate.langgraph._held import Held, decode, encode
 from world import KEY, Relay, operation_of
 
@@ -150,7 +159,7 @@ def test_a_difference_gives_the_value_back_and_holds_little_but_what_is_new(seed
         data = bytes([step]) + last[1:at] + added + last[at + chance.randrange(500) :]
         slots = {"log": Held("old", last)}
         sent = encode(slots, "log", "bytes", data)
-        assert decode(slots, [{**sent, "id": "new"}])["new"] == data
+        assert decode(slots, [{**sent, "id": "new"}])["new"].data == data
         assert seed % 3 == 0 or len(str(sent)) < len(b64encode(added)) + 1200
         last = data
 
@@ -266,6 +275,56 @@ def test_it_takes_another_serializer_and_a_thread_from_another_saver(new_saver):
         saver.put(one.parent_config or on("t"), one.checkpoint, one.metadata, {})
     assert len(chat(saver).invoke(ask(1), on("t"))["messages"]) == 4
     assert len([*saver.list(on("t"), filter={"source": "input"})]) == 2
+
+
+CHANGES = [
+    lambda messages: setattr(messages[0], "content", "Edited."),
+    lambda messages: messages[1].additional_kwargs.update(deep={"seen": [1]}),
+    lambda messages: messages[1].additional_kwargs["deep"]["seen"].__setitem__(0, True),
+    lambda messages: messages[1].additional_kwargs["deep"]["seen"].__setitem__(0, 1.0),
+    lambda messages: setattr(messages[2], "extra", "field"),
+    lambda messages: messages[3].response_metadata.update(ids={1}, run=uuid.UUID(int=1)),
+    lambda messages: messages[3].response_metadata["ids"].add(2),
+    lambda messages: messages.extend([messages[0], None, ("user", "Plain."), *messages * 2]),
+    lambda messages: messages.__setitem__(0, AIMessage("Edited.", id="0")),
+]
+
+
+@pytest.mark.parametrize("reloading", [False, True])
+def test_a_message_that_is_changed_in_place_is_stored_as_it_is_then(saver, new_saver, reloading):
+    messages = [HumanMessage(text(n), id=f"{n}") for n in range(5)]
+    config, stock = put(saver, on("t"), {"messages": messages}), JsonPlusSerializer()
+    loaded = lambda one: one.get_tuple(config).checkpoint["channel_values"]["messages"]  # noqa: E731
+    for change in CHANGES:
+        if reloading:
+            loaded(saver)[4].additional_kwargs["never"] = "stored"
+            messages = loaded(saver)
+        change(messages)
+        expected = stock.loads_typed(stock.dumps_typed(messages))
+        config = put(saver, config, {"messages": messages})
+        for found in map(loaded, (new_saver(), saver, saver)):
+            assert (found, repr(found)) == (expected, repr(expected))
+    assert "never" not in repr(expected)
+
+
+def test_a_turn_serializes_and_loads_only_its_own_messages(saver, monkeypatch):
+    graph, handled = chat(saver), []
+    for turn in range(20):
+        graph.invoke(ask(turn), on("t"))
+    dumps, loads = JsonPlusSerializer.dumps_typed, JsonPlusSerializer.loads_typed
+    count = lambda typed: (handled.append(len(typed[1])), typed)[1]  # noqa: E731
+    monkeypatch.setattr(JsonPlusSerializer, "dumps_typed", lambda self, value: count(dumps(self, value)))
+    monkeypatch.setattr(JsonPlusSerializer, "loads_typed", lambda self, typed: loads(self, count(typed)))
+    assert len(graph.invoke(ask(20), on("t"))["messages"]) == 42
+    assert 4000 < sum(handled) < 25_000
+
+
+@pytest.mark.parametrize("found", ["4.4.1", "5.0.0"])
+def test_an_unsupported_release_is_refused(monkeypatch, found):
+    real = importlib.metadata.version
+    monkeypatch.setattr(importlib.metadata, "version", lambda name: found if "checkpoint" in name else real(name))
+    with pytest.raises(UnsupportedFrameworkError, match=f"needs langgraph-checkpoint>=4.4.2,<5, and found {found}"):
+        importlib.reload(_release)
 
 
 def test_bad_input_is_refused_by_name_and_stores_nothing(saver, new_saver):

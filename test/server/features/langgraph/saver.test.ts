@@ -103,6 +103,62 @@ test('edits, trimming and forks by two savers give the history that MemorySaver 
   expect(histories[1]).toEqual(histories[0]);
 });
 
+class Counted extends AIMessage {
+  #count = 0;
+  add = () => this.#count++;
+  get lc_id() {
+    return ['langchain_core', 'messages', 'AIMessage'];
+  }
+  get lc_attributes() {
+    return { name: `count ${this.#count}` };
+  }
+}
+
+test.each([false, true])('a message that is changed in place is stored as it is then (reloaded: %s)', async (again) => {
+  const { saver, newSaver } = await begin();
+  const { serde } = new MemorySaver();
+  let messages = [0, 1, 2, 3, 4].map((n) => new HumanMessage({ id: `${n}`, content: text(n) }));
+  let config = await put(saver, on('t'), { messages });
+  const counted = new Counted('Its state is private.');
+  for (const change of [
+    () => (messages[0].content = 'Edited.'),
+    () => (messages[1].additional_kwargs.deep = { seen: [1] }),
+    () => messages[1].additional_kwargs.deep.seen.push(2),
+    () => (messages[1].additional_kwargs.deep.seen.length = 3),
+    () => delete messages[1].additional_kwargs.deep,
+    () => messages.push({ ids: new Set([1]) }),
+    () => messages[5].ids.add(2),
+    () => messages.push(messages[0], undefined, null, { role: 'user' }, 'Plain.', counted),
+    () => counted.add(),
+    () => messages.reverse(),
+  ]) {
+    if (again) {
+      (await valuesOf(saver, config)).messages[0].additional_kwargs.never = 'stored';
+      ({ messages } = await valuesOf(saver, config));
+    }
+    change();
+    const expected = await serde.loadsTyped(...(await serde.dumpsTyped(messages)));
+    config = await put(saver, config, { messages });
+    for (const one of [newSaver(), saver, saver])
+      expect((await valuesOf(one, config)).messages).toStrictEqual(expected);
+    expect(JSON.stringify(expected)).not.toContain('never');
+  }
+});
+
+test('a turn serializes and loads only its own messages, and a list that gains a cycle is refused', async () => {
+  const { saver } = await begin();
+  const graph = chat().compile({ checkpointer: saver });
+  for (let turn = 0; turn < 20; turn++) await graph.invoke(ask(turn), on('t'));
+  const [dumps, loads] = [vi.spyOn(saver.serde, 'dumpsTyped'), vi.spyOn(saver.serde, 'loadsTyped')];
+  const { messages } = await graph.invoke(ask(20), on('t'));
+  const handled = [...dumps.mock.settledResults.map(({ value }) => value), ...loads.mock.calls];
+  const bytes = handled.reduce((sum, [, data]) => sum + data.length, 0);
+  expect(bytes).toBeGreaterThan(4000);
+  expect(bytes).toBeLessThan(25_000);
+  messages.push({ all: messages });
+  await expect(put(saver, on('t'), { messages })).rejects.toMatchObject({ code: 'invalid_input' });
+});
+
 test('the server finds the difference for a saver that holds nothing', async () => {
   const { newSaver, stored } = await begin();
   let [config, log] = [on('t'), text('start', 100_000)];

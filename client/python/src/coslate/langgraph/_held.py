@@ -5,6 +5,8 @@ from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ._message_lists import Item
+
 # What a saver holds of all its threads. Forgetting a value costs only the time to send it whole.
 MOST_BYTES, MOST_THREADS, MOST_SLOTS = 64 * 2**20, 10_000, 256
 # How many earlier values a new one is compared with.
@@ -18,6 +20,8 @@ GAIN = 32
 class Held(NamedTuple):
     id: str
     data: bytes
+    # A list's messages. They take its bytes twice more: serialized, and packed.
+    items: Sequence[Item] = ()
 
 
 Slots = Mapping[str, Held]
@@ -82,19 +86,20 @@ def encode(slots: Slots, slot: str | None, kind: str, data: bytes) -> dict[str, 
     return {**sent, "parts": [b64encode(part).decode() if isinstance(part, bytes) else part for part in best]}
 
 
-def decode(slots: Slots, values: Iterable[Mapping[str, Any]]) -> dict[str, bytes]:
-    """By id, the bytes of what was held when a request was made, and of what its answer brings."""
-    known = dict(slots.values())
+def decode(slots: Slots, values: Iterable[Mapping[str, Any]]) -> dict[str, Held]:
+    """By id, what was held when a request was made, and what its answer brings."""
+    known = {held.id: held for held in slots.values()}
     for value in values:
-        base = memoryview(known[value["base"]] if "base" in value else b"")
-        known[value["id"]] = b"".join(
+        base = memoryview(known[value["base"]].data if "base" in value else b"")
+        data = b"".join(
             b64decode(part) if isinstance(part, str) else base[part[0] : part[0] + part[1]] for part in value["parts"]
         )
+        known[value["id"]] = Held(value["id"], data)
     return known
 
 
 def _size(slots: Slots) -> int:
-    return sum(len(held.data) for held in slots.values())
+    return sum(len(held.data) * (3 if held.items else 1) for held in slots.values())
 
 
 class HeldValues:

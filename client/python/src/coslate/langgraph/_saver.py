@@ -29,14 +29,15 @@ from .._sync.admin import Admin
 from .._wire import given
 from ..errors import CoslateError, InvalidInputError, NotFoundError
 from ._held import Held, HeldValues, decode, encode
+from ._message_lists import Item, dump_list, load_item
 from ._serializing import Dumped, config_of, dump, escape_thread, labels_of, place_of, query_of, transcript_of
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Row = Mapping[str, Any]
-Known = Mapping[str, bytes]
-# A value to store, with the slot in which it is held. One with no slot is sent whole.
-Outgoing = tuple[str | None, Dumped] | None
+Known = Mapping[str, Held]
+# A value to store, with the slot in which it is held and its messages. One with no slot is sent whole.
+Outgoing = tuple[str | None, Dumped, Sequence[Item]] | None
 
 PAGE, THREADS = 50, 32
 # The server keeps a smaller write whole.
@@ -160,9 +161,14 @@ class CoslateSaver(BaseCheckpointSaver[Any]):
         ]
 
         def outgoing(whole: bool) -> Iterator[Outgoing]:
+            slots = self._held.of(place["thread"])
             for (name, value), channel in zip(values.items(), channels, strict=True):
                 same = parent and name in versions and name not in new_versions and "transcript" not in channel
-                yield None if same and not whole else (name, dump(self.serde, value, f"the channel {name!r}"))
+                if same and not whole:
+                    yield None
+                else:
+                    before = slots[name].items if name in slots else ()
+                    yield name, *dump_list(self.serde, value, f"the channel {name!r}", before)
 
         def send(sent: Sequence[Row | None]) -> Row:
             filled = [given(**channel, value=value) for channel, value in zip(channels, sent, strict=True)]
@@ -185,7 +191,7 @@ class CoslateSaver(BaseCheckpointSaver[Any]):
         if "id" not in place:
             raise InvalidInputError("Writes need a checkpoint. Pass the config that `put` gave.")
         dumped = [(channel, dump(self.serde, value, f"a write to {channel!r}")) for channel, value in writes]
-        values = [(f">{channel}" if len(one.data) > SMALL_WRITE else None, one) for channel, one in dumped]
+        values = [(f">{channel}" if len(one.data) > SMALL_WRITE else None, one, ()) for channel, one in dumped]
 
         def send(sent: Sequence[Row | None]) -> Row:
             rows = [
@@ -305,17 +311,16 @@ class CoslateSaver(BaseCheckpointSaver[Any]):
             self._held.forget(thread)
             return self._store(thread, outgoing, send, whole=True)
         stored = zip(values, ids, strict=True)
-        self._held.keep(thread, {one[0]: Held(id, one[1].data) for one, id in stored if one and one[0] and id})
+        self._held.keep(thread, {one[0]: Held(id, one[1].data, one[2]) for one, id in stored if one and one[0] and id})
 
     def _hold(self, thread: str, values: Mapping[str, Row], known: Known) -> None:
-        self._held.keep(
-            thread, {name: Held(one["id"], known[one["id"]]) for name, one in values.items() if "id" in one}
-        )
+        self._held.keep(thread, {name: known[one["id"]] for name, one in values.items() if "id" in one})
 
     def _load(self, value: Row, known: Known) -> Any:
-        return self.serde.loads_typed(
-            (value["type"], known[value["id"]] if "id" in value else b64decode(value["data"]))
-        )
+        held = known[value["id"]] if "id" in value else None
+        if held and held.items:
+            return [load_item(self.serde, item) for item in held.items]
+        return self.serde.loads_typed((value["type"], held.data if held else b64decode(value["data"])))
 
     def _writes(self, rows: Iterable[Row], known: Known) -> builtins.list[PendingWrite]:
         return [(row["task"], row["channel"], self._load(row["value"], known)) for row in rows]
