@@ -11,9 +11,8 @@ from .._json import FrozenList, is_unicode, well_formed
 from .._tasks import Eventually, Pieces, each, sleep
 from ..errors import CoslateError, InvalidInputError
 from ..live._catalog import CREATED, Catalog
-from ..live._encoding import Id
 from ..live._glob import glob_matcher
-from ..live._layout import Characters, Registers
+from ..live._layout import Characters, Registers, StreamEnd
 from ..live._mirror import Mirror
 from ..live._notifier import Unsubscribe, changes_of
 from ..live._paths import check_path
@@ -38,7 +37,7 @@ class _Stream:
     def __init__(self, text: AsyncLiveText) -> None:
         self._text = text
         self._mirror: Mirror | None = None
-        self._ends: tuple[Id, Id] | None = None
+        self._end: StreamEnd | None = None
         self._cursor: Mapping[str, Any] | None = None
         self.pieces: list[str] = []
 
@@ -54,15 +53,19 @@ class _Stream:
             self.pieces.append(content)
 
     def _insert(self, characters: Characters, mirror: Mirror, content: str) -> bytes | None:
+        end, update = self._end, None
         # If what it wrote last was deleted and then compacted away, it goes on at the end.
-        if self._ends and all(map(mirror.store.place_of, self._ends)):
-            data, last = characters.continue_stream(*self._ends, content)
-            self._ends = (last, self._ends[1])
-            return data
-        update, (client, clock) = characters.start_stream(content)
-        self._ends = ((client, clock - 1), (client, clock))
+        if end and all(mirror.store.place_of(id) for id in (end.last, end.right) if id):
+            is_new_place, update = not end.closed, characters.continue_stream(end, content)
+            if not is_new_place:
+                return update
+        else:
+            mirror.streams.discard(end)
+            update, end = characters.start_stream(content)
+            self._end = end
+            mirror.streams.add(end)
         # An editor shows a cursor at the marker, which stays just behind the stream.
-        position = {"tname": self._text._root(), "item": {"client": client, "clock": clock}, "assoc": 0}
+        position = {"tname": end.root, "item": {"client": end.last[0], "clock": end.last[1] + 1}, "assoc": 0}
         self._cursor = {"anchor": position, "head": position}
         session = self._text._source.session
         session.awareness.set(mirror.name, {"user": {"name": session.member["name"]}, "cursor": self._cursor})
@@ -71,9 +74,11 @@ class _Stream:
     def end(self) -> None:
         session = self._text._source.session
         with session.lock:
-            if self._mirror and self._cursor and session.awareness.own[self._mirror.name]["cursor"] is self._cursor:
-                session.awareness.set(self._mirror.name, {"cursor": None})
-                session.changed()
+            if self._mirror and self._end:
+                self._mirror.streams.discard(self._end)
+                if session.awareness.own.get(self._mirror.name, {}).get("cursor") is self._cursor:
+                    session.awareness.set(self._mirror.name, {"cursor": None})
+                    session.changed()
 
 
 class AsyncLiveText(AsyncText):
@@ -110,7 +115,7 @@ class AsyncLiveText(AsyncText):
             self._edit("splice", content, lambda characters: characters.splice(start, start + delete_count, content))
 
     async def stream(self, pieces: Pieces) -> str:
-        """Appends pieces as they come, together whatever others write, and gives all that it wrote.
+        """Appends pieces as they come, together whatever others write or move, and gives all that it wrote.
 
         If the pieces fail, those so far stay.
         """

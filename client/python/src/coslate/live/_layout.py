@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from dataclasses import dataclass
 from decimal import Context, Decimal
 from typing import Any, NamedTuple, NoReturn
 
@@ -280,6 +281,19 @@ class Elements:
         return self._store.edit(change)
 
 
+@dataclass(eq=False)
+class StreamEnd:
+    """Where a stream goes on."""
+
+    root: str
+    last: Id
+    right: Id | None
+    closed: bool = True
+    """Whether `right` is the stream's own deleted marker. After a move it has none, until it writes again."""
+    lead: str = ""
+    """White space that it has written, and that a move has left behind."""
+
+
 class Characters:
     """The root of a text. Python counts code points, Yjs counts UTF-16 units, and pycrdt counts bytes of UTF-8."""
 
@@ -317,20 +331,25 @@ class Characters:
 
         return self._store.edit(change)
 
-    def start_stream(self, content: str) -> tuple[bytes | None, Id]:
-        """Appends in front of a deleted marker, behind which others' appends land. Gives the marker's id too."""
+    def start_stream(self, content: str) -> tuple[bytes | None, StreamEnd]:
+        """Appends in front of a deleted marker, behind which others' appends land."""
 
         def change() -> None:
             self._text.insert(len(self._text), content + " ")
             del self._text[len(self._text) - 1]
 
         update = self._store.edit(change)
-        return update, (self._store.client, self._store.next_clock(self._store.client) - 1)
+        client, clock = self._store.client, self._store.next_clock(self._store.client)
+        return update, StreamEnd(self._root, (client, clock - 2), (client, clock - 1))
 
-    def continue_stream(self, last: Id, marker: Id, content: str) -> tuple[bytes, Id]:
-        """Inserts between two ids, where pycrdt would step over the marker. Gives the new last id too."""
-        client, length = self._store.client, utf16_length(content)
-        clock = self._store.next_clock(client)
-        update = encode_update([Struct(client, clock, length, STRING, pack(content), last, marker)])
+    def continue_stream(self, end: StreamEnd, content: str) -> bytes:
+        """Inserts between two ids, where pycrdt would step over the marker. It advances `end`."""
+        content = content if end.closed else f"{end.lead}{content} "
+        client, clock = self._store.client, self._store.next_clock(self._store.client)
+        struct = Struct(client, clock, utf16_length(content), STRING, pack(content), end.last, end.right)
+        last = clock + struct.length - 1
+        update = encode_update([struct], [] if end.closed else [(client, last, 1)])
         self._store.apply(update)
-        return update, (client, clock + length - 1)
+        end.last, end.right = ((client, last), end.right) if end.closed else ((client, last - 1), (client, last))
+        end.lead, end.closed = "", True
+        return update

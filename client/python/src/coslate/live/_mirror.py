@@ -1,9 +1,13 @@
 """The replica's copy of one partition."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ..errors import NotFoundError
+from ._encoding import pack
+from ._layout import StreamEnd
+from ._moves import RECORD, LateEdits
 from ._outbox import Update
 from ._rebase import rebase
 from ._store import Store
@@ -21,6 +25,22 @@ class Mirror:
         self.generation = generation
         self.store = store
         self.writable = False
+        self.streams: set[StreamEnd] = set()
+
+    def late_edits(self, update: bytes, unsaved: Callable[[], Sequence[Update]]) -> dict[str, LateEdits]:
+        """By text, what may have to follow the moves in an update that has yet to be applied."""
+        if RECORD.encode() not in update:
+            return {}
+        edits: dict[str, list[bytes]] = {end.root: [] for end in self.streams}
+        for one in unsaved():
+            if one.write.kind == "text":
+                edits.setdefault(f"text:{one.write.name}", []).append(one.data)
+        return {
+            root[5:]: LateEdits(self.store, root, data, [end for end in self.streams if end.root == root])
+            for root, data in edits.items()
+            # A record is a new key of its text, and so is written behind the names of both.
+            if re.search(re.escape(pack(root)) + b"." + RECORD.encode(), update, re.DOTALL)
+        }
 
     def apply(self, change: Mapping[str, Any]) -> None:
         self.store.authors.update(change["authors"])

@@ -14,16 +14,16 @@ from ._outbox import Update
 from ._store import Store
 
 
-class _Order:
+class Order:
     """The order of a document's ids in some roots, deleted ones included, which pycrdt does not show.
 
     So the structs are applied to a scratch document with no deletions, each with its own number as its content.
     """
 
     def __init__(self, store: Store, roots: set[str]) -> None:
-        self._structs = decode_update(store.doc.get_update())[0]
+        self.structs = decode_update(store.doc.get_update())[0]
         numbered = []
-        for nth, struct in enumerate(self._structs):
+        for nth, struct in enumerate(self.structs):
             place = store.place_of((struct.client, struct.clock))
             if place and place[0] in roots:
                 # A map shows the last unit of an entry, and in a sequence the first tells that a struct begins.
@@ -37,13 +37,13 @@ class _Order:
 
     def of(self, root: str) -> Iterator[Struct]:
         labels = json.loads(str(self._scratch.get(root, type=Array)))
-        return (self._structs[int(label)] for label in labels if label is not None)
+        return (self.structs[int(label)] for label in labels if label is not None)
 
     def last_in(self, root: str, slot: str) -> Id | None:
         label = self._scratch.get(root, type=Map).get(slot)
         if label is None:
             return None
-        struct = self._structs[int(label)]
+        struct = self.structs[int(label)]
         return struct.client, struct.clock + struct.length - 1
 
 
@@ -102,11 +102,11 @@ def rebase(updates: Sequence[Update], old: Store, new: Store) -> None:
     places = {struct.place for struct in unsaved if struct.place}
     sequences = {root for root, slot in places if slot is None}
     ranks = {id: rank for rank, id in enumerate(id for struct in unsaved for id in _ids(struct))}
-    after = _Order(new, {root for root, _ in places})
+    after = Order(new, {root for root, _ in places})
     last = {(root, slot): after.last_in(root, slot) for root, slot in places if slot is not None}
     origins: dict[Id, list[Id | None]] = {}
     if sequences:
-        before = _Order(old, sequences)
+        before = Order(old, sequences)
         for root in sequences:
             origins |= _neighbours(before.of(root), after.of(root), new, ranks)
 

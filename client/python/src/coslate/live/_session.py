@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any, Literal, TypeAlias
@@ -59,6 +59,8 @@ class Session:
         self._behind_saved = False
         # The last of `caught_up`'s requests that was wanted, sent and answered.
         self._asked = self._sent = self._answered = 0
+        # The last push that carried edits to a moved passage. Whoever waits for those edits waits for it too.
+        self._carried = 0
         self._topics: set[Hashable] = set()
         # Refusals that no call has raised: those that no listener has heard either, and the latest one.
         self._unheard: CoslateError | None = None
@@ -148,7 +150,7 @@ class Session:
             seq, failures = self.outbox.last_seq, self.failures
 
             def outcome() -> bool:
-                done = self.outbox.is_saved(seq) and not self._behind_saved
+                done = self.outbox.is_saved(max(seq, self._carried)) and not self._behind_saved
                 if not done and not patient and self.failures > failures and self.last_error:
                     raise with_unsaved(self.last_error, [])
                 return done
@@ -253,10 +255,11 @@ class Session:
                 # The welcome will bring this commit too, and say which of those writes were stored before it.
                 self._say_hello()
                 return
-            self._follow(access, commit["parts"], set())
+            self._follow(access, commit["parts"], set(), ())
         else:
             for change in commit["parts"]:
-                self.mirrors[change["partition"]].apply(change)
+                mirror = self.mirrors[change["partition"]]
+                self._update(mirror, change, mirror.generation, ())
         self.head = commit["head"]
 
     def _welcome(self, welcome: Mapping[str, Any]) -> None:
@@ -281,7 +284,7 @@ class Session:
         self._sent = self._answered
         self.outbox.rewind()
         cut = self.outbox.cut_refused()
-        self._follow(welcome["access"], welcome["parts"], {write.partition for write in writes_in(cut)})
+        self._follow(welcome["access"], welcome["parts"], {write.partition for write in writes_in(cut)}, saved)
         if cut and cut[0].refusal:
             self._refuse(cut[0].refusal, cut, cut[0].seq)
         self._tell_lost_words(saved)
@@ -289,22 +292,21 @@ class Session:
             self.failures = 0
         self._set_status("connected")
 
-    def _follow(self, access: Mapping[str, Any], changes: Iterable[Mapping[str, Any]], redo: set[str]) -> None:
+    def _follow(
+        self, access: Mapping[str, Any], changes: Iterable[Mapping[str, Any]], redo: set[str], saved: Sequence[Update]
+    ) -> None:
         """Comes to hold exactly what `access` lists. `redo` has the partitions that have lost writes."""
         before, self.mirrors, self.member = self.mirrors, {}, access["member"]
         by_name = {change["partition"]: change for change in changes}
-        client = secrets.randbits(32) if self._client == NO_LOAN else self._client
         for partition in access["partitions"]:
             name, generation = partition["name"], partition["generation"]
             mirror = before.get(name)
-            stays = mirror and continues(partition, mirror.generation) and name not in redo
-            if mirror and stays and mirror.generation == generation:
-                if name in by_name:
-                    mirror.apply(by_name[name])
-            else:
-                store = Mirror.load(by_name[name], generation, client, self.outbox.updates(name), mirror)
-                mirror = mirror if mirror and stays else Mirror(name, generation, store)
-                mirror.generation, mirror.store = generation, store
+            if not mirror or not continues(partition, mirror.generation) or name in redo:
+                store = Mirror.load(by_name[name], generation, self._writer(), self.outbox.updates(name), mirror)
+                mirror = Mirror(name, generation, store)
+            elif name in by_name:
+                mirror.writable = partition["writable"]
+                self._update(mirror, by_name[name], generation, saved)
             mirror.writable = partition["writable"]
             self.mirrors[name] = mirror
         self.awareness.follow(access["partitions"])
@@ -313,6 +315,31 @@ class Session:
         self._topics.update(one for one in self.notifier.topics() if isinstance(one, tuple) and one[0] in held)
         self._topics.add(PRESENCE)
         self.wake()
+
+    def _writer(self) -> int:
+        return secrets.randbits(32) if self._client == NO_LOAN else self._client
+
+    def _update(self, mirror: Mirror, change: Mapping[str, Any], generation: int, saved: Sequence[Update]) -> None:
+        """`saved` was stored while the replica heard nothing, so possibly after a move that it learns of only now."""
+        name = mirror.name
+        late = mirror.late_edits(
+            change["bytes"], lambda: [*(one for one in saved if one.write.partition == name), *self.outbox.updates(name)]
+        )
+        if generation == mirror.generation:
+            mirror.apply(change)
+        else:
+            mirror.store = Mirror.load(change, generation, self._writer(), self.outbox.updates(name), mirror)
+            mirror.generation = generation
+        if late and mirror.writable:
+            self.outbox.grouping += 1
+            try:
+                for text, edits in late.items():
+                    for content, data in edits.carry(mirror.store):
+                        self.outbox.add(Update(UnsavedWrite(name, "text", text, "edit", content), generation, data, False))
+                        self._carried = self.outbox.last_seq
+            finally:
+                self.outbox.end_group()
+            self.wake()
 
     def _tell_lost_words(self, saved: list[Update]) -> None:
         writes = [update.write for update in saved if update.write.partition in self.mirrors]
