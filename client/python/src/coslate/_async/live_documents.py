@@ -11,6 +11,7 @@ from .._json import FrozenList, is_unicode, well_formed
 from .._tasks import Eventually, Pieces, each, sleep
 from ..errors import CoslateError, InvalidInputError
 from ..live._catalog import CREATED, Catalog
+from ..live._content import content_of, is_rich, roots_of
 from ..live._glob import glob_matcher
 from ..live._layout import Characters, Registers, StreamEnd
 from ..live._mirror import Mirror
@@ -89,9 +90,9 @@ class AsyncLiveText(AsyncText):
         self._source = source
 
     def get(self) -> str:
-        """The text, which is empty at first."""
+        """The text, which is empty at first. Rich text reads as Markdown."""
         with self._source.lock:
-            return self._source.view(Characters, self._root()).get()
+            return content_of(self._source.store, self._root()[5:])
 
     def append(self, text: str) -> None:
         """Adds text at the end. Like every write to a text, it turns CRLF into LF."""
@@ -146,7 +147,8 @@ class AsyncLiveText(AsyncText):
 
     def subscribe(self, listener: Callable[[str], object]) -> Unsubscribe:
         """Calls `listener` with the whole text after each change. Gives a function that stops the calls."""
-        return self._source.watch(self._root(), self.get, listener)
+        with self._source.lock:
+            return self._source.subscribe(roots_of(self._root()[5:]), changes_of(self.get), listener)
 
     def _remote(self) -> AsyncText:
         return AsyncText(self._link, **self._address)
@@ -154,9 +156,19 @@ class AsyncLiveText(AsyncText):
     def _root(self) -> str:
         return f"text:{self._address['name']}"
 
+    def _plain_root(self) -> str:
+        """A plain text of a fragment's name would hide the fragment from everyone."""
+        root = self._root()
+        if is_rich(self._source.store, root[5:]):
+            raise InvalidInputError(
+                f"{root[5:]!r} is rich text, which only the server edits. Use replace or rewrite, or append through"
+                " the replica's .client."
+            )
+        return root
+
     def _edit(self, action: str, content: str, change: Callable[[Characters], bytes | None]) -> None:
         with self._source.lock:
-            root = self._root()
+            root = self._plain_root()
             characters = self._source.view(Characters, root)
             self._source.write(root, action, lambda: change(characters), content)
 
@@ -220,7 +232,7 @@ class AsyncLiveDocument(AsyncLiveText, AsyncDocument):
 
     def _edit(self, action: str, content: str, change: Callable[[Characters], bytes | None]) -> None:
         with self._source.session.grouped():
-            id, catalog = self._root()[5:], self._catalog()
+            id, catalog = self._plain_root()[5:], self._catalog()
             facts = catalog.facts.get(id)
             if facts and facts.deletion:
                 raise catalog.was_deleted(id)

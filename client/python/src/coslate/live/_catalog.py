@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from ..errors import AlreadyExistsError, CoslateError, NotFoundError
 from ..records import Deletion, DocumentEntry
-from ._layout import Characters, Registers, is_number
+from ._content import content_of, has_content
+from ._layout import Registers, is_number
 from ._outbox import UnsavedWrite, with_unsaved
 from ._paths import (
     bad_path,
@@ -90,7 +91,7 @@ class Catalog:
         if id not in self._entries:
             _, _, file, deletion = self.facts[id]
             deleted = Deletion(self._store.authors.get(deletion["client"], ""), deletion["time"]) if deletion else None
-            size = file["bytes"] if file else len(self._store.view(Characters, f"text:{id}").get().encode())
+            size = file["bytes"] if file else len(content_of(self._store, id).encode())
             more = {"type": file["type"], "hash": file["hash"]} if file else {}
             self._entries[id] = DocumentEntry(id, self.path_of(id), size, bool(file), **more, deleted=deleted)
         return self._entries[id]
@@ -147,7 +148,7 @@ class Catalog:
         deletion = _shaped(self._values(DELETED).get(id), time=is_number, revision=is_number)
         renamed = is_valid(given)
         lasting = file is not None or (not binary and (renamed or self._values(CREATED).get(id) is True))
-        if self._is_owned(id) or not (lasting or deletion or len(self._store.text(f"text:{id}"))):
+        if self._is_owned(id) or not (lasting or deletion or has_content(self._store, id)):
             return None
         if deletion:
             deletion = {**deletion, "client": self._store.view(Registers, DELETED).candidates(id)[0].client}

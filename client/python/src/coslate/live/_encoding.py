@@ -12,7 +12,7 @@ Range: TypeAlias = tuple[int, int, int]
 """A client id, a clock and a length."""
 
 NESTED: Place = ("", None)
-"""Anywhere inside a nested type, which no handle reads."""
+"""Anywhere inside a nested type, such as a paragraph of rich text."""
 
 COLLECTED, DELETED, JSON, BINARY, STRING, EMBED, FORMAT, TYPE, ANY, DOC, SKIP = range(11)
 _HAS_ORIGIN, _HAS_RIGHT, _HAS_KEY = 0x80, 0x40, 0x20

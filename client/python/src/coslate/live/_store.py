@@ -4,15 +4,18 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
-from pycrdt import Array, Doc, Map, Text
+from pycrdt import Array, Doc, Map, Text, XmlFragment
 
-from ._encoding import COLLECTED, Id, Place, Range, Struct, decode_update
+from ._encoding import COLLECTED, DELETED, TYPE, Id, Place, Range, Struct, decode_update
 
 T = TypeVar("T")
 
 REMOVED = object()
 """Among the changes of a text or a list, it says that something was deleted. None says that something was inserted."""
 SEVERAL = -1
+HANDLE_ROOTS = ("value:", "counter:", "list:", "map:", "text:")
+SCHEMAS = "map:@rich/schemas"
+_XML_TYPES = (3, 6)
 
 
 def slot_owner(slot: str) -> str:
@@ -35,6 +38,10 @@ class Store:
         """What clients have written into slots that are not theirs."""
         self.list_writers: dict[str, dict[int, int]] = {}
         """By list and the hash of an item, the client that wrote it, or `SEVERAL`."""
+        self.sequences: dict[str, bool] = {}
+        """The roots that have ever held an item, each with whether it has only held XML nodes."""
+        self.fragments: set[str] = set()
+        """Those of them that belong to no handle."""
         self._starts: dict[int, list[int]] = {}
         self._places: dict[int, list[Place | None]] = {}
         self._ends: dict[int, int] = {}
@@ -51,6 +58,9 @@ class Store:
     def map(self, root: str) -> "Map[Any]":
         return cast("Map[Any]", self._root(root, Map))
 
+    def fragment(self, root: str) -> XmlFragment:
+        return cast(XmlFragment, self._root(root, XmlFragment))
+
     def _root(self, root: str, kind: Any) -> Any:
         if root not in self._roots:
             self._roots[root] = self.doc.get(root, type=kind)
@@ -62,10 +72,11 @@ class Store:
             self._views[kind, name] = kind(self, name)
         return cast(T, self._views[kind, name])
 
-    def follow(self, root: str) -> set[Any]:
-        """A set that gets each key of a root that changes from now on. Its reader empties it."""
+    def follow(self, *roots: str) -> set[Any]:
+        """A set that gets each key of some roots that changes from now on. Its reader empties it."""
         changes: set[Any] = set()
-        self._followers.setdefault(root, []).append(changes)
+        for root in roots:
+            self._followers.setdefault(root, []).append(changes)
         return changes
 
     def next_clock(self, client: int) -> int:
@@ -116,6 +127,8 @@ class Store:
                 self._starts.setdefault(client, []).append(self._ends.get(client, 0))
             self._ends[client] = struct.clock + struct.length
             if place:
+                if place[1] is None and place[0] and self.sequences.get(place[0], True):
+                    self._note_item(struct, place[0])
                 self._touch(*place)
                 if struct.strings:
                     self._note_writer(struct, place)
@@ -140,6 +153,11 @@ class Store:
                 place = struct.place
             for one in passed:
                 one.place, one.kind = place, one.kind if place else COLLECTED
+
+    def _note_item(self, struct: Struct, root: str) -> None:
+        self.sequences[root] = struct.kind == DELETED or (struct.kind == TYPE and struct.content[0] in _XML_TYPES)
+        if not root.startswith(HANDLE_ROOTS):
+            self.fragments.add(root)
 
     def _note_writer(self, struct: Struct, place: Place) -> None:
         root, slot = place
@@ -166,5 +184,11 @@ class Store:
         self.changed.add(root)
         if root.startswith("text:"):
             self.written_texts.add(root[5:])
+        elif not root:
+            self.written_texts.update(self.fragments)
+        elif root in self.fragments:
+            self.written_texts.add(root)
+        elif root == SCHEMAS and isinstance(key, str):
+            self.written_texts.add(key.partition(":")[2])
         for changes in self._followers.get(root, ()):
             changes.add(key)

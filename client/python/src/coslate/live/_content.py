@@ -1,0 +1,49 @@
+"""What a text's name stands for: a plain text, or a rich-text editor's fragment, as in shared/state/content.ts."""
+
+from ._encoding import NESTED
+from ._layout import Characters, Registers
+from ._markdown import markdown_of
+from ._store import HANDLE_ROOTS, SCHEMAS, Store
+
+
+class Fragment:
+    """It prints again only the top-level nodes that have changed."""
+
+    def __init__(self, store: Store, name: str) -> None:
+        self._root = store.fragment(name)
+        self._stale = store.follow(name, NESTED[0])
+        self._stale.add(None)
+        self._blocks: dict[tuple[int, str], str] = {}
+        self._shown = ""
+
+    def get(self) -> str:
+        if self._stale:
+            known, self._blocks = self._blocks, {}
+            with self._root.doc.transaction():
+                for node in self._root.children:
+                    key = (hash(node), str(node))
+                    self._blocks[key] = known[key] if key in known else markdown_of(node)
+            self._shown = "\n\n".join(filter(None, self._blocks.values()))
+            self._stale.clear()
+        return self._shown
+
+
+def is_rich(store: Store, name: str) -> bool:
+    """A plain text that has been written keeps its name, unless a schema is declared."""
+    if name.startswith(HANDLE_ROOTS) or not name or not store.sequences.get(name, True):
+        return False
+    is_declared = name in store.view(Registers, SCHEMAS).values()
+    return is_declared or (name in store.sequences and f"text:{name}" not in store.sequences)
+
+
+def content_of(store: Store, name: str) -> str:
+    return store.view(Fragment, name).get() if is_rich(store, name) else store.view(Characters, f"text:{name}").get()
+
+
+def has_content(store: Store, name: str) -> bool:
+    return len(store.fragment(name).children if is_rich(store, name) else store.text(f"text:{name}")) > 0
+
+
+def roots_of(name: str) -> list[str]:
+    """Those whose changes may change a text's content."""
+    return [f"text:{name}", name, NESTED[0], SCHEMAS]
