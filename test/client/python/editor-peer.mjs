@@ -10,7 +10,9 @@ const random = prng.create(1);
 const pick = (options) => prng.oneOf(random, options);
 const some = (most, make) => Array.from({ length: prng.int32(random, 0, most) }, make);
 
-const WORDS = 'tide| | |  |🌊|潮|*|_|a_b|`|``|~|~~|\\|](|[|!|<br>|<a:b>|&amp;|# |1. |- |>|[x] |\n|\u00a0|\ufeff'.split('|');
+const WORDS = 'tide| | |  |🌊|潮|*|_|a_b|`|``|~|~~|\\|](|[|!|<br>|<a:b>|&amp;|# |1. |- |>|[x] |\n|\u00a0|\ufeff'.split(
+  '|',
+);
 const MARKS = [
   { bold: {} },
   { strong: true },
@@ -71,6 +73,14 @@ function block(depth = 0) {
 }
 
 const fragment = me.shared.doc.getXmlFragment('default');
+let deepest = me.shared.doc.getXmlFragment('deep');
+me.shared.doc.transact(() => {
+  for (let depth = 0; depth < Number(process.env.DEPTH ?? 0); depth++) {
+    const quote = new Y.XmlElement('blockquote');
+    deepest.insert(0, [quote]);
+    deepest = quote;
+  }
+});
 for await (const count of createInterface({ input: process.stdin })) {
   me.shared.doc.transact(() => {
     fragment.push(Array.from({ length: Number(count) }, () => block()));

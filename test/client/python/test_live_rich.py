@@ -29,6 +29,12 @@ async def test_it_reads_the_markdown_that_the_server_gives_while_someone_types(s
             assert me.shared.documents.list() == await me.client.shared.documents.list()
 
 
+async def test_nodes_that_are_nested_deeper_than_any_stack_are_cut_off(server, workspace, tokens, me):
+    with node("editor-peer.mjs", URL=server.url, WORKSPACE=workspace, TOKEN=tokens["human"], DEPTH="30000") as editor:
+        await asyncio.to_thread(editor.communicate, "9\n")
+    assert await me.client.shared.text("deep").get() == me.shared.text("deep").get() == "> " * 65 + "…"
+
+
 async def test_a_local_write_never_hides_a_fragment(server, tokens, me):
     schemas = me.shared.map("@rich/schemas")
     schemas.set("default", {"nodes": ["paragraph"], "marks": ["bold"]})

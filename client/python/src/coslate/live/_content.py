@@ -7,23 +7,18 @@ from ._store import HANDLE_ROOTS, SCHEMAS, Store
 
 
 class Fragment:
-    """It prints again only the top-level nodes that have changed."""
+    """It never asks pycrdt for a node's XML, since that overflows the stack on nodes which a client nests deeply."""
 
     def __init__(self, store: Store, name: str) -> None:
         self._root = store.fragment(name)
         self._stale = store.follow(name, NESTED[0])
         self._stale.add(None)
-        self._blocks: dict[tuple[int, str], str] = {}
         self._shown = ""
 
     def get(self) -> str:
         if self._stale:
-            known, self._blocks = self._blocks, {}
             with self._root.doc.transaction():
-                for node in self._root.children:
-                    key = (hash(node), str(node))
-                    self._blocks[key] = known[key] if key in known else markdown_of(node)
-            self._shown = "\n\n".join(filter(None, self._blocks.values()))
+                self._shown = "\n\n".join(filter(None, map(markdown_of, self._root.children)))
             self._stale.clear()
         return self._shown
 

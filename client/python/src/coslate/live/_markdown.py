@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Any, Literal
 
 from pycrdt import XmlText
@@ -115,7 +115,9 @@ class _Node:
         name = getattr(source, "tag", None) or ""
         # Any client can nest nodes deeper than calls can go.
         children = [_Node.read(child, depth + 1) for child in source.children] if depth <= 2 * MAX_DEPTH else []
-        segments = [one for child in children for one in (child.segments if child.is_text else [_Segment("", (), child)])]
+        segments = [
+            one for child in children for one in (child.segments if child.is_text else [_Segment("", (), child)])
+        ]
         return _Node(name, _kind_named(name), False, source, children, segments)
 
     def attribute(self, *keys: str) -> str:
@@ -201,7 +203,7 @@ def _escaped(segment: _Segment, ahead: list[_Segment], setting: Setting, starts_
     if starts_line and not segment.closers and (block := _BLOCK_START.match(text)):
         places.add(block.end())
     cuts = [0, *sorted(places), len(text)]
-    return "\\".join(text[start:stop] for start, stop in zip(cuts, cuts[1:], strict=False))
+    return "\\".join(text[start:stop] for start, stop in pairwise(cuts))
 
 
 def _nested(parent: _Node, depth: int, indent: str, is_item: bool = False) -> Iterator[str]:

@@ -36,6 +36,8 @@ class _Runner:
         """Ends the pause before the next attempt to connect."""
         if self._socket:
             self._soon(self._socket.wanted.set)
+            # Ctrl-C may have cut `_wake` short.
+            self._soon(self._send)
 
     def _soon(self, action: Callable[..., object], *input: object) -> None:
         if self._loop:

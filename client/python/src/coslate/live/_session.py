@@ -323,7 +323,8 @@ class Session:
         """`saved` was stored while the replica heard nothing, so possibly after a move that it learns of only now."""
         name = mirror.name
         late = mirror.late_edits(
-            change["bytes"], lambda: [*(one for one in saved if one.write.partition == name), *self.outbox.updates(name)]
+            change["bytes"],
+            lambda: [*(one for one in saved if one.write.partition == name), *self.outbox.updates(name)],
         )
         if generation == mirror.generation:
             mirror.apply(change)
@@ -335,7 +336,9 @@ class Session:
             try:
                 for text, edits in late.items():
                     for content, data in edits.carry(mirror.store):
-                        self.outbox.add(Update(UnsavedWrite(name, "text", text, "edit", content), generation, data, False))
+                        self.outbox.add(
+                            Update(UnsavedWrite(name, "text", text, "edit", content), generation, data, False)
+                        )
                         self._carried = self.outbox.last_seq
             finally:
                 self.outbox.end_group()
