@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 import pytest
 from pydantic import BaseModel
 
+import coslate
 from coslate import (
     AsyncAdmin,
     ConflictError,
@@ -103,3 +104,21 @@ async def test_each_user_has_a_memory_that_is_made_once(server, workspace):
             await admin.delete_workspace(memory_workspace(user))
             with pytest.raises(NotFoundError):
                 await first.recall("milk")
+
+
+def test_pending_gives_the_tool_calls_that_have_no_result(writer):
+    calls = [{"id": id, "type": "function", "function": {"name": "look", "arguments": "{}"}} for id in "ab"]
+    chat = writer.conversation()
+    chat.append({"role": "assistant", "content": None, "tool_calls": calls})
+    chat.append({"role": "tool", "tool_call_id": "a", "content": "Seen."}, {"role": "user", "content": "Well?"})
+    assert chat.pending() == calls[1:]
+
+
+def test_partitions_are_those_that_a_member_may_read(writer, admin, workspace):
+    admin.workspace(workspace).teams.add("crew", ["writer"])
+    assert writer.partitions() == ("ledger", "private/writer", "shared", "team/crew")
+
+
+def test_an_invitation_keeps_its_token_in_the_fragment():
+    link = coslate.invite_link("wss://example.com/team/", "tides", "cos_a&b")
+    assert link == "https://example.com/team/#workspace=tides&token=cos_a%26b"

@@ -27,7 +27,7 @@ NOT_IN_TOUR = {
     "document.upload": "upload() sends the bytes by their own route.",
     "feed.read": "See test_webhooks.",
     "feedback.*": "These are older names of comment.*, which a section's feedback sends.",
-    "history.at": "It gives Yjs updates. to_dict(at=) gives the same state as JSON.",
+    "history.at": "It gives Yjs updates, which only a replica can read. See test_live_history.",
     "langgraph.*": "CoslateSaver sends these.",
     **dict.fromkeys(["member.allow", "member.enroll", "member.find", "member.listRemoved"], "See test_sign_in."),
     "session.*": "The ADK services send these.",

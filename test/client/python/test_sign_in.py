@@ -2,11 +2,13 @@
 
 import json
 import time
+from queue import Queue
 
 import pytest
 
 from coslate import Admin, Client, InvalidInputError, UnauthorizedError
 from coslate._adapter import _mcp, _reply
+from coslate.live import Replica
 from world import KEY, Server, node
 
 
@@ -35,6 +37,25 @@ def test_a_jwt_joins_its_workspace_and_is_replaced_once_it_has_expired(signing, 
     with Client(url, jwts.pop) as me:
         assert me.whoami() == admin.workspace(workspace).members.find("林?>")
     assert jwts == []
+
+
+def test_a_replica_outlives_its_jwt_with_a_token_function_and_otherwise_closes(signing, workspace):
+    url, sign, admin = signing
+    admin.create_workspace(workspace)
+    claims = {"sub": "ann", "name": "Ann 林", "workspace": workspace, "role": "editor"}
+    brief = sign(**claims, exp=time.time() + 3)
+    errors, statuses = Queue(), Queue()
+    with Replica(url, [sign(**claims), brief].pop) as me, Replica(url, brief) as fixed:
+        me.on("status", statuses.put)
+        fixed.on("error", errors.put)
+        assert me.member.display_name == "Ann 林"
+        assert statuses.get() == "offline"
+        me.shared.counter("steps").add()
+        me.saved()
+        assert admin.workspace(workspace).shared.counter("steps").get() == 1
+        assert isinstance(errors.get(), UnauthorizedError)
+        with pytest.raises(UnauthorizedError, match="JWT"):
+            fixed.shared.counter("steps").add()
 
 
 def test_a_jwt_that_names_no_workspace_is_told_one_for_operations_and_tools(signing, workspace, monkeypatch):

@@ -38,6 +38,7 @@ from ._sync.usage import Usage
 from ._sync.worker import Job, Worker
 from ._sync.workflow import Claim, Machine
 from ._sync.workspace import Workspace
+from ._wire import invite_link
 from .errors import (
     AlreadyExistsError,
     ClaimHeldError,
@@ -148,6 +149,7 @@ __all__ = [
     "Webhooks",
     "Worker",
     "Workspace",
+    "invite_link",
     "memory_workspace",
     "name_for",
     "records",

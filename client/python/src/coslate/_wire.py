@@ -44,6 +44,12 @@ def address(url: str | None) -> str:
     return str(parsed).rstrip("/")
 
 
+def invite_link(url: str, workspace: str, token: str) -> str:
+    """A link that opens a workspace in the browser. The token is in the fragment, which browsers send to no server."""
+    secret = quote(checked_secret(token, "COSLATE_TOKEN"), safe="")
+    return f"{address(url)}/#workspace={segment(workspace)}&token={secret}"
+
+
 def checked_secret(secret: object, variable: str) -> str:
     if isinstance(secret, str) and re.fullmatch(r"[\x21-\x7e]+", secret.strip()):
         return secret.strip()

@@ -8,12 +8,15 @@ from urllib.parse import quote
 import httpx
 
 from .._json import FrozenList
-from .._tasks import Eventually
+from .._tasks import Eventually, check_runnable, resolve
 from .._wire import given
-from ..records import Changes, Context, Member, Message, Reading, _parse
+from ..records import Changes, Context, Member, Message, Reading, SectionState, _parse
 from . import workflow
+from .article import AsyncSection
 from .context import AsyncConversation, AsyncGoals, AsyncInbox, AsyncObservations, AsyncPresence
 from .link import PRIVATE, AsyncLink, AsyncTransport, PartitionRef
+from .section_work import AsyncSectionWork, AsyncTakenSection
+from .worker import AsyncJob, AsyncWorker
 from .workspace import AsyncWorkspace
 
 THREADS = "context/conversation/"
@@ -60,6 +63,37 @@ class AsyncClient(AsyncWorkspace):
     async def whoami(self) -> Member:
         """The member that the token belongs to."""
         return _parse(Member, await self._link.call("member.self"))
+
+    async def partitions(self) -> Sequence[str]:
+        """The names of the partitions that you may read."""
+        return tuple(sorted(one["name"] for one in (await self._link.call("member.self"))["partitions"]))
+
+    def work(
+        self,
+        status: str | Sequence[str],
+        handler: Callable[[AsyncSection, AsyncJob], Eventually[object]],
+        *,
+        when: Callable[[SectionState], Eventually[object]] | None = None,
+        concurrency: int = 1,
+        attempts: int = 3,
+        backoff: float = 1,
+        ttl: float = 30,
+        on_error: Callable[[Exception, AsyncSection, int], Eventually[object]] | None = None,
+    ) -> AsyncWorker:
+        """Starts a worker, which claims each section that has a status and passes `when`, and runs the handler on it.
+
+        The claim fences this client's requests in `handler(section, job)`. If that raises, it runs again after
+        `backoff` seconds, which double each time. After `attempts`, the section has a `failure`, and workers skip it.
+        """
+        check_runnable(handler)
+
+        async def handle(taken: AsyncTakenSection, job: AsyncJob) -> None:
+            with self.fenced(job.claim.fence):
+                await resolve(handler(taken.section, job))
+
+        report = on_error and (lambda error, taken, attempt: on_error(error, taken.section, attempt))
+        sections = AsyncSectionWork(self._link, status, when, attempts)
+        return AsyncWorker(sections, self.tasks._workers, handle, concurrency, {}, attempts, backoff, ttl, report)
 
     @asynccontextmanager
     async def claim(self, name: str, *, ttl: float = 30, wait: float = 0) -> AsyncIterator[workflow.AsyncClaim]:

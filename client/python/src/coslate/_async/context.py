@@ -33,6 +33,11 @@ class AsyncConversation:
         self._read_at = found["revision"]
         return cast(Sequence[Mapping[str, Any]], found["messages"])
 
+    async def pending(self) -> Sequence[Mapping[str, Any]]:
+        """The tool calls that have no result yet, such as those that a crash interrupted, as in Chat Completions."""
+        found = await self._link.call("conversation.get", thread=self.thread, last=1)
+        return cast(Sequence[Mapping[str, Any]], found["pending"])
+
     async def append(self, *messages: Mapping[str, Any]) -> None:
         """Adds messages of Chat Completions, OpenAI Responses or Anthropic at the end, in one commit."""
         if messages:

@@ -69,7 +69,8 @@ class _Stream:
         position = {"tname": end.root, "item": {"client": end.last[0], "clock": end.last[1] + 1}, "assoc": 0}
         self._cursor = {"anchor": position, "head": position}
         session = self._text._source.session
-        session.awareness.set(mirror.name, {"user": {"name": session.member["name"]}, "cursor": self._cursor})
+        label = session.member.get("displayName") or session.member["name"]
+        session.awareness.set(mirror.name, {"user": {"name": label}, "cursor": self._cursor})
         return update
 
     def end(self) -> None:

@@ -225,6 +225,12 @@ class AsyncLiveMap(_Local[T], AsyncMap[T]):
         """Writes that were made at the same time as the key's present value, and lost."""
         return self.entry(key).conflicts()
 
+    def conflicted_keys(self) -> Sequence[str]:
+        """The keys that have conflicts, in order. One whose deletion won is among them, though not among `keys`."""
+        with self._source.lock:
+            contested = self._source.view(Registers, self._root).contested()
+            return FrozenList(sorted(filter(self.conflicts, contested), key=by_code_unit))
+
     def set(self, key: str, value: T) -> None:
         """Replaces the value under a key at once."""
         self.entry(key).set(value)

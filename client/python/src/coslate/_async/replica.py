@@ -9,7 +9,8 @@ from typing import Any, Literal, TypeVar, overload
 
 import httpx
 
-from .._tasks import Eventually, resolve
+from .._tasks import Eventually, off_loop, resolve
+from .._wire import When, given, point
 from ..errors import CoslateError, InvalidInputError, UnavailableError, WaitTimeoutError
 from ..live._notifier import Unsubscribe
 from ..live._runners import AsyncRunner
@@ -18,6 +19,7 @@ from ..records import Member, _parse
 from .client import AsyncClient
 from .link import PRIVATE, AsyncTransport, PartitionRef, name_of
 from .live_partition import AsyncLivePartition
+from .live_past import AsyncPastView
 from .live_team import AsyncLiveInbox, AsyncLivePresence, AsyncLiveTasks
 
 T = TypeVar("T")
@@ -165,7 +167,7 @@ class AsyncReplica(AsyncClient):
         """`connected`, `offline` while it reconnects, or `closed` for good."""
         return self._session.status
 
-    def partitions(self) -> Sequence[str]:
+    def partitions(self) -> Sequence[str]:  # type: ignore[override]
         """The names of the partitions that you may read."""
         with self._session.lock:
             return tuple(sorted(self._session.mirrors))
@@ -177,6 +179,17 @@ class AsyncReplica(AsyncClient):
     def team(self, name: str) -> AsyncLivePartition:
         """The partition of a team."""
         return self.partition(f"team/{name}")
+
+    async def at(self, when: When, *, partitions: Sequence[PartitionRef] | None = None) -> AsyncPastView:
+        """Downloads the workspace, or some partitions, as of a revision, a checkpoint's name or a `datetime`.
+
+        past = await me.at("before-edit")
+        print(past.shared.document("plan.md").get())
+        """
+        self._session.me()
+        names = partitions and [await self._link.partition(one) for one in partitions]
+        answer = await self._link.call("history.at", at=point(when), **given(partitions=names))
+        return await off_loop(AsyncPastView, self._link, self._session, answer)
 
     async def saved(self, *, timeout: float | None = None) -> int:
         """Waits until your writes so far are on the server's disk, and gives a revision that holds them.

@@ -115,7 +115,8 @@ class AsyncTasks:
         If the handler raises, the task is ready again after `backoff` seconds, which double each time. It has failed
         once its own `max_attempts`, or the lower `attempts`, are used up. `on_error` replaces the log of such errors.
         """
-        return AsyncWorker(self, handler, concurrency, given(labels=labels), attempts, backoff, ttl, on_error)
+        wanted = given(labels=labels)
+        return AsyncWorker(self, self._workers, handler, concurrency, wanted, attempts, backoff, ttl, on_error)
 
     async def archive(self, ids: str | Sequence[str] | None = None) -> int:
         """Moves finished tasks off the board, and gives how many: these, or all that no unfinished one comes after."""

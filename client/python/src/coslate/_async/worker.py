@@ -1,4 +1,4 @@
-"""Runs a handler for each ready task."""
+"""Runs a handler for each ready task or section."""
 
 from __future__ import annotations
 
@@ -14,12 +14,15 @@ from typing import TYPE_CHECKING, Any
 from .._tasks import Background, Event, Eventually, check_runnable, resolve
 from .._wire import backoff, retry_after
 from ..errors import ClaimLostError, CoslateError, InvalidInputError, UnavailableError
+from .section_work import AsyncSectionWork, AsyncTakenSection
 from .signal import AsyncSignal
 from .task import AsyncTakenTask
 from .workflow import AsyncClaim
 
 if TYPE_CHECKING:
     from .tasks import AsyncTasks
+
+Taken = AsyncTakenTask | AsyncTakenSection
 
 MAX_BACKOFF_SECONDS = 60
 # How many tasks may wait out a backoff without taking a place. Further ones keep theirs, so a worker whose handler
@@ -34,7 +37,7 @@ _serving: ContextVar[object] = ContextVar("coslate_worker", default=None)
 
 @dataclass(frozen=True)
 class AsyncJob:
-    """What a worker's handler is given beside the task."""
+    """What a worker's handler is given beside the task or section."""
 
     results: Mapping[str, Any]
     """The results of the tasks that it comes after, by id."""
@@ -46,21 +49,22 @@ class AsyncJob:
 
 
 class AsyncWorker:
-    """Takes tasks until it is stopped. Any number of workers, in any processes, may serve one board.
+    """Takes tasks or sections until it is stopped. Any number of workers, in any processes, may serve them.
 
     Leaving a `with` block stops it. The running handlers then finish, unless the block raised.
     """
 
     def __init__(
         self,
-        link: AsyncTasks,
-        handler: Callable[[AsyncTakenTask, AsyncJob], Eventually[Any]],
+        link: AsyncTasks | AsyncSectionWork,
+        workers: set[AsyncWorker],
+        handler: Callable[[Any, AsyncJob], Eventually[Any]],
         concurrency: int,
         wanted: Mapping[str, Any],
         attempts: int | None,
         first_backoff: float,
         ttl: float,
-        on_error: Callable[[Exception, AsyncTakenTask, int], Eventually[object]] | None,
+        on_error: Callable[[Exception, Any, int], Eventually[object]] | None,
     ) -> None:
         check_runnable(handler)
         for name, count in {"concurrency": concurrency, "attempts": 1 if attempts is None else attempts}.items():
@@ -72,6 +76,7 @@ class AsyncWorker:
         if not isinstance(wanted.get("labels", ()), list | tuple):
             raise InvalidInputError('Cannot start a worker: give labels as a list, such as ["db"].')
         self._board = link
+        self._workers = workers
         self._handler = handler
         self._concurrency = concurrency
         self._wanted = wanted
@@ -81,11 +86,11 @@ class AsyncWorker:
         self._on_error = on_error
         self._draining = AsyncSignal()
         self._aborting = AsyncSignal()
-        self._running: set[AsyncTakenTask] = set()
-        self._set_aside: set[AsyncTakenTask] = set()
+        self._running: set[Taken] = set()
+        self._set_aside: set[Taken] = set()
         self._changed = Event()
         self._loop = Background(self._serve)
-        link._workers.add(self)
+        workers.add(self)
 
     async def __aenter__(self) -> AsyncWorker:
         return self
@@ -106,7 +111,7 @@ class AsyncWorker:
             await self._loop.result()
         finally:
             if self._draining.aborted:
-                self._board._workers.discard(self)
+                self._workers.discard(self)
 
     def _halt(self, *, drain: bool) -> None:
         reason = CoslateError("The worker was stopped.", code="aborted")
@@ -167,7 +172,7 @@ class AsyncWorker:
         self._running.add(task)
         Background(partial(self._run, task), ended)
 
-    async def _run(self, task: AsyncTakenTask) -> None:
+    async def _run(self, task: Taken) -> None:
         _serving.set(self)
         signal = AsyncSignal()
 
@@ -182,11 +187,11 @@ class AsyncWorker:
         except ClaimLostError:
             pass
         except Exception:
-            log.exception("The outcome of task %r could not be stored.", task.id)
+            log.exception("The outcome of %r could not be stored.", task.id)
         finally:
             await task._give_back()
 
-    async def _attempt(self, task: AsyncTakenTask, job: AsyncJob) -> None:
+    async def _attempt(self, task: Taken, job: AsyncJob) -> None:
         async def handle() -> Any:
             _serving.set(self)
             return await resolve(self._handler(task, job))
@@ -209,16 +214,16 @@ class AsyncWorker:
             if not job.signal.aborted:
                 await self._count(error, task, job)
 
-    async def _report(self, error: Exception, task: AsyncTakenTask, attempt: int) -> None:
+    async def _report(self, error: Exception, task: Taken, attempt: int) -> None:
         if not self._on_error:
-            log.error("Attempt %d at task %r failed.", attempt, task.id, exc_info=error)
+            log.error("Attempt %d at %r failed.", attempt, task.id, exc_info=error)
             return
         try:
             await resolve(self._on_error(error, task, attempt))
         except Exception:
             log.exception("on_error failed.")
 
-    async def _count(self, error: Exception, task: AsyncTakenTask, job: AsyncJob) -> None:
+    async def _count(self, error: Exception, task: Taken, job: AsyncJob) -> None:
         """The claim is kept through the pause, so that no other worker tries sooner."""
         retry = job.attempt < min(self._attempts, task.max_attempts)
         if retry:

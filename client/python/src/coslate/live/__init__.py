@@ -9,6 +9,7 @@ require("coslate.live", "websockets", "15", "18")
 
 from .._async.live_documents import AsyncLiveDocument, AsyncLiveDocuments, AsyncLiveText
 from .._async.live_partition import AsyncLivePartition
+from .._async.live_past import AsyncPastView
 from .._async.live_state import (
     AsyncLiveCounter,
     AsyncLiveEventLog,
@@ -20,6 +21,7 @@ from .._async.live_team import AsyncLiveInbox, AsyncLivePresence, AsyncLiveTasks
 from .._async.replica import AsyncReplica
 from .._sync.live_documents import LiveDocument, LiveDocuments, LiveText
 from .._sync.live_partition import LivePartition
+from .._sync.live_past import PastView
 from .._sync.live_state import LiveCounter, LiveEventLog, LiveList, LiveMap, LiveValue
 from .._sync.live_team import LiveInbox, LivePresence, LiveTasks
 from .._sync.replica import Replica
@@ -38,6 +40,7 @@ __all__ = [
     "AsyncLiveTasks",
     "AsyncLiveText",
     "AsyncLiveValue",
+    "AsyncPastView",
     "AsyncReplica",
     "LiveCounter",
     "LiveDocument",
@@ -51,6 +54,7 @@ __all__ = [
     "LiveTasks",
     "LiveText",
     "LiveValue",
+    "PastView",
     "Replica",
     "UnsavedWrite",
 ]

@@ -113,6 +113,12 @@ class Registers(_Slots):
         self._refresh()
         return self._values
 
+    def contested(self) -> list[str]:
+        """The keys of a map that may have conflicts."""
+        self._refresh()
+        rivals = self._candidates.items()
+        return [key or "" for key, all in rivals if len(all) > 1 or any(one.over_deletion for one in all.values())]
+
     def write(self, key: str | None, text: str | None) -> bytes | None:
         """Writes JSON text, or a deletion, over everything that this replica has seen."""
         seen, own = self.candidates(key), self._store.client
