@@ -91,7 +91,10 @@ class AsyncClient(AsyncWorkspace):
             with self.fenced(job.claim.fence):
                 await resolve(handler(taken.section, job))
 
-        report = on_error and (lambda error, taken, attempt: on_error(error, taken.section, attempt))
+        def tell(error: Exception, taken: AsyncTakenSection, attempt: int) -> object:
+            return on_error(error, taken.section, attempt) if on_error else None
+
+        report = tell if on_error else None
         sections = AsyncSectionWork(self._link, status, when, attempts)
         return AsyncWorker(sections, self.tasks._workers, handle, concurrency, {}, attempts, backoff, ttl, report)
 

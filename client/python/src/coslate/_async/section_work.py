@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from .._json import FrozenDict
-from .._tasks import Background, Eventually, resolve
+from .._tasks import Background, resolve
 from .._wire import milliseconds
 from ..errors import ClaimLostError, InvalidInputError, NotFoundError
 from ..records import SectionState
@@ -30,7 +30,7 @@ class AsyncSectionWork:
         self,
         link: AsyncLink,
         status: str | Sequence[str],
-        when: Callable[[SectionState], Eventually[object]] | None,
+        when: Callable[[SectionState], Any] | None,
         attempts: int,
     ) -> None:
         self.statuses = list(status) if isinstance(status, list | tuple) else [status]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ..errors import AlreadyExistsError, CoslateError, NotFoundError
 from ..records import Deletion, DocumentEntry
 from ._content import content_of, has_content
+from ._encoding import NESTED
 from ._layout import Registers, is_number
 from ._outbox import UnsavedWrite, with_unsaved
 from ._paths import (
@@ -58,6 +59,7 @@ class Catalog:
         self._partition = partition
         self._stale = [store.follow(root) for root in FACT_ROOTS]
         self._stale[0].update(f":{id}" for root in FACT_ROOTS for id in self._values(root))
+        self._nested = store.follow(NESTED[0])
         self.facts: dict[str, Facts] = {}
         self.paths: dict[str, str] = {}
         """By id, for the documents that are not deleted."""
@@ -70,6 +72,9 @@ class Catalog:
     @staticmethod
     def of(store: Store, partition: str) -> "Catalog":
         catalog = store.view(Catalog, partition)
+        if catalog._nested:
+            catalog._nested.clear()
+            store.written_texts |= store.fragments
         while store.written_texts:
             catalog._read(store.written_texts.pop())
         for slots in catalog._stale:

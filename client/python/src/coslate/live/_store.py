@@ -184,8 +184,6 @@ class Store:
         self.changed.add(root)
         if root.startswith("text:"):
             self.written_texts.add(root[5:])
-        elif not root:
-            self.written_texts.update(self.fragments)
         elif root in self.fragments:
             self.written_texts.add(root)
         elif root == SCHEMAS and isinstance(key, str):
