@@ -167,7 +167,7 @@ class AsyncReplica(AsyncClient):
         """`connected`, `offline` while it reconnects, or `closed` for good."""
         return self._session.status
 
-    def partitions(self) -> Sequence[str]:  # type: ignore[override]
+    def partitions(self) -> Sequence[str]:  # type: ignore[override, unused-ignore]
         """The names of the partitions that you may read."""
         with self._session.lock:
             return tuple(sorted(self._session.mirrors))
