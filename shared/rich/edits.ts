@@ -225,6 +225,35 @@ function widened(rich: RichText, splice: Splice): Splice {
   return { ...splice, from, to, insert };
 }
 
+/** An unknown node cannot be split, so blocks that are written at its ends are planned apart from the words in it. */
+function* parted(rich: RichText, group: Group): Generator<Group> {
+  const placed = group.first === group.last ? rich.blocks[group.first] : undefined;
+  if (!placed || kindOf(placed.block.top) || placed.block.leaves.length === 0) return yield group;
+  const splices = [...group.splices];
+  const at = (index: number, insert: string): Group => ({
+    ...group,
+    splices: [{ from: index, to: index, insert, plain: false, quoted: false }],
+  });
+  const last = splices.at(-1);
+  const end = last?.to === placed.to ? last.insert.indexOf('\n\n') : -1;
+  // If its last word comes after the blank line, the edit is meant to split it.
+  const word =
+    last &&
+    rich.text
+      .slice(last.from, last.to)
+      .match(/[\p{L}\p{N}]+/gu)
+      ?.at(-1);
+  const isAfter = last && end >= 0 && (end > 0 || last.from === last.to) && !(word && last.insert.includes(word, end));
+  if (isAfter) splices.splice(-1, 1, ...(end > 0 ? [{ ...last, insert: last.insert.slice(0, end) }] : []));
+  const [first] = splices;
+  if (first?.to === placed.from && first.insert.endsWith('\n\n')) {
+    splices.shift();
+    yield at(placed.from, first.insert);
+  }
+  if (splices.length > 0) yield { ...group, splices };
+  if (isAfter) yield at(placed.to, last.insert.slice(end));
+}
+
 /** Plans edits, which ascend. It throws if the fragment cannot take one of them. */
 export function* planEdits(rich: RichText, edits: readonly RichEdit[], vocabulary: Vocabulary): Work<Step[]> {
   const { blocks, text } = rich;
@@ -248,7 +277,7 @@ export function* planEdits(rich: RichText, edits: readonly RichEdit[], vocabular
   );
   const movable = groupBy(gone, ({ text }) => firstLineOf(text));
   const steps: Step[][] = [];
-  for (const group of groups) {
+  for (const group of groups.flatMap((one) => [...parted(rich, one)])) {
     const placed = group.first === group.last ? blocks[group.first] : undefined;
     const byNode = groupBy(group.splices, (splice) => placed && leafOf(placed, splice)?.node);
     const inLeaves = [...byNode].flatMap(([node, splices]) => {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import * as Y from 'yjs';
 import { declareSchema } from '../../client/index.js';
-import { editorOn, p, starterKit, text } from '../support/editors.js';
+import { editorOn, node, p, starterKit, text } from '../support/editors.js';
 import { callAs } from '../support/http-caller.js';
 import { mcpAs } from '../support/mcp.js';
 import { settle, startWorld } from '../support/world.js';
@@ -151,4 +151,16 @@ test('plain words are found across marks, blocks and white space, and never wher
     'three *two',
   ]);
   await expect(plan.replace('two', '2')).rejects.toMatchObject({ code: 'ambiguous_match' });
+});
+
+test('one edit changes words in an unknown node and adds blocks around it', async () => {
+  const { human, all } = await harbour();
+  const editor = editorOn(human.shared.doc);
+  editor.set(node('callout', { tone: 'warm' }, p('Please mind the gap.')));
+  await all();
+  const plan = human.shared.document('default');
+  await plan.rewrite((read) => `# Top\n\n${read.replace('gap', 'step')}\n\n* one\n* two\n`);
+  await plan.replace('step.', 'stair.\n\nThen go.');
+  expect(plan.get()).toBe('# Top\n\nPlease mind the stair.\n\nThen go.\n\n- one\n- two');
+  expect(editor.read().child(1)).toMatchObject({ attrs: { tone: 'warm' }, textContent: 'Please mind the stair.' });
 });
