@@ -1,170 +1,138 @@
-import { createHash } from 'node:crypto';
-import { setTimeout } from 'node:timers/promises';
-import type { Claim, Frozen, Replica, Section, SectionStatus } from '../index.js';
-import { Lessons } from './lessons.js';
-import type { CallOptions, DraftTask, Skills, Usage } from './skills/index.js';
+import { z } from 'zod';
+import type { Message, Replica, TakenTask } from '../index.js';
+import { briefOf } from './assignments.js';
+import { inputOf, keepBoard, stepOf } from './board.js';
+import { DEFAULT_LENGTH, type Job, plan, SECTION_JOBS } from './jobs.js';
+import { AGENTS, PLANNER, RESEARCHERS, TAKERS } from './roster.js';
+import { compose, FinalError, type Skills } from './skills.js';
+import { type Source, Sources } from './sources.js';
+import { count, excerpt } from './words.js';
 
-/** One line of progress. `text` may hold words from the sources, a model or a person. */
-export type Progress = { agent: string; section?: string | undefined; text: string };
+/** One line of progress. `text` may hold words from the sources, a model or a person. `tokens` is the team's sum. */
+export type Progress = { agent: string; section?: string | undefined; text: string; tokens: number };
 
 export type AgentOptions = {
   skills: Skills;
-  /** The agent's replica of the memory workspace. Without one it learns nothing from earlier articles. */
+  /** The sources, to store again if a restore takes them out of the workspace. */
+  files?: readonly Source[] | undefined;
+  /** The agent's replica of the workspace that outlives each article. Without one it learns nothing. */
   memory?: Replica | undefined;
-  /** The pause after each token of a draft. Other steps pause in proportion. By default none. */
+  /** Whether a person must approve the outline before the work on it begins. */
+  approveOutline?: boolean | undefined;
+  /** The pause after each word of a draft. By default none. */
   paceMs?: number | undefined;
-  /** How long the work of an agent that has died waits before another takes it. By default 5 seconds. */
+  /** How long the task of an agent that has died waits before another takes it. By default 5 seconds. */
   ttlMs?: number | undefined;
   onProgress?: ((progress: Progress) => void) | undefined;
 };
 
-/** What an agent does to each section that is in one of some states. It may be cut off anywhere and run again. */
-export type Job = {
-  states: SectionStatus[];
-  /** What the others see in the agent's presence, before the section's title. */
-  activity: string;
-  /** Holds a section back until this is true. */
-  when?(agent: Agent, section: Section): boolean;
-  run(agent: Agent, section: Section, turn: Turn): Promise<void>;
-};
+const ATTEMPTS = 2;
 
-/** An agent's hold on a piece of work. */
-export type Turn = { signal: AbortSignal; claim?: Claim };
-
-const TOKENS_PER_PAUSE = 40;
-const TTL_MS = 5000;
-const CONTEXT_TOKENS = 1500;
-
-/** A member of the team: its replica, its skills, and the habits that all roles share. */
-export class Agent {
-  readonly me: Replica;
-  readonly skills: Skills;
-  readonly lessons: Lessons | undefined;
-  readonly ttlMs: number;
-  readonly #options: AgentOptions;
-  readonly #tasks: string[] = [];
-
-  constructor(me: Replica, options: AgentOptions) {
-    this.me = me;
-    this.skills = options.skills;
-    this.lessons = options.memory && new Lessons(options.memory);
-    this.ttlMs = options.ttlMs ?? TTL_MS;
-    this.#options = options;
+/** Does the work that goes with a member's name, until the signal aborts. Agents may run in different processes. */
+export async function runAgent(me: Replica, options: AgentOptions, signal: AbortSignal): Promise<void> {
+  const { name } = me.member;
+  const { ttlMs = 5000, approveOutline = false } = options;
+  const labels = Object.entries(TAKERS).flatMap(([step, takers]) => (takers.includes(name) ? step : []));
+  const sources = new Sources(me);
+  me.presence.set({ status: 'idle' });
+  const worker = me.tasks.work((task, { signal }) => perform(me, { ...options, ttlMs, sources }, task, signal), {
+    labels,
+    ttlMs,
+    signal,
+  });
+  try {
+    await Promise.all([answerMail(me, options, signal), name === PLANNER && keepBoard(me, approveOutline, signal)]);
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  } finally {
+    await worker.stop();
   }
+}
 
-  get name(): string {
-    return this.me.member.name;
-  }
+async function perform(
+  me: Replica,
+  options: AgentOptions & { ttlMs: number; sources: Sources },
+  task: TakenTask,
+  signal: AbortSignal,
+): Promise<unknown> {
+  const { article } = me;
+  const { skills, sources, ttlMs, paceMs = 0, files = [] } = options;
+  const id = inputOf(task).section;
+  const section = id && article.has(id) ? article.section(id) : undefined;
+  const step = section
+    ? stepOf(section)
+    : article.status === 'initialized' || article.can('write')
+      ? 'plan'
+      : undefined;
+  if (!step || !task.labels.includes(step)) return 'had nothing left to do';
 
-  get topic(): string {
-    return this.me.article.topic ?? '';
-  }
-
-  /** Shows what it has done, and keeps that among its private working notes. */
-  report(section: Section | undefined, text: string): void {
-    this.me.observations.add(text, { source: section?.title });
-    this.#options.onProgress?.({ agent: this.name, section: section?.title, text });
-  }
-
-  /** Uses a skill, unless the result of this step is stored already. */
-  step<T>(
-    key: string,
-    section: Section | undefined,
-    { signal, claim }: Turn,
-    think: (options: CallOptions & Turn) => Promise<T>,
-  ): Promise<Frozen<T>> {
-    const { me } = this;
-    return me.once(
-      key,
-      async (step) => {
-        const spent: Usage[] = [];
-        try {
-          return await think({
-            signal: step.signal,
-            context: () => this.#context(section, step),
-            onUsage: (usage) => spent.push(usage),
-          });
-        } finally {
-          // Not awaited, so that a result that has been paid for never waits for the accounts.
-          for (const usage of spent) this.#record(usage);
-        }
-      },
-      { signal, claim, ttlMs: this.ttlMs },
-    );
-  }
-
-  /** Shows the others what it is doing, for as long as `action` runs. */
-  async during(task: string, action: () => Promise<void>): Promise<void> {
-    const { presence } = this.me;
-    this.#tasks.push(task);
-    presence.set({ status: 'working', task });
-    try {
-      await action();
-      presence.set({ error: null });
-    } finally {
-      this.#tasks.splice(this.#tasks.indexOf(task), 1);
-      const other = this.#tasks.at(-1) ?? null;
-      if (this.me.status !== 'closed') presence.set({ status: other ? 'working' : 'idle', task: other });
+  const brief = briefOf(me);
+  const job: Job = {
+    ...{ me, task, skills, sources, brief, signal, paceMs, ttlMs },
+    topic: article.topic ?? '',
+    words: Math.round(brief.length ? brief.length / Math.max(1, article.sections.length) : DEFAULT_LENGTH / 6),
+    fence: { claim: task.claim, signal },
+    corrections: options.memory?.shared.map('corrections', z.string()),
+  };
+  const title = section?.title;
+  const report = (text: string): void => {
+    const { inputTokens, outputTokens } = me.usage.get().total;
+    options.onProgress?.({ agent: me.member.name, section: title, text, tokens: inputTokens + outputTokens });
+  };
+  me.presence.set({ status: 'working', task: task.title, error: null });
+  try {
+    if (section?.failure) await section.retry(job.fence);
+    if (sources.paths.length === 0) await sources.store(files);
+    const result = await (section && step !== 'plan' ? SECTION_JOBS[step](job, section) : plan(job));
+    report(result);
+    return result;
+  } catch (error) {
+    if (signal.aborted) throw error;
+    if (section && (section.removed || stepOf(section) !== step))
+      return 'stopped, since a person has moved the section on';
+    const message = excerpt(error instanceof Error ? error.message : String(error), 900);
+    me.presence.set({ error: message });
+    await me.usage.record({ errors: 1 });
+    if (!(error instanceof FinalError) && task.attempts < ATTEMPTS) {
+      report(`will try again. ${message}`);
+      throw error;
     }
-  }
-
-  noteError(error: unknown): void {
-    this.me.presence.set({ error: error instanceof Error ? error.message : String(error) });
-    this.#record({ errors: 1 });
-  }
-
-  /** Leaves out the section's own text and research: a skill's task has those, in a form that can be quoted exactly. */
-  async #context(section: Section | undefined, { signal }: Turn): Promise<string> {
-    const { text } = await this.me.context({
-      parts: ['outline', 'workflow', 'goals', 'messages'],
-      section: section?.id,
-      thread: section?.id,
-      maxTokens: CONTEXT_TOKENS,
-      signal,
-    });
-    return text;
-  }
-
-  #record(spending: Partial<Usage> & { errors?: number }): void {
-    // It fails only once the replica is closed or shut out, which its `error` event reports.
-    this.me.usage.record(spending).catch(() => {});
-  }
-
-  /** Leaves a person time to see the last change. */
-  pauseBetweenSteps({ signal }: Turn): Promise<void> {
-    return this.#pause(TOKENS_PER_PAUSE, signal);
-  }
-
-  async *paced(tokens: AsyncIterable<string>, { signal }: Turn): AsyncIterable<string> {
-    for await (const token of tokens) {
-      // Tokens written offline would arrive after the section may have gone to another writer.
-      await this.me.waitFor(() => this.me.status === 'connected', { signal });
-      yield token;
-      await this.#pause(1, signal);
-    }
-  }
-
-  async #pause(tokens: number, signal: AbortSignal): Promise<void> {
-    const { paceMs = 0 } = this.#options;
-    if (paceMs > 0) await setTimeout(paceMs * tokens, undefined, { signal });
+    await section?.fail(message, job.fence);
+    return task.fail(message);
+  } finally {
+    if (me.status !== 'closed') me.presence.set({ status: 'idle', task: null });
   }
 }
 
-/**
- * Names the work on a section in its present state. Every move of its machine gives a new name, and so does removing
- * the section and adding it again.
- */
-export function stepKey(step: string, section: Section, ...inputs: string[]): string {
-  const { transitions } = section;
-  const digest = createHash('sha256').update(JSON.stringify([transitions[0]?.time, ...inputs]));
-  return `${step}/${section.id}/${transitions.length}/${digest.digest('hex').slice(0, 8)}`;
+/** Answers people's messages. One is marked as read only once it is answered. */
+async function answerMail(me: Replica, { skills }: AgentOptions, signal: AbortSignal): Promise<never> {
+  const { name } = me.member;
+  const isMine = ({ from, to }: Message): boolean => !AGENTS.includes(from) && (to !== undefined || name === PLANNER);
+  for (;;) {
+    const message = await me.waitFor(() => me.inbox.get({ unread: true }).find(isMine), { signal });
+    const isAnswered = me.inbox.get({ replyTo: message.id, from: name, sent: true }).length > 0;
+    if (!isAnswered) await me.reply(message, await replyTo(me, skills, message, signal), { signal });
+    // The thread may have been cleared meanwhile.
+    me.inbox.markRead(me.inbox.get().filter(({ id }) => id === message.id));
+  }
 }
 
-export function count(number: number, noun: string): string {
-  return `${number} ${noun}${number === 1 ? '' : 's'}`;
-}
-
-/** What the writing and reviewing skills need to know of a section. */
-export function taskOf({ topic }: Agent, { title, description, snippets }: Section): DraftTask {
-  return { topic, title, description, snippets: snippets.map(({ source, content }) => ({ source, content })) };
+async function replyTo(
+  me: Replica,
+  skills: Skills,
+  { from, to, content }: Message,
+  signal: AbortSignal,
+): Promise<string> {
+  const text = typeof content === 'string' ? content : JSON.stringify(content);
+  if (RESEARCHERS.includes(me.member.name)) {
+    return compose(await new Sources(me).lookUp(text, signal)) || 'I found nothing on that in the sources.';
+  }
+  if (skills.takesWishes && to !== undefined && /[^?？\s]\s*$/.test(text)) {
+    const goal = `${from} asks: ${text}`;
+    if (!me.goals.get().some((other) => other.text === goal)) me.goals.add(goal);
+    return 'I have added that to my goals for the rest of this article.';
+  }
+  const { sections } = me.article;
+  const complete = sections.filter(({ approval }) => approval && !approval.changed).length;
+  return `${complete} of ${count(sections.length, 'section')} are complete. To change one, comment on it. To ask about the sources, write to ${RESEARCHERS[0]}.`;
 }

@@ -1,5 +1,7 @@
-export type { Progress } from './agent.js';
-export { type Assignment, assign, assignments } from './assignments.js';
-export { runAgent } from './roles.js';
-export { chooseTopic, modelSkills, ruleBasedSkills, type Skills, type Source } from './skills/index.js';
+export { type Progress, runAgent } from './agent.js';
+export { type Assignment, assign, assignments, prepare } from './assignments.js';
+export { modelSkills } from './model.js';
+export { ruleBasedSkills } from './rules.js';
+export type { Skills } from './skills.js';
+export { type Source, titlesOf } from './sources.js';
 export { startTeam } from './team.js';

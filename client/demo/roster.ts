@@ -8,7 +8,12 @@ export const REVIEWER = 'reviewer';
 /** The members of a demo's workspace. A name says what its agent does. */
 export const AGENTS = [PLANNER, ...RESEARCHERS, ...WRITERS, REVIEWER];
 
-/** The open threads in which somebody other than a writer spoke last. */
+/** The labels of the team's tasks, each with the agents that take it. */
+export const TAKERS = { plan: [PLANNER], research: RESEARCHERS, draft: WRITERS, revise: WRITERS, review: [REVIEWER] };
+export type Step = keyof typeof TAKERS;
+
+/** The open threads in which a person or the reviewer spoke last. */
 export function unanswered(section: Section): Thread[] {
-  return section.feedback.unresolved().filter((thread) => !WRITERS.includes(thread.comments.at(-1)?.author ?? ''));
+  const answerers = [...WRITERS, ...RESEARCHERS];
+  return section.feedback.unresolved().filter(({ comments }) => !answerers.includes(comments.at(-1)?.author ?? ''));
 }

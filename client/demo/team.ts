@@ -1,88 +1,105 @@
-import { type Admin, connect, type Replica } from '../index.js';
-import type { AgentOptions } from './agent.js';
-import { MEMORY } from './lessons.js';
-import { runAgent } from './roles.js';
-import { AGENTS, PLANNER, unanswered, WRITERS } from './roster.js';
-import type { Usage } from './skills/index.js';
+import type { Admin, Replica } from '../index.js';
+import { type AgentOptions, runAgent } from './agent.js';
+import { join } from './assignments.js';
+import { nextMove } from './board.js';
+import { AGENTS, TAKERS, unanswered, WRITERS } from './roster.js';
+
+/** What the writers have learnt outlives each article, so it is a workspace of its own. */
+const MEMORY = 'demo-memory';
+const labels = Object.keys(TAKERS);
 
 type TeamOptions = Omit<AgentOptions, 'memory'> & {
   url: string;
   admin: Admin;
   workspace: string;
   signal: AbortSignal;
+  /** Hears why the work cannot go on without a person. If it throws, the team stops, and `finished` rejects. */
+  onStuck(reason: string): void;
 };
 
 export type Team = {
-  /** Resolves once the article is complete and differs from `previous`. Rejects if an agent fails or is stopped. */
+  /** Resolves once the article is complete and differs from `previous`. Rejects if the team is stopped. */
   finished(previous?: string): Promise<string>;
   /** What all the agents have spent on this article, in every run. */
-  usage(): Usage;
+  usage(): { inputTokens: number; outputTokens: number };
   stop(): Promise<void>;
 };
 
-/** Starts every agent on a connection and a new token of its own. Their earlier tokens are revoked. */
-export async function startTeam({ url, admin, workspace, ...options }: TeamOptions): Promise<Team> {
+/** Starts every agent on a connection of its own. What failed in an earlier run is tried again. */
+export async function startTeam({ url, admin, workspace, onStuck, ...options }: TeamOptions): Promise<Team> {
   const stopping = new AbortController();
   const signal = AbortSignal.any([options.signal, stopping.signal]);
   const replicas: Replica[] = [];
   const running: Promise<void>[] = [];
 
-  async function join(workspace: string, member: string): Promise<Replica> {
-    const { tokens } = admin.workspace(workspace);
-    for (const { id } of await tokens.list(member)) await tokens.revoke(id);
-    const me = await connect({ url, workspace, token: (await tokens.create(member)).token, timeoutMs: 30_000 });
-    me.on('error', (error) => {
-      // Words that an agent drafted in a section which a person removed are not missed.
-      if (!('deleted' in Object(error.details))) stopping.abort(error);
-    });
-    replicas.push(me);
-    return me;
+  async function connectAs(member: string, name: string): Promise<Replica> {
+    const replica = await join(url, admin, name, member);
+    // Words that an agent drafted in a section which a person removed are not missed.
+    replica.on('error', (error) => 'deleted' in Object(error.details) || stopping.abort(error));
+    replicas.push(replica);
+    return replica;
   }
 
   async function stop(): Promise<void> {
     stopping.abort();
     await Promise.all(running);
-    await Promise.all(replicas.map((me) => me.close()));
+    await Promise.all(replicas.map((replica) => replica.close()));
   }
 
-  async function start(): Promise<Replica> {
+  async function start(name: string): Promise<Replica> {
+    const replica = await connectAs(name, workspace);
+    const memory = WRITERS.includes(name) ? await connectAs(name, MEMORY) : undefined;
+    // A signal each, since Node warns of a leak when one has many listeners.
+    const run = runAgent(replica, { ...options, memory }, AbortSignal.any([signal]));
+    running.push(run.catch((error) => stopping.abort(error)));
+    return replica;
+  }
+
+  let me: Replica;
+  try {
     await admin.createWorkspace(MEMORY, { members: WRITERS, ifMissing: true });
-    const planner = await join(workspace, PLANNER);
-    for (const section of planner.article.sections) if (section.failure) await section.retry();
-    const agents: [me: Replica, memory?: Replica][] = [[planner]];
-    for (const name of AGENTS.filter((other) => other !== PLANNER)) {
-      agents.push([await join(workspace, name), WRITERS.includes(name) ? await join(MEMORY, name) : undefined]);
-    }
-    for (const [me, memory] of agents) {
-      // A signal each, since Node warns of a leak when one has many listeners.
-      const run = runAgent(me, { ...options, memory }, AbortSignal.any([signal]));
-      running.push(run.catch((error) => stopping.abort(error)));
-    }
-    return planner;
-  }
-
-  const me = await start().catch(async (error) => {
+    const { call } = admin.workspace(workspace);
+    for (const { id } of (await call('task.list', { status: 'failed', labels })).tasks)
+      await call('task.retry', { id });
+    const [planner = '', ...others] = AGENTS;
+    me = await start(planner);
+    for (const name of others) await start(name);
+  } catch (error) {
     await stop();
     throw error;
-  });
-  const { article } = me;
-  me.ledger.subscribe(() => {
-    const failure = article.sections.find((section) => section.failure)?.failure;
-    if (failure) stopping.abort(new Error(failure.message));
-  });
+  }
+
+  const { article, tasks } = me;
+  const isIdle = (): boolean =>
+    tasks.list({ labels, status: ['ready', 'active', 'review'] }).length === 0 && !nextMove(me, false);
   const isDone = (): boolean =>
-    article.status === 'complete' && article.sections.every((section) => unanswered(section).length === 0);
+    article.status === 'complete' && article.sections.every((each) => unanswered(each).length === 0) && isIdle();
+
+  function obstacle(): string | undefined {
+    const failed = tasks.list({ labels, status: 'failed' }).find(({ moves }) => moves.at(-1)?.event === 'fail');
+    if (failed) return failed.reason;
+    if (article.status === 'complete' || !isIdle()) return undefined;
+    const waiting = article.sections.filter(({ status }) => status !== 'complete').map(({ title }) => `"${title}"`);
+    return `The team has done what it can. A person must finish ${waiting.join(', ') || 'the outline'}.`;
+  }
+
+  async function watch(): Promise<never> {
+    for (let told: string | undefined; ; ) {
+      await me.waitFor(() => obstacle() !== told, { signal });
+      told = obstacle();
+      if (told) onStuck(told);
+    }
+  }
+  running.push(watch().catch((error) => stopping.abort(error)));
 
   return {
     stop,
     usage: () => me.usage.get().total,
     async finished(previous) {
       try {
-        const changed = (): string | false => article.toMarkdown() !== previous && article.toMarkdown();
-        const markdown = await me.waitFor(() => isDone() && changed(), { signal });
-        // Those who made the last moves get to report them first.
-        for (const replica of replicas) await replica.refresh({ signal });
-        return markdown;
+        return await me.waitFor(() => isDone() && article.toMarkdown() !== previous && article.toMarkdown(), {
+          signal,
+        });
       } catch (error) {
         throw signal.aborted ? signal.reason : error;
       }

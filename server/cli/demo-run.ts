@@ -6,13 +6,14 @@ import {
   type Assignment,
   assign,
   assignments,
-  chooseTopic,
   modelSkills,
   type Progress,
+  prepare,
   ruleBasedSkills,
   type Skills,
   type Source,
   startTeam,
+  titlesOf,
 } from '../../client/demo/index.js';
 import { type Admin, createAdmin, inviteLink } from '../../client/index.js';
 import { CoslateError } from '../../shared/base/errors.js';
@@ -28,6 +29,12 @@ export interface DemoFlags extends ServeFlags {
   readonly encoding?: string | undefined;
   readonly model?: string | undefined;
   readonly baseUrl?: string | undefined;
+  readonly audience?: string | undefined;
+  readonly length?: number | undefined;
+  readonly tone?: string | undefined;
+  readonly approveOutline?: boolean | undefined;
+  readonly budget?: number | undefined;
+  readonly modelTimeout?: number | undefined;
   readonly once?: boolean | undefined;
   readonly pace?: number | undefined;
 }
@@ -35,7 +42,7 @@ export interface DemoFlags extends ServeFlags {
 /** This file runs from dist/server/cli, in a clone and in an installed package alike. */
 const OWN_DOCS = fileURLToPath(new URL('../../../docs', import.meta.url));
 const OWN_README = fileURLToPath(new URL('../../../README.md', import.meta.url));
-const OWN_TOPIC = 'Merging writes and guarantees in Coslate';
+const OWN_TOPIC = 'How rewrites merge, and what conflicts';
 const OPENAI_URL = 'https://api.openai.com/v1';
 const PACE_MS = 60;
 const GUEST = 'guest';
@@ -47,20 +54,26 @@ const articleFile = (flags: DemoFlags, workspace: string): string =>
 export async function runDemo(flags: DemoFlags): Promise<void> {
   // With no data there is nothing to resume, so a demo that is refused is refused before a folder is made for it.
   const plan = flags.database === undefined && !isDataFolder(flags.data) ? await makePlan(flags) : undefined;
+  const isNewFolder = !existsSync(flags.data);
   const server = await startServer(flags);
+  let begun: Begun | undefined;
   try {
-    await writeArticle(server, flags, plan);
+    begun = await begin(server, flags, plan);
+    await writeArticle(server, flags, begun);
   } finally {
     await server.close();
+    // Only the server's search can refuse a topic. A folder that was made for that alone goes, unless it holds a model.
+    if (!begun && isNewFolder && !flags.embeddings) await rm(flags.data, { recursive: true, force: true });
   }
 }
 
-async function writeArticle(server: RunningServer, flags: DemoFlags, planned?: Plan): Promise<void> {
+async function writeArticle(
+  server: RunningServer,
+  flags: DemoFlags,
+  { workspace, files, skills }: Begun,
+): Promise<void> {
   const { url, signal } = server;
   const admin = createAdmin(server);
-  const plan = planned ?? (await makePlan(flags, await findUnfinished(url, admin, flags)));
-  const { skills } = plan;
-  const workspace = await begin(admin, flags, plan);
   print(url);
   const link = flags.once
     ? undefined
@@ -68,7 +81,16 @@ async function writeArticle(server: RunningServer, flags: DemoFlags, planned?: P
   if (link) note(`\nWatch and join in:\n\n  ${link}\n`);
 
   const paceMs = flags.pace ?? (flags.once ? 0 : PACE_MS);
-  const team = await startTeam({ url, admin, workspace, skills, paceMs, signal, onProgress: showProgress });
+  const { approveOutline } = flags;
+  if (approveOutline) note(`Approve the outline on the board, or by its id in: coslate tasks list ${workspace}`);
+  const team = await startTeam({
+    ...{ url, admin, workspace, skills, files, approveOutline, paceMs, signal },
+    onProgress: showProgress,
+    onStuck(reason) {
+      if (flags.once) throw new Error(reason);
+      note(`Waiting for you. ${reason} The server stays on, and a failed task has Retry on the board.`);
+    },
+  });
   let article: string | undefined;
   try {
     article = await team.finished();
@@ -103,31 +125,39 @@ async function guestToken(admin: Admin, name: string): Promise<string> {
 interface Plan {
   /** Null for Coslate's own docs. */
   readonly folder: string | null;
-  readonly sources: readonly Source[];
+  readonly files: readonly Source[];
   readonly topic: string;
   readonly skills: Skills;
   readonly unfinished?: Assignment | undefined;
 }
 
-/** Checks the sources, the topic and the model's settings. It stores nothing. */
+type Begun = Plan & { readonly workspace: string };
+
+/** Checks the sources and the model's settings. It stores nothing. */
 async function makePlan(flags: DemoFlags, unfinished?: Assignment): Promise<Plan> {
   const folder = unfinished?.sources ?? (flags.sources === undefined ? null : resolve(flags.sources));
-  const sources = await (folder === null
+  const files = await (folder === null
     ? ownDocs()
     : readSources(folder, { warn: note, except: resolve(flags.data), encoding: flags.encoding }));
-  const topic = unfinished?.topic ?? chooseTopic(sources, flags.topic ?? (folder === null ? OWN_TOPIC : undefined));
-  return { folder, sources, topic, skills: await openSkills(sources, flags), unfinished };
+  const topic = unfinished?.topic ?? flags.topic ?? (folder === null ? OWN_TOPIC : titlesOf(files)[0]);
+  return { folder, files, topic, skills: await openSkills(flags), unfinished };
 }
 
-/** Gives the name of the plan's workspace, which it makes unless the plan resumes one. */
-async function begin(admin: Admin, flags: DemoFlags, plan: Plan): Promise<string> {
-  const { folder, sources, topic, skills, unfinished } = plan;
+/** Puts the sources and the brief into a workspace, which it makes unless there is one to resume. */
+async function begin(server: RunningServer, flags: DemoFlags, planned?: Plan): Promise<Begun> {
+  const { url } = server;
+  const admin = createAdmin(server);
+  const plan = planned ?? (await makePlan(flags, await findUnfinished(url, admin, flags)));
+  const { folder, files, topic, skills, unfinished } = plan;
+  const { audience, length, tone } = flags;
+  const order = { topic, sources: folder, files, brief: { audience, length, tone } };
   // The folder of a deleted workspace keeps its article.
   const taken = await readdir(articlesFolder(flags)).catch(() => []);
-  const { workspace } = unfinished ?? (await assign(admin, { topic, sources: folder }, taken));
+  const workspace = unfinished?.workspace ?? (await assign(url, admin, order, taken));
+  if (unfinished) await prepare(url, admin, workspace, order);
   note(`${unfinished ? 'Resuming' : 'Writing'} "${topic}" in the workspace ${workspace}.`);
-  note(`Sources: ${counted(sources.length, 'file')} in ${folder ?? OWN_DOCS}. Agents: ${skills.label}.`);
-  return workspace;
+  note(`Sources: ${counted(files.length, 'file')} in ${folder ?? OWN_DOCS}. Agents: ${skills.label}.`);
+  return { ...plan, workspace };
 }
 
 /** The README is among them because it says what Coslate is, which an introduction needs. */
@@ -152,22 +182,26 @@ async function findUnfinished(url: string, admin: Admin, flags: DemoFlags): Prom
   return undefined;
 }
 
-async function openSkills(sources: readonly Source[], { model, ...flags }: DemoFlags): Promise<Skills> {
+async function openSkills({ model, budget, modelTimeout: timeoutMs, ...flags }: DemoFlags): Promise<Skills> {
   if (model === undefined) {
-    if (flags.baseUrl === undefined) return ruleBasedSkills(sources);
-    throw new CoslateError('invalid_input', '--base-url is for a model. Name one with --model.');
+    const { baseUrl, audience, tone } = flags;
+    const given = { 'base-url': baseUrl, audience, tone, budget, 'model-timeout': timeoutMs };
+    const [flag] = Object.entries(given).find(([, value]) => value !== undefined) ?? [];
+    if (flag === undefined) return ruleBasedSkills;
+    throw new CoslateError('invalid_input', `--${flag} is for a model. Name one with --model.`);
   }
   const apiKey = process.env.OPENAI_API_KEY?.trim() || undefined;
   const baseUrl = flags.baseUrl ?? (process.env.OPENAI_BASE_URL?.trim() || (apiKey && OPENAI_URL));
-  if (baseUrl !== undefined) return modelSkills(sources, { model, baseUrl, apiKey });
+  if (baseUrl !== undefined) return modelSkills({ model, baseUrl, apiKey, budget, timeoutMs });
   throw new CoslateError(
     'invalid_input',
     '--model needs an endpoint. Give --base-url, such as http://127.0.0.1:11434/v1, or set OPENAI_BASE_URL or OPENAI_API_KEY.',
   );
 }
 
-function showProgress({ agent, section, text }: Progress): void {
-  note(`${agent.padEnd(13)} ${section === undefined ? '' : `[${section}] `}${text}`);
+function showProgress({ agent, section, text, tokens }: Progress): void {
+  const spent = tokens > 0 ? ` (${tokens} tokens so far)` : '';
+  note(`${agent.padEnd(13)} ${section === undefined ? '' : `[${section}] `}${text}${spent}`);
 }
 
 /** Replaces the last output. The article's file comes last and appears whole, so a run that left one left both. */

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { parseDuration, parsePath } from './arguments.js';
+import { parseDuration, parsePath, wholeNumber } from './arguments.js';
 import type { DemoFlags } from './demo-run.js';
 import { encodingOption } from './encoding.js';
 import { addServeFlags } from './serve.js';
@@ -25,6 +25,16 @@ export function addDemoCommand(program: Command): void {
     .addOption(encodingOption('all the files in --sources'))
     .option('--model <name>', 'the model to use; without it the agents are rule-based', parseWords)
     .option('--base-url <url>', "the model's OpenAI-compatible endpoint (default: OPENAI_BASE_URL)")
+    .option('--audience <words>', 'whom the model writes for', parseWords)
+    .option('--tone <words>', 'how the model should sound', parseWords)
+    .option('--length <words>', 'about how many words the article has (default: up to 1200)', wholeNumber(50, 20_000))
+    .option('--approve-outline', 'wait for a person to approve the outline on the board')
+    .option(
+      '--budget <tokens>',
+      'stop asking the model once the article has taken so many (default: 200000)',
+      wholeNumber(1),
+    )
+    .option('--model-timeout <duration>', 'how long the model may stay silent (default: 2m)', parseDuration)
     .option('--once', 'exit when the article is finished')
     .option('--pace <duration>', 'the pause after each word of a draft (default: 60ms, or 0 with --once)', parsePace)
     .addHelpText('after', '\nEnvironment:\n  OPENAI_BASE_URL, OPENAI_API_KEY  the endpoint and key for --model');

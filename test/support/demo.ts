@@ -2,6 +2,8 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { assign, type Progress, ruleBasedSkills, type Skills, startTeam } from '../../client/demo/index.js';
+import type { Work } from '../../client/demo/skills.js';
+import { Sources } from '../../client/demo/sources.js';
 import { TIDE_TOPIC, tideSources } from './tide-sources.js';
 import { scratchFolder, type World } from './world.js';
 
@@ -15,25 +17,31 @@ export function sourcesFolder(files: { path: string; text: string | Uint8Array }
   return folder;
 }
 
-/** A new workspace for an article on tides, with a person in it. `start` sets the agents to work. */
-export async function tideArticle(world: World) {
+/**
+ * A new workspace for an article, by default on tides, with a person in it. `start` sets the agents to work, and `work`
+ * lets the person use a skill directly.
+ */
+export async function tideArticle(world: World, order: Partial<Parameters<typeof assign>[2]> = {}) {
   const { url, admin } = world;
-  const { workspace } = await assign(admin, { topic: TIDE_TOPIC, sources: null });
+  const { topic = TIDE_TOPIC, files = tideSources, brief = {} } = order;
+  const workspace = await assign(url, admin, { topic, sources: null, files, brief });
   const { token } = await admin.workspace(workspace).members.add('person', { kind: 'human' });
   const person = await world.join('person', { workspace, token });
   const progress: Progress[] = [];
+  const stuck: string[] = [];
+  const { signal } = new AbortController();
+  const work: Work = { me: person, sources: new Sources(person), topic, brief, words: 200, signal };
 
-  async function start(skills: Partial<Skills> = {}) {
+  async function start(skills: Partial<Skills> = {}, options: Partial<Parameters<typeof startTeam>[0]> = {}) {
     const team = await startTeam({
-      url,
-      admin,
-      workspace,
-      skills: { ...ruleBasedSkills(tideSources), ...skills },
-      signal: new AbortController().signal,
+      ...{ url, admin, workspace, files, signal },
+      skills: { ...ruleBasedSkills, ...skills },
       onProgress: (line) => progress.push(line),
+      onStuck: (reason) => stuck.push(reason),
+      ...options,
     });
     onTestFinished(() => team.stop());
     return team;
   }
-  return { workspace, person, progress, start };
+  return { workspace, person, progress, stuck, work, start };
 }

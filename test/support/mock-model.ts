@@ -2,107 +2,99 @@ import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
-import { z } from 'zod';
+import { onTestFinished } from 'vitest';
 
-const roles = z.enum(['planner', 'writer', 'reviewer', 'reviser']);
-export type MockRequest = { role: z.infer<typeof roles>; system: string; user: string };
+type Chat = { model: string; tools?: unknown[]; messages: { role: string; content: string }[] };
+export type MockRequest = { role: string; system: string; user: string; tools: boolean; results: string[] };
 
-export type MockModel = {
-  model: string;
-  baseUrl: string;
-  apiKey: string;
-  requests: MockRequest[];
-  /** Answers to give, in order, before the plausible ones. */
-  script: string[];
-  close(): Promise<void>;
-};
+/** A text, a refusal, a call of a tool, a text that ends in another way than `stop`, or silence. */
+export type MockAnswer =
+  | string
+  | { status: number; message?: string }
+  | { tool: string; input: object }
+  | { text: string; end: 'length' | 'closed' | 'dropped' | 'silent' | 'no usage' };
 
 /** The mock's first drafts end with this sentence, its reviewer objects to it, and its reviser removes it. */
 export const UNSUPPORTED_CLAIM = 'Everybody agrees on this.';
 
-const chatRequest = z.object({
-  model: z.string(),
-  stream: z.boolean().optional(),
-  messages: z.tuple([z.object({ content: z.string() }), z.object({ content: z.string() })]),
-});
-const promptData = z.object({
-  sources: z.array(z.object({ source: z.string(), heading: z.string(), excerpt: z.string() })).default([]),
-  snippets: z.array(z.object({ source: z.string(), content: z.string() })).default([]),
-  threads: z.array(z.object({ quote: z.string() })).default([]),
-  draft: z.string().default(''),
-});
-
-/** An OpenAI-compatible endpoint on loopback that answers the demo's prompts from the data inside them. */
-export async function startMockModel(): Promise<MockModel> {
-  const model = 'mock-model';
-  const apiKey = 'mock-key';
+/**
+ * An OpenAI-compatible endpoint on loopback that answers the demo's prompts from the material in them. The answers in
+ * `script` come first, in order. While `control.answer` is set, every request gets that.
+ */
+export async function startMockModel() {
+  const [model, apiKey] = ['mock-model', 'mock-key'];
   const requests: MockRequest[] = [];
-  const script: string[] = [];
+  const script: MockAnswer[] = [];
+  const control: { answer?: MockAnswer } = {};
   const server = createServer(async (request, response) => {
-    const refuse = (status: number, message: string): void => send(response, status, { error: { message } });
-    const body = chatRequest.safeParse(await json(request).catch(() => undefined)).data;
-    if (request.url !== '/v1/chat/completions') return refuse(404, 'Not found');
-    if (request.headers.authorization !== `Bearer ${apiKey}`) return refuse(401, 'Incorrect API key');
-    if (!body) return refuse(400, 'Expected a system and a user message');
-    if (body.model !== model) return refuse(404, `The model ${body.model} does not exist`);
-    const [{ content: system }, { content: user }] = body.messages;
-    const role = roles.safeParse(/^You are the (\w+)/.exec(system)?.[1]).data;
-    if (!role) return refuse(400, 'Not a prompt of the demo');
-    requests.push({ role, system, user });
-
-    const content = script.shift() ?? plausibleAnswer({ role, system, user });
-    const usage = { prompt_tokens: Math.ceil(user.length / 4), completion_tokens: Math.ceil(content.length / 4) };
-    if (!body.stream) {
-      return send(response, 200, {
-        choices: [{ message: { role: 'assistant', content }, finish_reason: 'stop' }],
-        usage,
-      });
-    }
-    const event = (data: object): boolean => response.write(`data: ${JSON.stringify(data)}\n\n`);
-    response.writeHead(200, { 'content-type': 'text/event-stream' });
-    for (const [token] of content.matchAll(/.{1,6}/gsu)) event({ choices: [{ delta: { content: token } }] });
-    event({ choices: [{ delta: {}, finish_reason: 'stop' }], usage });
-    response.end('data: [DONE]\n\n');
+    const body = (await json(request)) as Chat;
+    if (request.url !== '/v1/chat/completions') return refuse(response, 404, 'Not found');
+    if (request.headers.authorization !== `Bearer ${apiKey}`) return refuse(response, 401, 'Incorrect API key');
+    if (body.model !== model) return refuse(response, 404, `The model ${body.model} does not exist`);
+    const [system = '', user = ''] = body.messages.map(({ content }) => content);
+    const results = body.messages.filter(({ role }) => role === 'tool').map(({ content }) => content);
+    const asked = {
+      role: /^You are the (\w+)/.exec(system)?.[1] ?? '',
+      system,
+      user,
+      tools: !!body.tools?.length,
+      results,
+    };
+    requests.push(asked);
+    send(response, control.answer ?? script.shift() ?? plausibleAnswer(asked));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  // A server that listens on a port has an address object.
   const { port } = server.address() as AddressInfo;
-  const close = (): Promise<void> =>
-    new Promise((resolve) => {
+  const close = () =>
+    new Promise<void>((resolve) => {
       server.close(() => resolve());
       server.closeAllConnections();
     });
-  return { model, apiKey, baseUrl: `http://127.0.0.1:${port}/v1`, requests, script, close };
+  onTestFinished(close);
+  return { model, apiKey, baseUrl: `http://127.0.0.1:${port}/v1`, requests, script, control, close };
 }
 
-function send(response: ServerResponse, status: number, body: object): void {
-  response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+function refuse(response: ServerResponse, status: number, message = 'Try later') {
+  response.writeHead(status, { 'content-type': 'application/json', 'retry-after': '0' });
+  response.end(JSON.stringify({ error: { message } }));
 }
 
-function plausibleAnswer({ role, user }: MockRequest): string {
-  const data = [...user.matchAll(/^<data>\n(.*)\n<\/data>$/gm)].at(-1)?.[1];
-  const { sources, snippets, threads, draft } = promptData.parse(JSON.parse(data ?? '{}'));
+function send(response: ServerResponse, given: MockAnswer) {
+  const answer = typeof given === 'string' ? { text: given, end: 'stop' } : given;
+  if ('status' in answer) return refuse(response, answer.status, answer.message);
+  const event = (choice: object, usage?: object) =>
+    response.write(`data: ${JSON.stringify({ choices: [choice], usage })}\n\n`);
+  const finish = (finish_reason: string, counts = true) => {
+    event({ delta: {}, finish_reason }, counts ? { prompt_tokens: 100, completion_tokens: 10 } : undefined);
+    response.end('data: [DONE]\n\n');
+  };
+  response.writeHead(200, { 'content-type': 'text/event-stream' });
+  if ('tool' in answer) {
+    const called = { name: answer.tool, arguments: JSON.stringify(answer.input) };
+    event({ delta: { tool_calls: [{ index: 0, id: 'call', type: 'function', function: called }] } });
+    return finish('tool_calls');
+  }
+  for (const [content] of answer.text.matchAll(/.{1,200}/gsu)) event({ delta: { content } });
+  if (answer.end === 'closed') response.end();
+  else if (answer.end === 'dropped') response.socket?.end();
+  else if (answer.end !== 'silent') finish(answer.end === 'length' ? 'length' : 'stop', answer.end !== 'no usage');
+}
+
+function plausibleAnswer({ role, user, tools, results }: MockRequest): MockAnswer {
+  const [material = '', text = ''] = [...user.matchAll(/<data>\n(.*?)\n<\/data>/gs)].map(([, inside]) => inside);
   switch (role) {
     case 'planner': {
-      const sections = sources.slice(0, 4).map(({ source, heading, excerpt }) => ({
-        title: heading.split(' > ').at(-1),
-        description: excerpt,
-        queries: [source],
-      }));
-      return `Here is the outline:\n\`\`\`json\n${JSON.stringify({ sections })}\n\`\`\``;
+      if (tools && results.length === 0) return { tool: 'recall', input: { query: 'Moon' } };
+      const titles = [...material.matchAll(/^- (?:.*? > )?(.*?): /gm)].map(([, title], i) => `${i + 1}. ${title} | `);
+      return `Here is the outline:\n${titles.join('\n')}`;
     }
     case 'writer': {
-      const paragraphs = snippets.map(({ source, content }) => `${content.split('\n')[0]} (\`${source}\`)`);
+      const paragraphs = [...material.matchAll(/^(\[\d+\]) (.*)/gm)].map(([, number, line]) => `${line} ${number}`);
       return [...paragraphs, UNSUPPORTED_CLAIM].join('\n\n');
     }
-    case 'reviewer': {
-      const fault = { quote: UNSUPPORTED_CLAIM, comment: 'No snippet supports this.' };
-      return JSON.stringify({ faults: draft.includes(UNSUPPORTED_CLAIM) ? [fault] : [] });
-    }
-    case 'reviser':
-      return JSON.stringify({
-        text: threads.reduce((text, { quote }) => text.replace(quote, ''), draft),
-        replies: threads.map(() => ({ text: 'Removed it.', addressed: true })),
-      });
+    case 'reviewer':
+      return text.includes(UNSUPPORTED_CLAIM) ? `"${UNSUPPORTED_CLAIM}" | No passage says this.` : 'OK';
+    default:
+      return text.replace(/«.*»/s, '') || 'DELETE';
   }
 }

@@ -1,4 +1,4 @@
-import type { Source } from '../../client/demo/skills/index.js';
+import type { Source } from '../../client/demo/index.js';
 
 export const TIDE_TOPIC = 'How tides work';
 

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import * as prng from 'lib0/prng';
 import { expect, onTestFinished, test } from 'vitest';
-import { assign, ruleBasedSkills } from '../../../client/demo/index.js';
+import { assign } from '../../../client/demo/index.js';
 import { AGENTS } from '../../../client/demo/roster.js';
 import { connect, createAdmin } from '../../../client/index.js';
 import { STEPS } from '../../../shared/features/once/stored.js';
@@ -17,14 +17,14 @@ import { ADMIN_KEY, scratchFolder, startWorld } from '../../support/world.js';
 const SEEDS = (process.env.DEMO_SEEDS ?? '1').split(',').map(Number);
 
 /** With these, four sections end in a sentence that the reviewer objects to. */
-const sources = tideSources.map(({ path, text }) => ({
+const files = tideSources.map(({ path, text }) => ({
   path,
   text: text.replace(/(twelve hours\.|they fade\.|both record\.)/g, '$1 See the next section.'),
 }));
 
 async function undisturbedArticle() {
-  const { start } = await tideArticle(await startWorld());
-  return (await start(ruleBasedSkills(sources))).finished();
+  const { start } = await tideArticle(await startWorld(), { files });
+  return (await start()).finished();
 }
 
 test.each(SEEDS)(
@@ -36,7 +36,7 @@ test.each(SEEDS)(
     let server = await serveCli([], options);
     const { url } = server;
     const admin = createAdmin({ url, adminKey: ADMIN_KEY });
-    const { workspace } = await assign(admin, { topic: TIDE_TOPIC, sources: null });
+    const workspace = await assign(url, admin, { topic: TIDE_TOPIC, sources: null, files });
     const { tokens, members } = admin.workspace(workspace);
     const watcher = await connect({ url, workspace, token: (await members.add('watcher')).token, timeoutMs: 30_000 });
     onTestFinished(() => watcher.close());
@@ -49,13 +49,13 @@ test.each(SEEDS)(
     const finishedAt = new Map<string, number>();
     watcher.shared.map(STEPS).subscribe(() => {
       for (const key of watcher.shared.map(STEPS).keys()) {
-        const step = key.split('/').slice(0, 3).join('/');
+        const step = key.split('/').slice(0, 2).join('/').replace('draft', 'write');
         if (!finishedAt.has(step)) finishedAt.set(step, begun().length);
       }
     });
 
-    function start(token: string) {
-      const DEMO_AGENT = JSON.stringify({ url, workspace, token, sources, log });
+    function start(tokens: string[]) {
+      const DEMO_AGENT = JSON.stringify({ url, workspace, tokens, log });
       const child = fork(new URL('../../support/demo-agent.mjs', import.meta.url), {
         env: { DEMO_AGENT },
         execArgv: [],
@@ -64,10 +64,10 @@ test.each(SEEDS)(
       return child;
     }
 
-    /** Each point is a delay after the agent begins a step of some kind. */
-    async function killAgent(token: string, points: [step: RegExp, delayMs: number][]) {
+    /** Each point is a delay after one of the agents begins a step of some kind. */
+    async function killAgents(tokens: string[], points: [step: RegExp, delayMs: number][]) {
       for (const [step, delayMs] of points) {
-        const child = start(token);
+        const child = start(tokens);
         const reached = new Promise((resolve) =>
           child.on('message', (begins) => step.test(`${begins}`) && resolve(begins)),
         );
@@ -76,7 +76,7 @@ test.each(SEEDS)(
         expect(child.kill('SIGKILL')).toBe(true);
         await once(child, 'exit');
       }
-      start(token);
+      start(tokens);
     }
 
     async function killServer(afterSteps: number, delayMs: number) {
@@ -87,14 +87,17 @@ test.each(SEEDS)(
     }
 
     const minted = await Promise.all(AGENTS.map((name) => tokens.create(name)));
-    const agentKills = minted.map(({ token, member }) => {
-      const points: [RegExp, number][] = [[/./, prng.int32(random, 0, member.startsWith('writer') ? 150 : 15)]];
-      if (/^(writer|reviewer)/.test(member)) points.push([/^revi/, prng.int32(random, 0, 15)]);
-      return killAgent(token, points);
-    });
-    // The article takes 24 steps.
-    await killServer(prng.int32(random, 1, 10), prng.int32(random, 0, 100));
-    await killServer(prng.int32(random, 11, 21), prng.int32(random, 0, 100));
+    const half = (parity: number) => minted.filter((_, i) => i % 2 === parity).map(({ token }) => token);
+    const agentKills = [
+      killAgents(half(0), [
+        [/^plan/, prng.int32(random, 0, 15)],
+        [/^write/, prng.int32(random, 0, 150)],
+      ]),
+      killAgents(half(1), [[/^revi/, prng.int32(random, 0, 15)]]),
+    ];
+    // The article takes 19 steps.
+    await killServer(prng.int32(random, 1, 8), prng.int32(random, 0, 100));
+    await killServer(prng.int32(random, 9, 17), prng.int32(random, 0, 100));
     await Promise.all([...agentKills, completed]);
 
     expect(article.toMarkdown()).toBe(await undisturbedArticle());

@@ -1,14 +1,13 @@
-import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
-import { modelSkills, ruleBasedSkills, runAgent, type Skills } from '../../../client/demo/index.js';
+import { modelSkills, prepare, ruleBasedSkills as rules, startTeam } from '../../../client/demo/index.js';
+import { AGENTS } from '../../../client/demo/roster.js';
 import type { Replica, Section } from '../../../client/index.js';
-import { STEPS } from '../../../shared/features/once/stored.js';
 import { tideArticle } from '../../support/demo.js';
-import { startMockModel } from '../../support/mock-model.js';
-import { tideSources } from '../../support/tide-sources.js';
-import { settle, startWorld } from '../../support/world.js';
+import { startMockModel, UNSUPPORTED_CLAIM } from '../../support/mock-model.js';
+import { TIDE_TOPIC, tideSources } from '../../support/tide-sources.js';
+import { startWorld } from '../../support/world.js';
 
-const rules = ruleBasedSkills(tideSources);
+const PATIENT = { timeout: 20_000 };
 const CAUSES = 'what-causes-tides';
 
 async function finishedArticle() {
@@ -21,10 +20,12 @@ async function finishedArticle() {
 }
 
 /** Comments, and gives the thread once it is answered and the section is complete again. */
-async function comment(person: Replica, section: Section, text: string, quote?: string) {
+async function comment(person: Replica, section: Section, text: string, quote?: string | { from: number; to: number }) {
   const id = section.feedback.add(text, quote);
   const thread = () => section.feedback.get().find((other) => other.id === id);
-  return person.waitFor(() => thread()?.comments.length === 2 && section.status === 'complete' && thread());
+  return person.waitFor(
+    () => thread()?.comments.length === 2 && section.status === 'complete' && !section.approval?.changed && thread(),
+  );
 }
 
 test('each step of a section is taken by the agent whose job it is', async () => {
@@ -37,6 +38,13 @@ test('each step of a section is taken by the agent whose job it is', async () =>
     'writer: submit',
     'reviewer: approve',
   ]);
+  const tasks = person.tasks.list({ text: `"${section.title}"`, status: 'done' });
+  expect(tasks.map(({ title, worker }) => `${worker?.replace(/-\d$/, '')}: ${title}`)).toEqual([
+    'researcher: Research "What causes tides"',
+    'writer: Draft "What causes tides"',
+    'reviewer: Review "What causes tides"',
+  ]);
+  expect(person.shared.document('sources/README.md').get()).toBe(tideSources[0]?.text);
   expect(section.draft.get()).toMatch(/^The Moon pulls hardest.*\*Source: `README.md#1-what-causes-tides`\*$/s);
 });
 
@@ -59,7 +67,6 @@ test('a question about the whole draft is answered from the sources', async () =
   expect(section.draft.get()).toMatch(/called a bore.*docs\/notes\.txt/s);
   expect(section.snippets.at(-1)).toMatchObject({
     source: expect.stringContaining('notes.txt'),
-    author: expect.stringMatching(/^researcher/),
   });
 });
 
@@ -68,7 +75,7 @@ test('a comment that the writer cannot act on gets one reply and stays open', as
   const section = person.article.section(CAUSES);
   const before = section.draft.get();
 
-  const thread = await comment(person, section, 'Make it rhyme.', 'The Moon pulls');
+  const thread = await comment(person, section, 'Add a full stop here', 'The Moon pulls');
 
   expect(thread).toMatchObject({ resolved: false, comments: [{}, { text: expect.stringContaining('cannot act') }] });
   expect(section.draft.get()).toBe(before);
@@ -90,7 +97,9 @@ test('a section that a person adds is researched and drafted below what they typ
 test('a reviewer that always finds fault approves after three rounds', async () => {
   const job = await tideArticle(await startWorld());
   let faults = 0;
-  const team = await job.start({ review: async ({ draft }) => [{ quote: draft, comment: `Fault ${++faults}.` }] });
+  const team = await job.start({
+    review: async (_work, { text }) => [{ quote: text.slice(0, 20 + ++faults), comment: 'No.' }],
+  });
 
   await team.finished();
   await job.person.refresh();
@@ -98,36 +107,31 @@ test('a reviewer that always finds fault approves after three rounds', async () 
   expect(job.person.article.section(CAUSES).versions).toHaveLength(4);
 });
 
-test('a half-streamed draft is written afresh by the next run, and what a person typed in it stays', async () => {
+test('a half-streamed draft is streamed again from its stored text by the next run, and what a person typed in it stays', async () => {
   const { person, start } = await tideArticle(await startWorld());
-  const first = await start({
-    async *draft(_task, options) {
-      yield 'Half a sent';
-      if (options?.signal) await once(options.signal, 'abort');
-    },
-  });
+  const first = await start({ write: async () => 'Half a sentence' }, { paceMs: 60_000 });
   const section = await person.waitFor(() => person.article.sections.find(({ draft }) => draft.get() !== ''));
-  section.draft.splice(4, 0, 'My words.');
+  section.draft.splice(2, 0, 'My words.');
   await person.saved();
   await first.stop();
 
   const article = await (await start()).finished();
 
-  expect(article).not.toMatch(/Half| a sent\b/);
+  expect(article).not.toMatch(/Ha(lf)?My|words\.lf/);
   await person.refresh();
-  expect(section.draft.get()).toMatch(/^My words\.\n\n[A-Z].*\*Source: `[^`]+`\*$/s);
+  expect(section.draft.get()).toBe('My words.\n\nHalf a sentence');
 });
 
 test('a section that is removed while it is being drafted does not stop the rest', async () => {
   const { person, start } = await tideArticle(await startWorld());
   const team = await start({
-    async *draft(task, options) {
+    async write(work, task) {
       if (task.title === 'What causes tides') {
         await person.refresh();
         person.article.section(CAUSES).remove();
         await person.saved();
       }
-      yield* rules.draft(task, options);
+      return rules.write(work, task);
     },
   });
 
@@ -146,7 +150,7 @@ test('where only people may approve, the reviewer leaves that to them', async ()
   await person.waitFor(() => person.article.status === 'writing');
   const { sections } = person.article;
   await expect
-    .poll(() => progress.filter(({ text }) => text.includes('for a person to approve')), { timeout: 20_000 })
+    .poll(() => progress.filter(({ text }) => text.includes('for a person to approve')), PATIENT)
     .toHaveLength(sections.length);
   await person.refresh();
   for (const section of sections) await section.approve(section.draft.get());
@@ -154,10 +158,9 @@ test('where only people may approve, the reviewer leaves that to them', async ()
   expect(await team.finished()).toContain('The Moon pulls hardest');
 });
 
-test("a person's correction and the reviewer's comments are recalled for the next article", async () => {
+test("a person's correction is recalled for the next article", async () => {
   const { world, person, team } = await finishedArticle();
   await comment(person, person.article.section(CAUSES), 'Replace with "every 12.4 hours"', 'about every twelve hours');
-  expect(person.article.section('spring-and-neap-tides').versions).toHaveLength(2);
   await team.stop();
 
   const next = await tideArticle(world);
@@ -165,7 +168,7 @@ test("a person's correction and the reviewer's comments are recalled for the nex
 
   expect(article).toContain('a tide returns every 12.4 hours.');
   await next.person.refresh();
-  expect(next.person.article.sections.flatMap(({ feedback }) => feedback.get())).toEqual([]);
+  expect(next.person.article.section(CAUSES).feedback.get()).toEqual([]);
 });
 
 test('a researcher answers a message from the sources, and the planner answers for everyone', async () => {
@@ -182,145 +185,164 @@ test('a researcher answers a message from the sources, and the planner answers f
   expect(`${from}: ${content}`).toMatch(/^planner: (\d) of \1 sections are complete/);
 });
 
-test('presence shows the work in hand, and a failure is recorded, ends the run and is retried by the next', async () => {
+test('a word that stands twice is replaced where it is selected', async () => {
+  const { person } = await finishedArticle();
+  const section = person.article.section(CAUSES);
+  const from = section.draft.get().lastIndexOf('bulge');
+
+  await comment(person, section, 'Replace with "swell"', { from, to: from + 'bulge'.length });
+
+  expect(section.draft.get()).toContain('raises a bulge. A second swell forms');
+});
+
+test("a change to a person's words comes as a suggestion", async () => {
+  const { person } = await finishedArticle();
+  const section = person.article.section(CAUSES);
+  section.draft.splice(0, 0, 'I love the sea. ');
+
+  const thread = await comment(person, section, 'Replace with "fear"', 'love');
+
+  expect(thread).toMatchObject({ resolved: false, comments: [{}, { text: expect.stringContaining('suggestion') }] });
+  expect(section.draft.get()).toMatch(/^I love the sea/);
+  await section.suggestions.accept(section.suggestions.get().map(({ id }) => id));
+  expect(section.draft.get()).toMatch(/^I fear the sea/);
+});
+
+test('a section that the sources have nothing for is left to the person, and never approved by the team', async () => {
+  const { person, stuck } = await finishedArticle();
+  const sections = ['Conclusion', 'Knitting', 'The Moon pulls'].map((title) => person.article.add(title));
+
+  await expect
+    .poll(() => stuck.at(-1), PATIENT)
+    .toMatch(/A person must finish "Conclusion", "Knitting", "The Moon pulls"/);
+  await person.refresh();
+  for (const section of sections) {
+    expect(section.toJSON()).toMatchObject({ status: 'drafting', draft: '', feedback: [{ resolved: false }] });
+  }
+
+  sections[1]?.draft.append('Wool is warm.');
+  for (const section of sections) await section.send('submit');
+  await person.waitFor(() => person.tasks.list({ text: 'for a person to approve' }).length === 1);
+  expect(sections.map(({ status }) => status)).toEqual(Array(3).fill('awaiting_feedback'));
+});
+
+test('after a restore of the first revision, the team stores its sources and plans again', async () => {
+  const { world, workspace, person, team } = await finishedArticle();
+  const article = await team.finished();
+
+  await world.admin.workspace(workspace).restore(1);
+
+  await person.waitFor(() => person.tasks.list({ labels: ['plan'], status: 'done' }).length === 2);
+  expect(await team.finished()).toBe(article);
+});
+
+test('the team waits for a person to approve the outline, and a model plans again as they ask', async () => {
+  const mock = await startMockModel();
   const { person, start } = await tideArticle(await startWorld());
-  const seen = person.waitFor(() => person.article.sections.some(({ failure }) => failure));
+  const team = await start(await modelSkills(mock), { approveOutline: true });
+  const task = await person.waitFor(() => person.tasks.list({ status: 'review' })[0]);
+  expect(person.tasks.list()).toHaveLength(1);
+
+  mock.script.push('1. Estuaries | bore');
+  await task.requestChanges('Only estuaries.');
+  await person.waitFor(() => task.status === 'review');
+  expect(mock.requests.at(-1)?.user).toContain('Only estuaries.');
+  expect(person.article.status).toBe('planning_outline');
+  await task.approve();
+
+  expect((await team.finished()).match(/^## .*/gm)).toEqual(['## Estuaries']);
+});
+
+test('an outline whose task a person cancels is not written', async () => {
+  const { person, start, stuck } = await tideArticle(await startWorld());
+  await start({}, { approveOutline: true });
+
+  await (await person.waitFor(() => person.tasks.list({ status: 'review' })[0])).cancel('Not this.');
+
+  await expect.poll(() => stuck, PATIENT).toHaveLength(1);
+  expect(person.tasks.list()).toHaveLength(1);
+});
+
+test('presence shows the work in hand, and a failure is recorded and retried by the next run', async () => {
+  const { person, start, stuck } = await tideArticle(await startWorld(), { brief: { length: 100 } });
   const team = await start({
     async review() {
       await expect
-        .poll(() => person.presence.get().find(({ name }) => name === 'reviewer'), { timeout: 20_000 })
-        .toMatchObject({ status: 'working', task: expect.stringMatching(/^Reviewing "/) });
+        .poll(() => person.presence.get().find(({ name }) => name === 'reviewer'), PATIENT)
+        .toMatchObject({ status: 'working', task: expect.stringMatching(/^Review "/) });
       throw new Error('The model is down.');
     },
   });
 
-  await expect(team.finished()).rejects.toThrow('The model is down.');
-  await seen;
-  expect(person.usage.get().members.reviewer?.errors).toBeGreaterThanOrEqual(2);
+  await expect.poll(() => stuck, PATIENT).toEqual(['The model is down.']);
+  await person.refresh();
+  expect(person.article.sections).toMatchObject([{ failure: { message: 'The model is down.' } }]);
+  expect(person.usage.get().members.reviewer?.errors).toBe(2);
 
   await team.stop();
-  expect(await (await start()).finished()).toContain('The Moon pulls hardest');
+  expect(await (await start()).finished()).toContain('*Source: `README.md');
 });
 
-test("a model's prompt holds the outline, the researcher's message and a person's wish, each for its reader only", async () => {
+test('when the endpoint answers 500 the team stays, and Retry works on a task and on a section', async () => {
   const mock = await startMockModel();
-  onTestFinished(mock.close);
-  const { person, start } = await tideArticle(await startWorld());
+  const { person, start } = await tideArticle(await startWorld(), { brief: { length: 100 } });
+  const failed = () => person.waitFor(() => person.tasks.list({ status: 'failed' })[0]);
+  const down = Array.from({ length: 3 }, () => ({ status: 500 }));
+  mock.script.push(...down, '1. Estuaries | bore', ...down, { text: 'A narrowing est', end: 'length' });
+  const team = await start(await modelSkills(mock));
+
+  await (await failed()).retry();
+  expect((await failed()).title).toBe('Draft "Estuaries"');
+  await person.article.section('estuaries').retry();
+
+  const article = await team.finished();
+  expect(article).toMatch(/## Estuaries\n\nA narrowing estuary .* fade\.\n\n\*Source: `docs\/notes\.txt.*`\*\n$/);
+  expect(article).not.toContain(UNSUPPORTED_CLAIM);
+});
+
+test("a person's wish reaches the prompts of its reader only", async () => {
+  const mock = await startMockModel();
+  const { person, start } = await tideArticle(await startWorld(), { brief: { length: 100 } });
   await person.send({ to: 'reviewer', content: 'Insist on British spelling.' });
 
-  await (await start(await modelSkills(tideSources, mock))).finished();
+  await (await start(await modelSkills(mock))).finished();
 
-  const promptOf = (role: string) =>
-    mock.requests.find((request) => request.role === role && request.user.includes('"title":"What causes tides"'))
-      ?.user;
-  expect(promptOf('writer')).toMatch(
-    /You are "writer-\d".*Spring and neap tides.*only \d+ words for "What causes tides"/s,
+  const readers = mock.requests.filter(({ system }) => system.includes('person asks: Insist on British spelling.'));
+  expect(new Set(readers.map(({ role }) => role))).toEqual(new Set(['reviewer']));
+});
+
+test('an article that release 0.1.0 left unfinished, with no documents or tasks, is finished', async () => {
+  const world = await startWorld();
+  const { url, admin } = world;
+  const workspace = 'demo-1';
+  const setup = { topic: TIDE_TOPIC, members: AGENTS, state: { values: { sources: null } } };
+  const old = await world.join('writer-1', {
+    workspace,
+    token: (await admin.createWorkspace(workspace, setup)).tokens['writer-1'],
+  });
+  await old.article.send('plan');
+  const halfDrafted = old.article.add('Tides', { plan: ['README.md', 'rise fall'] });
+  old.article.add('Causes', { plan: ['README.md#1-what-causes-tides', 'bulge pull'] });
+  old.article.add('Bore, wave', { description: 'A narrowing estuary', plan: ['docs/notes.txt#part-2', 'bore'] });
+  await old.article.send('write');
+  halfDrafted.addSnippet({ source: 'README.md', content: 'Tides rise and fall.' });
+  for (const event of ['research', 'draft'] as const) await halfDrafted.send(event);
+  halfDrafted.draft.append('Tides ri');
+  await halfDrafted.fail('The model is down.');
+  await old.close();
+
+  await prepare(url, admin, workspace, { topic: TIDE_TOPIC, sources: null, files: tideSources });
+  const team = await startTeam({
+    url,
+    admin,
+    workspace,
+    skills: rules,
+    signal: new AbortController().signal,
+    onStuck: expect.unreachable,
+  });
+  onTestFinished(() => team.stop());
+
+  expect(await team.finished()).toMatch(
+    /## Tides\n\nTides rise and fall\.\n.*## Causes\n\nThe Moon.*## Bore, wave\n\nA narrowing/s,
   );
-  expect(promptOf('writer')).not.toMatch(/British|words for "Spring/);
-  expect(promptOf('reviewer')).toContain('person asks: Insist on British spelling.');
-  expect(promptOf('reviewer')).not.toContain('do not pad');
-});
-
-test('the last tokens of a writer that was cut off do not turn up in the draft that another wrote', async () => {
-  const world = await startWorld();
-  const { workspace, person } = await tideArticle(world);
-  const stop = new AbortController();
-  const as = async (name: string) => ({
-    workspace,
-    token: (await world.admin.workspace(workspace).tokens.create(name)).token,
-  });
-  const section = person.article.add('Moon');
-  section.addSnippet({ source: 'a.md', content: 'The Moon pulls.' });
-  for (const event of ['research', 'draft'] as const) await section.send(event);
-  const cutOff = await world.joinThroughRelay('writer-1', await as('writer-1'));
-  async function* draft() {
-    yield 'Saved';
-    await person.waitFor(() => section.draft.get() === 'Saved');
-    cutOff.relay.cut();
-    yield ' and late';
-    await once(stop.signal, 'abort');
-  }
-  const other = await world.join('writer-2', await as('writer-2'));
-  onTestFinished(() => stop.abort());
-  void runAgent(cutOff.replica, { skills: { ...rules, draft }, ttlMs: 1500 }, stop.signal);
-  await cutOff.replica.waitFor(() => cutOff.replica.status === 'offline');
-  void runAgent(other, { skills: rules }, stop.signal);
-  await person.waitFor(() => section.status === 'awaiting_feedback');
-
-  await cutOff.online();
-  await settle(cutOff.replica, person);
-
-  expect(section.draft.get()).toBe('The Moon pulls.\n\n*Source: `a.md`*');
-});
-
-/** An agent is cut off as soon as it sees `moment`, another does the work, and then the first returns. */
-async function takenOver(
-  [first, second]: string[],
-  skills: Partial<Skills>,
-  events: ('submit' | 'request_changes')[],
-  moment: (me: Replica) => boolean,
-) {
-  const world = await startWorld();
-  const { workspace, person } = await tideArticle(world);
-  const as = async (name: string) => ({
-    workspace,
-    token: (await world.admin.workspace(workspace).tokens.create(name)).token,
-  });
-  const section = person.article.add('Moon');
-  section.draft.append('The Moon pulls.');
-  if (events.includes('request_changes')) section.feedback.add('Replace with "tugs"', 'pulls');
-  for (const event of ['research', 'draft', ...events] as const) await section.send(event);
-  const { status } = section;
-  const cutOff = await world.joinThroughRelay(first, await as(first));
-  const other = await world.join(second, await as(second));
-  const stop = new AbortController();
-  onTestFinished(() => stop.abort());
-  const stopWatching = cutOff.replica.shared.subscribe(() => moment(cutOff.replica) && cutOff.relay.cut());
-  void runAgent(cutOff.replica, { skills: { ...rules, ...skills }, ttlMs: 1500 }, stop.signal);
-  await cutOff.replica.waitFor(() => cutOff.replica.status === 'offline');
-  stopWatching();
-  void runAgent(other, { skills: { ...rules, ...skills } }, stop.signal);
-  await person.waitFor(() => section.status !== status);
-  await cutOff.online();
-  await settle(cutOff.replica, person);
-  return section.feedback.get().map(({ comments }) => comments.map(({ author }) => author));
-}
-
-test('a writer that is cut off just before it replies does not reply after another has', async () => {
-  const revised = (me: Replica) => me.article.section('moon').draft.get().includes('tugs');
-  expect(await takenOver(['writer-1', 'writer-2'], {}, ['submit', 'request_changes'], revised)).toEqual([
-    ['person', 'writer-2'],
-  ]);
-});
-
-test('a reviewer that is cut off just before it comments does not comment after another has', async () => {
-  const review = async () => [{ quote: 'pulls', comment: 'How hard?' }];
-  const reviewed = (me: Replica) => me.shared.map(STEPS).keys().length > 0;
-  expect(await takenOver(['reviewer', 'reviewer'], { review }, ['submit'], reviewed)).toEqual([['reviewer']]);
-});
-
-test('a planner that is cut off for longer than its claim lasts plans again', async () => {
-  const world = await startWorld();
-  const { workspace, person } = await tideArticle(world);
-  const { token } = await world.admin.workspace(workspace).tokens.create('planner');
-  const planner = await world.joinThroughRelay('planner', { workspace, token });
-  let calls = 0;
-  const plan: typeof rules.plan = async (task, options) => {
-    if (++calls === 1 && options?.signal) {
-      planner.relay.cut();
-      if (!options.signal.aborted) await once(options.signal, 'abort');
-      planner.relay.mend();
-    }
-    return rules.plan(task, options);
-  };
-  const stop = new AbortController();
-  onTestFinished(() => stop.abort());
-
-  await Promise.race([
-    runAgent(planner.replica, { skills: { ...rules, plan }, ttlMs: 1500 }, stop.signal),
-    person.waitFor(() => person.article.status === 'writing'),
-  ]);
-
-  expect(calls).toBeGreaterThan(1);
-  expect(person.article.has(CAUSES)).toBe(true);
 });

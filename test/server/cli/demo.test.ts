@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { connect } from '../../../client/index.js';
 import { spawnCli } from '../../support/cli.js';
 import { sourcesFolder } from '../../support/demo.js';
@@ -17,9 +17,17 @@ function demoIn(cwd = scratchFolder()) {
 const tides = () => ['--sources', sourcesFolder(), '--topic', TIDE_TOPIC];
 const articleOf = ({ stdout }: { stdout: string }) => readFileSync(/^.*article\.md$/m.exec(stdout)?.[0] ?? '', 'utf8');
 
+function joinAsGuest(stderr: string) {
+  const link = new URL(/http\S+#workspace=demo-1&token=\S+/.exec(stderr)?.[0] ?? '');
+  return connect({
+    url: link.origin,
+    workspace: 'demo-1',
+    token: new URLSearchParams(link.hash.slice(1)).get('token') ?? '',
+  });
+}
+
 async function mockModel() {
   const mock = await startMockModel();
-  onTestFinished(mock.close);
   return { ...mock, env: { OPENAI_BASE_URL: mock.baseUrl, OPENAI_API_KEY: mock.apiKey } };
 }
 
@@ -43,15 +51,12 @@ test("with no flags it writes from the package's own docs, wherever it is run", 
   const result = await demoIn()(['--once']).exited;
 
   expect(result.code).toBe(0);
-  expect(articleOf(result).match(/^## /gm)?.length).toBeGreaterThanOrEqual(4);
-  // The docs change, and the default topic must still find its pages and stray into no adapter's.
-  expect(articleOf(result)).toContain('docs/start/concepts.md#guarantees');
-  expect(articleOf(result)).not.toContain('docs/guides/frameworks.md');
+  expect(articleOf(result)).toMatch(/^## .*\*Source: `docs\//ms);
 });
 
 test('a run that is interrupted is resumed with its own topic and sources', async () => {
   const demo = demoIn();
-  const first = demo(['--pace', '50ms', ...tides()]);
+  const first = demo(['--pace', '1s', ...tides()]);
   await first.printed(/found \d+ passage/, 'stderr');
   expect(await first.stop('SIGINT')).toMatchObject({ code: 0, stderr: expect.stringContaining('again to resume') });
 
@@ -68,44 +73,61 @@ test('without --once the server stays up after the article is finished', async (
   const listed = await spawnCli(['export', 'demo-1'], { cwd: run.cwd }).exited;
 
   expect(listed.stdout).toBe(articleOf(run.output));
-  const link = new URL(/http\S+#workspace=demo-1&token=\S+/.exec(run.output.stderr)?.[0] ?? '');
-  const token = new URLSearchParams(link.hash.slice(1)).get('token') ?? '';
-  const visitor = await connect({ url: link.origin, workspace: 'demo-1', token });
+  const visitor = await joinAsGuest(run.output.stderr);
   expect(visitor.member).toEqual({ name: 'guest', role: 'owner', kind: 'human' });
   await visitor.close();
   expect((await run.stop()).code).toBe(0);
 });
 
-test('a model that fails ends the run with one line, and a later run goes on with it', async () => {
+test('a wrong key or a spent budget ends the run with one line, and a later run goes on with it', async () => {
   const mock = await mockModel();
   const demo = demoIn();
   const flags = ['--once', '--model', mock.model];
 
-  const failed = await demo([...flags, ...tides()], { ...mock.env, OPENAI_API_KEY: 'wrong' }).exited;
+  const failed = await demo([...flags, ...tides(), '--audience', 'sailors'], { ...mock.env, OPENAI_API_KEY: 'wrong' })
+    .exited;
   expect(failed.code).toBe(1);
   expect(failed.stderr).toMatch(/\nerror: The model endpoint \S+ refused the API key \(401\)\. Check the key\.\n$/);
+
+  const capped = await demo([...flags, '--budget', '300'], mock.env).exited;
+  expect(capped).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/220 tokens so far.*\nerror: .*budget is 300\. .*\n$/s),
+  });
 
   const resumed = await demo([...flags, '--base-url', mock.baseUrl], { OPENAI_API_KEY: mock.apiKey }).exited;
   expect(resumed).toMatchObject({ code: 0, stderr: expect.stringContaining('Resuming') });
   expect(new Set(mock.requests.map(({ role }) => role))).toEqual(new Set(['planner', 'writer', 'reviewer', 'reviser']));
+  for (const { system } of mock.requests) expect(system).toContain('sailors');
   expect(articleOf(resumed)).toContain('The Moon pulls hardest');
   expect(resumed.stderr).toMatch(/It took \d+ input and \d+ output tokens/);
   expect(articleOf(resumed)).not.toContain(UNSUPPORTED_CLAIM);
 });
 
-test('an endpoint that is down ends even a run that would stay on', async () => {
+test('without --once the server outlives a failing endpoint, and Retry on the board finishes the article', async () => {
   const mock = await mockModel();
-  await mock.close();
+  mock.control.answer = { status: 500 };
+  const run = demoIn()(
+    ['--model', mock.model, '--pace', '0', '--length', '100', '--approve-outline', ...tides()],
+    mock.env,
+  );
+  await run.printed(/Waiting for you\. The model endpoint \S+ failed .*Retry/, 'stderr');
+  mock.control.answer = undefined;
+  const guest = await joinAsGuest(run.output.stderr);
 
-  const { code, stderr } = await demoIn()(['--model', mock.model, ...tides()], mock.env).exited;
+  await guest.tasks.list({ status: 'failed' })[0]?.retry();
+  await (await guest.waitFor(() => guest.tasks.list({ status: 'review' })[0])).approve();
 
-  expect(code).toBe(1);
-  expect(stderr).toMatch(/\nerror: The model endpoint \S+ cannot be reached [^\n]*\n$/);
+  await run.printed(/agents stay on/, 'stderr');
+  await guest.close();
+  expect(articleOf(run.output).match(/^## /gm)).toHaveLength(1);
+  expect((await run.stop()).code).toBe(0);
 });
 
 test.each([
   [['--topic', 'quantum chess'], /Nothing in the sources matches/],
   [['--model', 'any'], /--model needs an endpoint/],
+  [['--tone', 'brisk'], /--tone is for a model/],
 ])('%s is refused in one line before anything is written', async (args, message) => {
   const run = demoIn()(['--once', '--sources', sourcesFolder(), ...args]);
 

@@ -1,71 +1,70 @@
 import { stripVTControlCharacters } from 'node:util';
 import MarkdownIt, { type Token } from 'markdown-it/browser';
-import type { Source } from './skills.js';
 import { words } from './words.js';
 
-export type BlockKind = 'heading' | 'paragraph' | 'list' | 'table' | 'quote' | 'code' | 'other';
+type BlockKind = 'heading' | 'paragraph' | 'list' | 'table' | 'quote' | 'code' | 'other';
 
 /** A top-level block of a source. `raw` is as written, while `markdown` depends on nothing else in its file. */
-export type Block = { kind: BlockKind; depth: number; raw: string; markdown: string; plain: string; linkShare: number };
+export type Block = {
+  kind: BlockKind;
+  depth: number;
+  line: number;
+  raw: string;
+  markdown: string;
+  plain: string;
+  linkShare: number;
+};
 
-/** Where a top-level block stands in its text. `items` has the offset of each item of a list. */
-type Span = { kind: BlockKind; start: number; end: number; items: number[]; tokens: [Token, ...Token[]] };
+type Tokens = [Token, ...Token[]];
 
 const ABSOLUTE_URL = /^(https?:|mailto:)/i;
 const HTML_TAG = /^\s*<(!--|\/?(a|b|i|u|p|br|em|img|kbd|sub|sup|code|span|div|small|strong|details|summary)\b)/i;
 /** CommonMark has no tables, so one arrives as a paragraph whose second line is a rule. */
 const TABLE = /^.*\|.*\n[ |:]*-[ |:-]*(\n|$)/;
+const FRONT_MATTER = /^--- *\n\w[\s\S]*?\n--- *\n/;
 const KINDS: Record<string, BlockKind> = { p: 'paragraph', ul: 'list', ol: 'list', blockquote: 'quote', code: 'code' };
 
 // Without these rules, the tokens keep line breaks, escapes and link definitions as they were written.
 const parser = new MarkdownIt('commonmark').disable(['newline', 'text_join', 'strip_references']);
 parser.normalizeLink = (url) => url.replaceAll(' ', '%20').replaceAll('(', '%28').replaceAll(')', '%29');
 
-export function spansOf(text: string): Span[] {
-  const lines = [0, ...[...text.matchAll(/\r\n?|\n/g)].map((end) => end.index + end[0].length)];
-  const spans: Span[] = [];
-  for (const token of parser.parse(text, {})) {
-    const [start = 0, next] = token.map?.map((line) => lines[line]) ?? [];
-    if (token.level > 0 || token.nesting < 0) {
-      spans.at(-1)?.tokens.push(token);
-      if (token.level === 1 && token.type === 'list_item_open') spans.at(-1)?.items.push(start);
-      continue;
-    }
-    const raw = text.slice(start, next).trimEnd();
-    const kind = token.type === 'heading_open' ? 'heading' : (KINDS[token.tag] ?? 'other');
-    const isTable = kind === 'paragraph' && TABLE.test(raw);
-    spans.push({ kind: isTable ? 'table' : kind, start, end: start + raw.length, items: [], tokens: [token] });
-  }
-  return spans;
-}
-
-export function readBlocks(source: Source): Block[] {
+/** No step adds or removes a line, so a block's `line` is the one that search gives for the same words. */
+export function readBlocks(path: string, written: string): Block[] {
   // Text that was pasted from a terminal has colour codes, and text from a web page has no-break spaces.
-  const unix = stripVTControlCharacters(source.text)
-    .replace(/^\uFEFF/, '')
-    .replace(/\r\n?/g, '\n')
-    .replace(/(?<=^ *(#{1,6}|[-*+>]|\d+\.))\u00a0/gm, ' ');
-  const text = /\.te?xt$/i.test(source.path) ? fromPlainText(unix) : unix.replace(/^---\n\w[\s\S]*?\n---\n/, '');
+  const clean = stripVTControlCharacters(written).replace(/(?<=^ *(#{1,6}|[-*+>]|\d+\.))\u00a0/gm, ' ');
+  const text = /\.te?xt$/i.test(path) ? fromPlainText(clean) : clean.replace(FRONT_MATTER, titleOnly);
   const lines = text.split('\n');
-  return spansOf(text).map(({ kind, start, end, tokens }) => {
+  const blocks: Tokens[] = [];
+  for (const token of parser.parse(text, {})) {
+    if (token.level > 0 || token.nesting < 0) blocks.at(-1)?.push(token);
+    else blocks.push([token]);
+  }
+  return blocks.map((tokens) => {
+    const [{ type, tag, map }] = tokens;
+    const raw = lines.slice(...(map ?? [])).join('\n');
+    const kind =
+      type === 'heading_open' ? 'heading' : tag === 'p' && TABLE.test(raw) ? 'table' : (KINDS[tag] ?? 'other');
     const plain = tokens.map(plainText).join(' ').replace(/\s+/g, ' ').trim();
     let markdown = kind === 'code' ? fenced(tokens[0]) : portableBlock(tokens, lines);
     if (kind === 'paragraph') markdown = markdown.replace(/\\?[ \t]*\n\s*/g, ' ');
     if (kind === 'table')
       markdown = markdown.replace(/ {2,}(?=\|)|(?<=\|) {2,}/g, ' ').replace(/-{4,}(?=:? ?\|)/g, '---');
     const linkShare = words(tokens.map(linkText).join(' ')).length / Math.max(1, words(plain).length);
-    const depth = kind === 'heading' ? Number(tokens[0].tag.slice(1)) : 0;
-    return { kind, depth, raw: text.slice(start, end), markdown, plain, linkShare };
+    const depth = kind === 'heading' ? Number(tag.slice(1)) : 0;
+    return { kind, depth, line: (map?.[0] ?? 0) + 1, raw, markdown, plain, linkShare };
   });
+}
+
+function titleOnly(frontMatter: string): string {
+  const title = /^title: *["']?(.+?)["']? *$/m.exec(frontMatter)?.[1];
+  return (title ? `# ${title}` : '') + frontMatter.replace(/.+/g, '');
 }
 
 /** In plain text an indent is not code, and a short line that stands alone without punctuation is a heading. */
 function fromPlainText(text: string): string {
   return text
-    .replace(/^[ \t]+/gm, '')
-    .split(/\n{2,}/)
-    .map((block) => (/^[\p{L}\p{N}][^\n]{1,58}[\p{L}\p{N}]$/u.test(block.trim()) ? `## ${block.trim()}` : block))
-    .join('\n\n');
+    .replace(/^[ \t]+|[ \t]+$/gm, '')
+    .replace(/(?<=^\n?|\n\n)[\p{L}\p{N}].{1,58}[\p{L}\p{N}](?=\n\n)/gu, '## $&');
 }
 
 function plainText({ type, content, children }: Token): string {
@@ -88,7 +87,7 @@ function fenced({ content, info }: Token): string {
 }
 
 /** The block's lines with their words made portable. The marks of lists and quotations before them stay. */
-function portableBlock(tokens: Span['tokens'], all: readonly string[]): string {
+function portableBlock(tokens: Tokens, all: readonly string[]): string {
   const [first = 0, last] = tokens[0].map ?? [];
   const lines = all.slice(first, last);
   for (const token of tokens.filter(({ type }) => type === 'inline' || type === 'html_block')) {

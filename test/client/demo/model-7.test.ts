@@ -4,4 +4,4 @@ import { vi } from 'vitest';
 vi.mock('ai', () => import('ai-7'));
 vi.mock('@ai-sdk/openai-compatible', () => import('openai-compatible-3'));
 
-await import('./skills-model.test.js');
+await import('./model.test.js');

@@ -13,7 +13,6 @@ const STOP_WORDS = new Set(
 );
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}]/u;
 const segmenter = new Intl.Segmenter('en', { granularity: 'word' });
-const STEM_LETTERS = 7;
 
 /** Lower-case words, also in scripts that put no spaces between them. Link targets are not words. */
 export function words(text: string): string[] {
@@ -23,62 +22,12 @@ export function words(text: string): string[] {
   return runs.flatMap((run) => (UNSPACED.test(run) ? [...segmenter.segment(run)].map((part) => part.segment) : run));
 }
 
-export function contentWords(text: string): string[] {
-  return words(text).filter((word) => !STOP_WORDS.has(word) && !/^(\d+|[a-z])$/.test(word));
+/** The words that say what a text is about, each once. */
+export function keywords(text: string): string[] {
+  return [...new Set(words(text))].filter((word) => !STOP_WORDS.has(word) && !/^[a-z]$/.test(word));
 }
 
-/** Drops common endings and then all but the first letters, which joins inflections in most alphabetic languages. */
-export function stem(word: string): string {
-  if (/^\p{sc=Cyrillic}{5,}$/u.test(word)) return word.replace(/(ами|ями|ов|ах|ом|ой|[аеиоуыюяйь]+)$/, '').slice(0, 6);
-  return word
-    .normalize('NFD')
-    .replace(/(?<=[a-z])\p{M}+/gu, '')
-    .normalize('NFC')
-    .replace(/(?<=..)ies$/, 'y')
-    .replace(/(?<=..[^s])s$/, '')
-    .replace(/(?<=...)(ing|ed|en|ly)$|(?<=....)(ion|er)$|(?<=safe)ty$/, '')
-    .replace(/(?<=...)e$/, '')
-    .replace(/(?<=..)([a-z])\1$/, '$1')
-    .slice(0, STEM_LETTERS);
-}
-
-/** What a text is searched and compared by. */
-export function terms(text: string): string[] {
-  return contentWords(text).map(stem);
-}
-
-/** A topic names a quality, while a text tends to name what gives it. */
-const RELATED = new Map(
-  Object.entries({
-    safe: 'guarantee isolation permission protect secure loss',
-    secure: 'authentication permission protect isolation',
-    fast: 'performance speed overhead benchmark',
-    performance: 'fast speed overhead benchmark',
-    reliable: 'guarantee retry recover failure',
-  }).map(([word, related]) => [stem(word), terms(related)]),
-);
-
-/** What a query is about: its terms without the qualities, which any text may claim, unless there is nothing else. */
-export function subjectTerms(query: string): Set<string> {
-  const own = terms(query);
-  const subject = own.filter((term) => !RELATED.has(term));
-  return new Set(subject.length > 0 ? subject : own);
-}
-
-/** A query's terms with their weights: its subject counts fully, qualities and what is related to them half. */
-export function queryTerms(query: string): Map<string, number> {
-  const own = terms(query);
-  const related = own.flatMap((term) => RELATED.get(term) ?? []);
-  const subject = subjectTerms(query);
-  return new Map([...related, ...own].map((term) => [term, subject.has(term) ? 1 : 0.5]));
-}
-
-/** The share of the first set that is also in the second, from 0 to 1. */
-export function coverage(part: ReadonlySet<string>, whole: ReadonlySet<string>): number {
-  let found = 0;
-  for (const term of part) if (whole.has(term)) found++;
-  return part.size === 0 ? 0 : found / part.size;
-}
+export const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? '' : 's'}`;
 
 /** Splits Markdown into sentences that join back into it. Never splits code, a link, emphasis or brackets. */
 export function sentences(text: string): string[] {

@@ -1,0 +1,102 @@
+import { type Block, readBlocks } from './markdown.js';
+import { sentences, words } from './words.js';
+
+/** The least that reads well alone: a paragraph with the list, table or example that it introduces. */
+type Passage = { markdown: string; line: number; size: number };
+
+/** What stands under one heading. `source` is how it is cited: `path#heading`, or `path` for a file's opening. */
+export type Chapter = { source: string; path: string; headings: string[]; line: number; passages: Passage[] };
+
+const HOUSEKEEPING =
+  /^((table of )?contents|licen[cs]e|copyright|contribut\w+|acknowledg\w+|sponsors?|credits|authors?|maintainers|(the )?team|see also|change ?log)$/i;
+const MAX_EXAMPLE_LINES = 40;
+const LEANS_BACK =
+  /^(this (will|would|allows|means|is)|these|that|those|it (is not|also)|they|however|but|also|then|so|otherwise|instead|alternatively|for (instance|example)|in (this|these|that)|just like|examples?:)(?!\w)/i;
+const FILE_POINTER = /^(example|source) files?:/i;
+const BOILERPLATE_TEXT = /^(copyright|©|read this in other|sections? \d|:::|\[!|import .* from |\{[{%])/i;
+const APPEAL = /\b(sponsor|donat(e|ion))/i;
+const LEAD_IN = /[:：][*_]*\s*$/;
+
+export const sizeOf = ({ passages }: Chapter): number => passages.reduce((sum, { size }) => sum + size, 0);
+
+/** Every line of the text is in one chapter. A chapter with nothing worth quoting has no passages. */
+export function readChapters(path: string, text: string): Chapter[] {
+  const parts: { trail: Block[]; blocks: Block[] }[] = [{ trail: [], blocks: [] }];
+  for (const block of readBlocks(path, text)) {
+    const above = parts.at(-1)?.trail.filter(({ depth }) => depth < block.depth) ?? [];
+    if (block.kind === 'heading') parts.push({ trail: [...above, block], blocks: [] });
+    else parts.at(-1)?.blocks.push(block);
+  }
+  const seen = new Map<string, number>();
+  return parts.map(({ trail, blocks }, i) => {
+    const headings = trail.map(({ plain }) => titleOf(plain)).filter(Boolean);
+    const slug =
+      trail
+        .at(-1)
+        ?.plain.toLowerCase()
+        .replace(/[^\p{L}\p{M}\p{N} _-]/gu, '')
+        .replaceAll(' ', '-') ?? '';
+    const repeats = seen.get(slug) ?? 0;
+    seen.set(slug, repeats + 1);
+    const isOpening = i === 0 || (i === 1 && trail[0]?.depth === 1);
+    return {
+      source: isOpening ? path : `${path}#${slug}${repeats ? `-${repeats}` : ''}`,
+      path,
+      headings: headings.length > 0 ? headings : [path.replace(/^.*\/|\.\w+$/g, '')],
+      line: trail.at(-1)?.line ?? 0,
+      passages: headings.some((heading) => HOUSEKEEPING.test(heading)) ? [] : toPassages(blocks),
+    };
+  });
+}
+
+/** A heading without its number and its emoji. */
+function titleOf(heading: string): string {
+  return heading.replace(/^\d+(\.\d+)*[.)] |(?<!\S):\w+:|:$|\p{Extended_Pictographic}|\u200d|\ufe0f/gu, '').trim();
+}
+
+function toPassages(all: readonly Block[]): Passage[] {
+  const blocks = all.filter((block) => !FILE_POINTER.test(block.plain));
+  const groups: Block[][] = [];
+  blocks.forEach((block, i) => {
+    if (!isUsable(block)) return;
+    const previous = blocks[i - 1];
+    const group = groups.at(-1);
+    if (previous && group?.at(-1) === previous && belongs(block, previous, group)) group.push(block);
+    else if (block.kind !== 'code' || i === 0) groups.push([block]);
+  });
+
+  const kept = new Set<Block | undefined>([undefined]);
+  return groups.flatMap((group) => {
+    const prose = group.flatMap((block) => (block.kind === 'code' ? [] : block.plain)).join(' ');
+    const size = words(prose).length;
+    const examples = group.filter((block) => block.kind === 'code').length;
+    const isOrphan =
+      LEANS_BACK.test(prose) && !kept.has(blocks[blocks.findIndex((block) => group.includes(block)) - 1]);
+    const onlyAnnounces = group.length === 1 && LEAD_IN.test(prose) && sentences(prose).length === 1;
+    const isNameList = group[0]?.kind === 'list' && size < group[0].markdown.split('\n').length * 3;
+    if (isOrphan || onlyAnnounces || isNameList || (size < 5 && examples === 0)) return [];
+    kept.add(group.at(-1));
+    return [{ markdown: group.map((block) => block.markdown).join('\n\n'), line: group[0]?.line ?? 0, size }];
+  });
+}
+
+function belongs(block: Block, previous: Block, group: readonly Block[]): boolean {
+  if (block.kind === 'code') return previous.kind === 'paragraph' || (previous.kind === 'code' && group.length < 3);
+  if (block.kind !== 'paragraph') return previous.kind === 'paragraph' && LEAD_IN.test(previous.markdown);
+  const announcesOutput = LEAD_IN.test(block.plain) && words(block.plain).length <= 4;
+  return previous.kind === 'code' && (announcesOutput || /^\p{Ll}+ /u.test(block.markdown));
+}
+
+function isUsable(block: Block): boolean {
+  if (block.kind === 'other' || block.plain === '') return false;
+  if (block.kind === 'code') return block.markdown.split('\n').length - 2 <= MAX_EXAMPLE_LINES;
+  if (BOILERPLATE_TEXT.test(block.plain) || (block.linkShare > 0 && APPEAL.test(block.plain))) return false;
+  if (block.kind === 'paragraph') {
+    const onlyPoints = block.linkShare > 0 && /^(see|for (more|further))\b/i.test(block.plain);
+    return block.linkShare < 0.6 && !(onlyPoints && sentences(block.plain).length === 1);
+  }
+  const lines = block.raw.split('\n').filter((line) => /^\s*([-*+|]|\d+\.) /.test(line));
+  const linked = lines.filter((line) => /^\s*\S+ (see )?[*`]*\[|\| [*`]*\[[^\]]*\]\([^)]*\) +\|/i.test(line));
+  const items = Math.max(1, lines.length - (block.kind === 'table' ? 2 : 0));
+  return block.linkShare < 0.4 && linked.length <= items * 0.6;
+}
