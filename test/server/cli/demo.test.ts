@@ -66,19 +66,6 @@ test('a run that is interrupted is resumed with its own topic and sources', asyn
   expect(articleOf(second).match(/The Moon pulls hardest/g)).toHaveLength(1);
 });
 
-test('without --once the server stays up after the article is finished', async () => {
-  const run = demoIn()(['--pace', '0', ...tides()]);
-  await run.printed(/agents stay on/, 'stderr');
-
-  const listed = await spawnCli(['export', 'demo-1'], { cwd: run.cwd }).exited;
-
-  expect(listed.stdout).toBe(articleOf(run.output));
-  const visitor = await joinAsGuest(run.output.stderr);
-  expect(visitor.member).toEqual({ name: 'guest', role: 'owner', kind: 'human' });
-  await visitor.close();
-  expect((await run.stop()).code).toBe(0);
-});
-
 test('a wrong key or a spent budget ends the run with one line, and a later run goes on with it', async () => {
   const mock = await mockModel();
   const demo = demoIn();
@@ -104,7 +91,7 @@ test('a wrong key or a spent budget ends the run with one line, and a later run 
   expect(articleOf(resumed)).not.toContain(UNSUPPORTED_CLAIM);
 });
 
-test('without --once the server outlives a failing endpoint, and Retry on the board finishes the article', async () => {
+test('without --once the server outlives a failing endpoint, and stays up after the article is finished', async () => {
   const mock = await mockModel();
   mock.control.answer = { status: 500 };
   const run = demoIn()(
@@ -119,6 +106,8 @@ test('without --once the server outlives a failing endpoint, and Retry on the bo
   await (await guest.waitFor(() => guest.tasks.list({ status: 'review' })[0])).approve();
 
   await run.printed(/agents stay on/, 'stderr');
+  expect(guest.member).toEqual({ name: 'guest', role: 'owner', kind: 'human' });
+  expect((await spawnCli(['export', 'demo-1'], { cwd: run.cwd }).exited).stdout).toBe(articleOf(run.output));
   await guest.close();
   expect(articleOf(run.output).match(/^## /gm)).toHaveLength(1);
   expect((await run.stop()).code).toBe(0);
