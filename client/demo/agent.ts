@@ -6,7 +6,7 @@ import { DEFAULT_LENGTH, type Job, plan, SECTION_JOBS } from './jobs.js';
 import { AGENTS, PLANNER, RESEARCHERS, TAKERS } from './roster.js';
 import { compose, FinalError, type Skills } from './skills.js';
 import { type Source, Sources } from './sources.js';
-import { count, excerpt } from './words.js';
+import { excerpt } from './words.js';
 
 /** One line of progress. `text` may hold words from the sources, a model or a person. `tokens` is the team's sum. */
 export type Progress = { agent: string; section?: string | undefined; text: string; tokens: number };
@@ -134,5 +134,5 @@ async function replyTo(
   }
   const { sections } = me.article;
   const complete = sections.filter(({ approval }) => approval && !approval.changed).length;
-  return `${complete} of ${count(sections.length, 'section')} are complete. To change one, comment on it. To ask about the sources, write to ${RESEARCHERS[0]}.`;
+  return `Sections complete: ${complete} of ${sections.length}. To change one, comment on it. To ask about the sources, write to ${RESEARCHERS[0]}.`;
 }

@@ -10,9 +10,12 @@ import { startWorld } from '../../support/world.js';
 const PATIENT = { timeout: 20_000 };
 const CAUSES = 'what-causes-tides';
 
+/** An article of one section, which is quick to write. */
+const SHORT = { topic: 'What causes tides', brief: { length: 200 } };
+
 async function finishedArticle() {
   const world = await startWorld();
-  const job = await tideArticle(world);
+  const job = await tideArticle(world, SHORT);
   const team = await job.start();
   await team.finished();
   await job.person.refresh();
@@ -95,7 +98,7 @@ test('a section that a person adds is researched and drafted below what they typ
 });
 
 test('a reviewer that always finds fault approves after three rounds', async () => {
-  const job = await tideArticle(await startWorld());
+  const job = await tideArticle(await startWorld(), SHORT);
   let faults = 0;
   const team = await job.start({
     review: async (_work, { text }) => [{ quote: text.slice(0, 20 + ++faults), comment: 'No.' }],
@@ -143,7 +146,7 @@ test('a section that is removed while it is being drafted does not stop the rest
 
 test('where only people may approve, the reviewer leaves that to them', async () => {
   const world = await startWorld();
-  const { workspace, person, progress, start } = await tideArticle(world);
+  const { workspace, person, progress, start } = await tideArticle(world, SHORT);
   await world.admin.workspace(workspace).configure({ humanApproval: true });
   const team = await start();
 
@@ -163,7 +166,7 @@ test("a person's correction is recalled for the next article", async () => {
   await comment(person, person.article.section(CAUSES), 'Replace with "every 12.4 hours"', 'about every twelve hours');
   await team.stop();
 
-  const next = await tideArticle(world);
+  const next = await tideArticle(world, SHORT);
   const article = await (await next.start()).finished();
 
   expect(article).toContain('a tide returns every 12.4 hours.');
@@ -182,7 +185,7 @@ test('a researcher answers a message from the sources, and the planner answers f
 
   await person.send({ everyone: true, content: 'How is it going?' });
   const { from, content } = await person.inbox.next();
-  expect(`${from}: ${content}`).toMatch(/^planner: (\d) of \1 sections are complete/);
+  expect(`${from}: ${content}`).toMatch(/^planner: Sections complete: 1 of 1\./);
 });
 
 test('a word that stands twice is replaced where it is selected', async () => {

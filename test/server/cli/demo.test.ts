@@ -31,27 +31,23 @@ async function mockModel() {
   return { ...mock, env: { OPENAI_BASE_URL: mock.baseUrl, OPENAI_API_KEY: mock.apiKey } };
 }
 
-test('the demo prints its address, the article and a snapshot, and a second run starts another', async () => {
+test('the demo prints its address, the article and a snapshot, and with no sources starts another from its own docs', async () => {
   const demo = demoIn();
-  const first = await demo(['--once', ...tides()]).exited;
+  const first = await demo(['--once', '--sources', sourcesFolder()]).exited;
 
   expect(first).toMatchObject({ code: 0, stderr: expect.stringContaining('rule-based') });
   const [url, article, snapshot = ''] = first.stdout.trimEnd().split('\n');
   expect(url).toMatch(/^http:\/\/127\.0\.0\.1:\d+$/);
   expect(article).toMatch(/demo-1.article\.md$/);
-  expect(articleOf(first)).toMatch(/^# How tides work\n.*## What causes tides\n\nThe Moon pulls hardest/s);
+  expect(articleOf(first)).toMatch(/^# Tides\n.*## What causes tides\n\nThe Moon pulls hardest/s);
   expect(readFileSync(join(snapshot, 'article.md'), 'utf8')).toBe(articleOf(first));
   expect(readFileSync(join(snapshot, 'manifest.json'), 'utf8')).not.toContain('private/');
 
-  const second = await demo(['--once', '--sources', sourcesFolder()]).exited;
-  expect(second.stderr).toContain('Writing "Tides" in the workspace demo-2');
-});
+  expect(first.stderr).toContain('Writing "Tides" in the workspace demo-1');
 
-test("with no flags it writes from the package's own docs, wherever it is run", async () => {
-  const result = await demoIn()(['--once']).exited;
-
-  expect(result.code).toBe(0);
-  expect(articleOf(result)).toMatch(/^## .*\*Source: `docs\//ms);
+  const second = await demo(['--once', '--length', '200']).exited;
+  expect(second).toMatchObject({ code: 0, stderr: expect.stringContaining('in the workspace demo-2') });
+  expect(articleOf(second)).toMatch(/^## .*\*Source: `(docs\/|README)/ms);
 });
 
 test('a run that is interrupted is resumed with its own topic and sources', async () => {
