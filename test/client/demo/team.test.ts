@@ -213,11 +213,9 @@ test("a change to a person's words comes as a suggestion", async () => {
 
 test('a section that the sources have nothing for is left to the person, and never approved by the team', async () => {
   const { person, stuck } = await finishedArticle();
-  const sections = ['Conclusion', 'Knitting', 'The Moon pulls'].map((title) => person.article.add(title));
+  const sections = ['Conclusion', 'Knitting', 'Bulges'].map((title) => person.article.add(title));
 
-  await expect
-    .poll(() => stuck.at(-1), PATIENT)
-    .toMatch(/A person must finish "Conclusion", "Knitting", "The Moon pulls"/);
+  await expect.poll(() => stuck.at(-1), PATIENT).toMatch(/A person must finish "Conclusion", "Knitting", "Bulges"/);
   await person.refresh();
   for (const section of sections) {
     expect(section.toJSON()).toMatchObject({ status: 'drafting', draft: '', feedback: [{ resolved: false }] });
