@@ -125,14 +125,15 @@ test.each([false, true])('a recent revision reads as its replay does, or not at 
       }
 
       const updates = entries.slice(revision).flatMap(({ bytes }) => decodeEntry(bytes).map((update) => update.bytes));
-      const whole = new ChangeReader('shared', replayed(revision));
+      // An excerpt is only ever read so that it says of a fragment that it has changed, without the words.
+      const whole = new ChangeReader('shared', replayed(revision), undefined, false);
       const expected = updates.flatMap((update) => atOnce(whole.read(update)));
       for (const indexed of [true, false]) {
         asked++;
         const excerpt = excerptOf(moment, indexed);
         if (!excerpt) continue;
         answered++;
-        const reader = new ChangeReader('shared', excerpt.doc);
+        const reader = new ChangeReader('shared', excerpt.doc, undefined, false);
         const told = updates.flatMap((update) => atOnce(reader.read(excerpt.fit(update))));
         expect(indexed ? told : shifted(told), `seed ${seed}`).toEqual(indexed ? expected : shifted(expected));
       }
