@@ -28,6 +28,14 @@ async def test_a_replica_says_when_it_is_not_connected_yet_or_closed(server, tok
     assert (value.get(), me.status) == (1, "closed")
 
 
+async def test_thousands_of_writes_in_one_transaction_all_arrive(server, tokens):
+    async with AsyncReplica(server.url, tokens["writer"]) as me:
+        with me.transact():
+            for step in range(2100):
+                me.shared.map("m").set(f"k{step % 1500}", step)
+        assert await me.client.shared.map("m").to_dict() == {f"k{step % 1500}": step for step in range(2100)}
+
+
 async def test_replicas_that_close_reuse_one_client_id(server, tokens):
     for _ in range(3):
         async with AsyncReplica(server.url, tokens["writer"]) as me:

@@ -106,6 +106,27 @@ async def test_unsaved_writes_are_rebased_over_a_compaction(team):
     assert unchanged.empty()
 
 
+async def test_unsaved_words_and_their_stream_follow_a_move_across_a_compaction(team):
+    me, other = await team.join("writer"), await team.join("analyst")
+    long, short = "## Ebb\nThe water falls for six hours, and the boats lie dry.", "## Flood\nIt rises 🌊."
+    text = me.shared.document("tides.md")
+    text.append(f"{long}\n\n{short}")
+    await settle(me, other)
+
+    async def pieces():
+        async with team.offline(me):
+            text.insert(text.get().index("rises"), "soon ")
+            yield " Boats"
+            await other.shared.document("tides.md").rewrite(lambda _: f"{short}\n\n{long}")
+            await compact(other)
+        await me.saved()
+        yield " float."
+
+    await text.stream(pieces())
+    await settle(me, other)
+    assert other.shared.document("tides.md").get() == f"## Flood\nIt soon rises 🌊. Boats float.\n\n{long}"
+
+
 async def test_a_stream_goes_on_through_compactions_online_and_offline(team):
     me, other = await team.join("writer"), await team.join("analyst")
 

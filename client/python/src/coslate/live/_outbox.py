@@ -14,6 +14,13 @@ from ._protocol import encode_push
 TARGET_FRAME_BYTES = 256 * 1024
 
 
+def _merged(updates: list[bytes]) -> bytes:
+    """In rounds of a few, since one merge takes time in the square of its number of updates."""
+    while len(updates) > 1:
+        updates = [merge_updates(*updates[at : at + 32]) for at in range(0, len(updates), 32)]
+    return updates[0]
+
+
 @dataclass(frozen=True)
 class UnsavedWrite:
     """A write that the server did not store, with what you need to make it again. Errors list them in `unsaved`."""
@@ -52,7 +59,7 @@ class Push:
         parts: dict[tuple[str, int], list[bytes]] = {}
         for update in self.updates:
             parts.setdefault((update.write.partition, update.generation), []).append(update.data)
-        merged = [(*where, data[0] if len(data) == 1 else merge_updates(*data)) for where, data in parts.items()]
+        merged = [(*where, _merged(data)) for where, data in parts.items()]
         return encode_push(self.seq, merged)
 
 
