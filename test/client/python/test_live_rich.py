@@ -54,3 +54,12 @@ async def test_a_local_write_never_hides_a_fragment(server, tokens, me):
     await me.shared.document("default").replace("dawn", "noon")
     async with AsyncReplica(server.url, tokens["analyst"]) as late:
         assert late.shared.document("default").get() == me.shared.text("default").get() == "We sail at **noon**."
+
+
+async def test_it_follows_a_text_that_moves_into_the_editor(server, workspace, tokens, me):
+    await me.client.shared.text("default").append("We sail at **dawn**.")
+    with node("editor-peer.mjs", URL=server.url, WORKSPACE=workspace, TOKEN=tokens["human"]) as editor:
+        await asyncio.to_thread(editor.communicate, "9\n")
+    markdown = await me.client.shared.text("default").get()
+    assert markdown.startswith("We sail at **dawn**.\n\n")
+    assert me.shared.text("default").get() == me.shared.document("default").get() == markdown

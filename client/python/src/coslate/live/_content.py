@@ -5,6 +5,8 @@ from ._layout import Characters, Registers
 from ._markdown import markdown_of
 from ._store import HANDLE_ROOTS, SCHEMAS, Store
 
+_DEFAULT_NAMES = ("default", "prosemirror")
+
 
 class Fragment:
     """It never asks pycrdt for a node's XML, since that overflows the stack on nodes which a client nests deeply."""
@@ -24,11 +26,17 @@ class Fragment:
 
 
 def is_rich(store: Store, name: str) -> bool:
-    """A plain text that has been written keeps its name, unless a schema is declared."""
+    """A plain text that has been written keeps its name, unless a schema is declared.
+
+    It keeps an editor's default name only while it has words, since the server moves those into the fragment.
+    """
     if name.startswith(HANDLE_ROOTS) or not name or not store.sequences.get(name, True):
         return False
     is_declared = name in store.view(Registers, SCHEMAS).values()
-    return is_declared or (name in store.sequences and f"text:{name}" not in store.sequences)
+    if is_declared or name not in store.sequences:
+        return is_declared
+    plain = f"text:{name}"
+    return plain not in store.sequences or (name in _DEFAULT_NAMES and len(store.text(plain)) == 0)
 
 
 def content_of(store: Store, name: str) -> str:
