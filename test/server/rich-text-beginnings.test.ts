@@ -41,17 +41,31 @@ describe('what an agent wrote before any editor did', () => {
     expect((await callAs(world, 'agent')('text.get', { name: 'default' })).text).toBe(`${DRAFT}\n\nAgain.`);
   });
 
-  test.each(['default', 'declared'])('moves into the %s fragment when it arrives late', async (name) => {
+  test.each(['default', 'notes'])('moves into the declared fragment %s when it arrives late', async (name) => {
     const { world, human, all } = await harbour();
     const { replica, offline, online } = await world.joinThroughRelay('agent');
     await offline();
     replica.shared.text(name).append(DRAFT);
-    if (name === 'declared') declareSchema(human.shared, name, starterKit);
+    declareSchema(human.shared, name, starterKit);
     editorOn(human.shared.doc, starterKit, name).set(p('Mine.'));
     await all();
     await online();
     await settle(replica, human);
     expect([replica, human].map(({ shared }) => shared.text(name).get())).toEqual(Array(2).fill(`${DRAFT}\n\nMine.`));
+  });
+
+  test('is not confused with a plain copy that a replica of 0.1.0 keeps of its editor, under the same name', async () => {
+    const { human, agent, all } = await harbour();
+    const editor = editorOn(human.shared.doc, starterKit);
+    for (const words of ['One.', 'One and two.']) {
+      editor.set(p(words));
+      await all();
+      const copy = agent.shared.doc.getText('text:default');
+      copy.insert(copy.length, `[${words}]`);
+      await all();
+    }
+    expect(String(editor.read())).toBe('doc(paragraph("One and two."))');
+    expect(human.shared.text('default').get()).toBe('[One.][One and two.]');
   });
 
   test('moves when two people declare the schema, with what the editor lacks as it was typed', async () => {

@@ -246,6 +246,11 @@ export class Document {
     return type !== undefined && this.#gained.has(type);
   }
 
+  /** Whether the open commit made the item with this id. */
+  made({ client, clock }: Y.ID): boolean {
+    return clock >= (this.#journal.clocksBefore.get(client) ?? Infinity);
+  }
+
   get slowToSeal(): boolean {
     return this.#changes.length >= (this.#updateBytes < LARGE_BYTES ? FEW_CHANGES : 2);
   }

@@ -5,7 +5,7 @@ import { atOnce } from '../../../shared/base/slices.js';
 import { catalogOf } from '../../../shared/features/documents/catalog.js';
 import { OWNED_TEXTS } from '../../../shared/features/texts/roots.js';
 import { fragmentsOf } from '../../../shared/rich/fragments.js';
-import { childrenOf, DEFAULT_NAMES } from '../../../shared/rich/nodes.js';
+import { DEFAULT_NAMES } from '../../../shared/rich/nodes.js';
 import { planPrepend } from '../../../shared/rich/prepending.js';
 import type { Step } from '../../../shared/rich/writing.js';
 import { declaredIn, editorRoot, SCHEMAS } from '../../../shared/state/content.js';
@@ -15,7 +15,8 @@ import type { Source } from '../../../shared/state/source.js';
 import { changedRoots } from '../../../shared/yjs/changed.js';
 import { readRuns } from '../../../shared/yjs/character-ids.js';
 import { textRoot } from '../../../shared/yjs/roots.js';
-import { anyItem } from '../../../shared/yjs/types.js';
+import { elementsOf } from '../../../shared/yjs/type-content.js';
+import { anyItem, type Type } from '../../../shared/yjs/types.js';
 import { asServer } from '../../dispatch/context.js';
 import { serverClientId } from '../../engine/admission/client-ids.js';
 import type { Document } from '../../engine/contents/document.js';
@@ -38,14 +39,20 @@ function namesIn({ built: doc, edits }: Document): string[] {
   });
 }
 
+/** A program may keep a plain copy of its editor's words under the same name, so a fragment that had content takes none. */
+function hasJustBegun(document: Document, root: Type): boolean {
+  const blocks = elementsOf(root);
+  return blocks.length > 0 && blocks.every(({ id }) => document.made(id));
+}
+
 /** It gives nothing unless the name has both a plain text with words, and an editor. */
-function planHandover(source: Source, name: string): Step[] | undefined {
+function planHandover(document: Document, source: Source, name: string): Step[] | undefined {
   const { doc } = source;
   const plain = doc.share.has(rootName('text', name)) ? textRoot(doc, name) : undefined;
   if (!plain?.length || plain.length > MAX_LENGTH) return undefined;
   const isDeclared = declaredIn(doc, name) !== undefined;
   const root = editorRoot(doc, name, isDeclared);
-  if (!root || !(isDeclared || (DEFAULT_NAMES.includes(name) && childrenOf(root).length > 0))) return undefined;
+  if (!root || !(isDeclared || (DEFAULT_NAMES.includes(name) && hasJustBegun(document, root)))) return undefined;
   if (OWNED_TEXTS.find(source.name, rootName('text', name)) || catalogOf(source).facts(name)?.deletion)
     return undefined;
   const [rich, text] = [atOnce(fragmentsOf(doc).read(root)), plain.toString()];
@@ -67,7 +74,7 @@ export function handTextsToEditors(workspace: Workspace): void {
     for (const name of namesIn(document)) {
       const context = asServer(workspace);
       const [source, { directory }] = [context.privileged(document.name), context];
-      const steps = planHandover(source, name);
+      const steps = planHandover(document, source, name);
       if (!steps) continue;
       const { runs } = atOnce(readRuns(textRoot(source.doc, name)));
       const [first = SERVER, second] = new Set(runs.map(({ client }) => source.authorOf(client)));
