@@ -19,7 +19,8 @@ test("the README's example runs against the built package, and prints what it sa
 
   const { stdout, stderr } = await promisify(execFile)(process.execPath, ['example.mjs'], { cwd: app });
 
-  expect({ stdout, stderr }).toEqual({ stdout: 'Tides rise twice. Boats leave.\n', stderr: '' });
+  expect({ stdout, stderr }).toEqual({ stdout: 'Ship on Monday. Tell the customers.\n', stderr: '' });
+  expect(example).toContain(`// ${stdout}`);
 });
 
 test('the README and the index list every page', () => {
