@@ -28,7 +28,8 @@ test('the tutorial, followed from its server on, prints what it says', { timeout
   const promised = [...program.matchAll(/^console\.log\(.*\/\/ (.*\n)/gm)].map(([, line]) => line);
   const start = [...promised, ...blocks(tutorial, 'md')].join('');
   expect(stdout.slice(0, start.length)).toBe(start);
-  expect(existsSync(join(cwd, 'backups/tides/manifest.json'))).toBe(true);
+  for (const task of ['logs', 'metrics', 'report']) expect(stdout).toMatch(new RegExp(`^${task} +done `, 'm'));
+  expect(existsSync(join(cwd, 'backups/outage/manifest.json'))).toBe(true);
   expect(install).toContain(`coslate-${manifest.version}.tgz`);
 });
 
