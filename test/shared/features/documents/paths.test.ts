@@ -110,7 +110,7 @@ test('a text is a document unless a feature owns it', async () => {
   }
 });
 
-test('the texts that 0.1.0 stored are documents', async () => {
+test('the texts and the fragment that 0.1.0 stored are documents', async () => {
   const world = await serveFolder('0.1.0');
   const writer = await world.join('writer');
   expect(contentsOf(writer.team('editors'))).toEqual({ agenda: 'Shorten the intro.' });
@@ -118,7 +118,8 @@ test('the texts that 0.1.0 stored are documents', async () => {
   const blame = writer.shared.text('notes').blame();
   await notes.rename('harbour/notes.md');
   await notes.approve('Tides rise. Boats leave 🚤.');
-  expect([notes.blame(), Object.keys(contentsOf(writer.shared))]).toEqual([blame, ['harbour/notes.md']]);
+  expect([notes.blame(), Object.keys(contentsOf(writer.shared))]).toEqual([blame, ['harbour/notes.md', 'sketch']]);
+  expect(writer.shared.document('sketch').rich).toBe(true);
   expect(new Set(blame.map(({ author }) => author)).size).toBeGreaterThan(1);
 });
 
