@@ -23,6 +23,19 @@ export interface NamedBlob {
 export interface BlobHooks {
   /** The blobs that a partition's content names. The content must hold each hash as a JSON string. */
   blobsIn?(source: Source): Work<NamedBlob[]>;
+  /** The prefix of its records that no member may read. A copy without the private partitions leaves them out too. */
+  readonly privateRecords?: string;
+}
+
+/** The prefixes of the records that a copy leaves out. */
+export const withheldRecords = (features: readonly BlobHooks[], withPrivate: boolean): string[] =>
+  withPrivate ? [] : features.flatMap(({ privateRecords }) => privateRecords ?? []);
+
+export async function* without(
+  prefixes: readonly string[],
+  records: AsyncIterable<StoredRecord>,
+): AsyncGenerator<StoredRecord> {
+  for await (const record of records) if (!prefixes.some((prefix) => record.key.startsWith(prefix))) yield record;
 }
 
 const QUOTED_HASH = /"([\da-f]{64})"/g;

@@ -19,7 +19,7 @@ import { damageIn } from '../engine/contents/document.js';
 import { type IdentityRecord, identitiesIn } from '../engine/contents/identities.js';
 import { storedBytes } from '../engine/contents/records.js';
 import type { Workspace } from '../engine/workspace.js';
-import { type BlobHooks, hashesIn, recordsAt } from '../history/blobs.js';
+import { type BlobHooks, hashesIn, recordsAt, withheldRecords, without } from '../history/blobs.js';
 import { withPast } from '../history/past.js';
 import { workspaceDeleted } from '../storage/errors.js';
 import { assertIntact } from '../storage/intact.js';
@@ -123,6 +123,7 @@ async function forkRecords(
   { name, store }: { name: string; store: Store },
   { contents: original, read }: Original,
   partitions: readonly string[],
+  withheld: readonly string[],
 ): Promise<AsyncIterable<LogPart>> {
   const { environment, contents } = context.workspace;
   const [at, revision] = [original.head.revision, contents.nextRevision];
@@ -131,10 +132,11 @@ async function forkRecords(
   const sources: (() => AsyncIterable<StoredRecord>)[] = [];
   for (const partition of partitions) {
     const named = await context.run(hashesIn(features, original.document(partition), environment));
+    const records = (): AsyncIterable<StoredRecord> => without(withheld, recordsAt(log, partition, at, named));
     let size = 0;
-    for await (const { content } of recordsAt(log, partition, at, named)) size += sizeOf(content);
+    for await (const { content } of records()) size += sizeOf(content);
     storedBytes(context.directory).set(partition, size);
-    sources.push(() => recordsAt(log, partition, at, named));
+    sources.push(records);
   }
   return (async function* () {
     for (const records of sources)
@@ -177,7 +179,8 @@ async function fork(
 
   const copied = read.withRecords.filter((name) => input.private || name === SHARED || name === LEDGER);
   const from = { name: input.from, store: registry.store };
-  const records = copied.length > 0 ? await forkRecords(features, context, from, read, copied) : undefined;
+  const withheld = withheldRecords(features, input.private);
+  const records = copied.length > 0 ? await forkRecords(features, context, from, read, copied, withheld) : undefined;
 
   const { revision, time } = original.head;
   const output = { epoch: place.epoch, at: { revision, time }, tokens };

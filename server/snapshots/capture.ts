@@ -10,7 +10,7 @@ import { BLOB_PREFIX, isRecordKey } from '../dispatch/records.js';
 import { DIRECTORY, Directory } from '../engine/contents/directory.js';
 import { Document } from '../engine/contents/document.js';
 import { storedBytes } from '../engine/contents/records.js';
-import { type BlobHooks, hashesIn, recordsAt } from '../history/blobs.js';
+import { type BlobHooks, hashesIn, recordsAt, withheldRecords, without } from '../history/blobs.js';
 import { assertIntact } from '../storage/intact.js';
 import { everyRecord, isBlob, readBlob, type StoredBlob, type StoredRecord } from '../storage/records.js';
 import {
@@ -98,7 +98,7 @@ export class Capture {
     job.begin('partitions', total);
     const checkpoints = yield* this.#publicFiles(features);
     for (const name of this.#stored.keys()) yield* this.#partitionFiles(await this.#open(name), features);
-    if (this.#named.size > 0) yield* this.#recordFiles();
+    if (this.#named.size > 0) yield* this.#recordFiles(withheldRecords(features, this.#choices.private));
     if (this.#choices.history) {
       const wanted = { ...this.#choices, start, partitions: this.#partitions, checkpoints };
       yield* this.#text(HISTORY_FILE, historyText(this.#log, wanted, job));
@@ -172,7 +172,7 @@ export class Capture {
     }
   }
 
-  async *#recordFiles(): AsyncGenerator<SnapshotPiece> {
+  async *#recordFiles(withheld: readonly string[]): AsyncGenerator<SnapshotPiece> {
     const blobs: StoredBlob[] = [];
     const lines = async function* (records: AsyncIterable<StoredRecord>): AsyncGenerator<Iterable<string>> {
       for await (const record of records) {
@@ -180,7 +180,7 @@ export class Capture {
         yield printRecord(record);
       }
     };
-    yield* this.#text(RECORDS_FILE, lines(this.#records()));
+    yield* this.#text(RECORDS_FILE, lines(without(withheld, this.#records())));
     for (const blob of blobs) if (!this.#written.has(blob.hash)) yield* this.#blob(blobFile(blob.hash), blob);
   }
 

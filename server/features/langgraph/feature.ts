@@ -3,7 +3,7 @@ import type { Handlers } from '../../dispatch/handler.js';
 import type { ServerFeature } from '../../operations/feature.js';
 import { copy, erase, eraseRuns, prune } from './erasing.js';
 import { list, replay } from './reading.js';
-import { Table } from './table.js';
+import { RECORDS_PREFIX, Table } from './table.js';
 import { threadIn } from './thread.js';
 import { serializedOf } from './values.js';
 import { put, putWrites } from './writing.js';
@@ -35,4 +35,4 @@ const handlers: Handlers<Name> = {
 };
 
 /** LangGraph's checkpoints, as records of `shared`. Their bytes are the serializer's, and mean nothing to the server. */
-export const langGraph: ServerFeature<Name> = { ...langGraphFeature, handlers };
+export const langGraph: ServerFeature<Name> = { ...langGraphFeature, handlers, privateRecords: RECORDS_PREFIX };

@@ -16,6 +16,8 @@ export const descending = (text: string): string =>
 /** The same for a whole number. */
 export const countingDown = (count: number): string => (2 ** 48 - 1 - count).toString(16).padStart(12, '0');
 
+export const RECORDS_PREFIX = 'langgraph/';
+
 /** The records under one prefix, as objects. Only this feature writes them, so a reader knows a key's type. */
 export class Table<T> {
   readonly context: Context<Workspace>;
@@ -26,7 +28,7 @@ export class Table<T> {
 
   constructor(
     context: Context<Workspace>,
-    prefix = 'langgraph/',
+    prefix = RECORDS_PREFIX,
     pace = new Pace(context.workspace.environment.runtime),
   ) {
     this.context = context;

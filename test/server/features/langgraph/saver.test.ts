@@ -269,6 +269,20 @@ test('threads go with a snapshot, and no member can read them', async () => {
   expect((await valuesOf(saver, on('t'))).messages).toHaveLength(4);
 });
 
+test('a snapshot or a fork without the private partitions has no threads', async () => {
+  const { world, newSaver } = await begin();
+  await world.create(['owner']);
+  await chat()
+    .compile({ checkpointer: newSaver({ workspace: 'job' }) })
+    .invoke(ask(1), on('t'));
+  for (const history of [false, true])
+    await world.admin.loadWorkspace(await world.workspace.snapshot({ private: false, history }), { as: `${history}` });
+  await world.admin.forkWorkspace('job', 'public', { private: false });
+  await world.admin.forkWorkspace('job', 'whole');
+  const hasThread = async (workspace) => (await newSaver({ workspace }).getTuple(on('t'))) !== undefined;
+  expect(await Promise.all(['false', 'true', 'public', 'whole'].map(hasThread))).toEqual([false, false, false, true]);
+});
+
 test('state that cannot be serialized, or is too large, is refused by name and stores nothing', async () => {
   const { saver, stored } = await begin({ limits: { fileBytes: 50_000 } });
   const config = await put(saver, on('t'), { bytes: new Uint8Array(500), words: '[Circular]' });
