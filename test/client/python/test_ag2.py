@@ -207,6 +207,14 @@ def test_mail_joins_the_prompt_and_does_not_hide_the_end_of_the_chat(writer, hum
     assert script.prompts[0].count("payroll") == 1
 
 
+def test_the_view_shows_the_tasks_and_documents_that_the_tools_work_on(writer, human):
+    human.tasks.add("Check the tide table", assignee="writer")
+    human.shared.documents.create("tides.md", "High water at noon.")
+    script = Script()
+    ask(attach(agent_of(script), writer), "Hello.")
+    assert [words in script.prompts[-1] for words in ("Check the tide table", "tides.md")] == [True, True]
+
+
 def test_a_limit_on_history_applies_to_memory_and_never_cuts_the_view(writer):
     writer.shared.value("price").set("dear")
     script = Script()

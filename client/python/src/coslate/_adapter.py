@@ -22,7 +22,7 @@ from .errors import CoslateError, InvalidInputError, UnavailableError, Unsupport
 
 AnyClient: TypeAlias = Client | AsyncClient
 # What a framework's own history does not hold already.
-PARTS = ("outline", "goals", "section", "state", "workflow", "observations")
+PARTS = ("outline", "goals", "section", "documents", "state", "workflow", "tasks", "claims", "observations")
 # The longest that a tool may wait for a change or a claim, with time to spare.
 TOOL_SECONDS = 150
 

@@ -6,11 +6,14 @@ from typing import Any
 from autogen_core.model_context import ChatCompletionContext, ChatCompletionContextState
 from autogen_core.models import LLMMessage
 
-from .._adapter import PARTS, afresh_context
+from .._adapter import afresh_context
 from .._async.client import AsyncClient
 from .._async.transcript import AsyncTranscript
 from ..errors import InvalidInputError
 from ._messages import from_chat, in_order, to_chat
+
+# The default of release 0.1.0, which programs size their budgets for.
+PARTS = ("outline", "goals", "section", "state", "workflow", "observations")
 
 
 def checked_client(client: AsyncClient) -> AsyncClient:

@@ -12,7 +12,7 @@ from .._adapter import PARTS, AnyClient, afresh_context, checked
 from ._tools import MARK, member_of, name_of, owner_of
 
 # All but the conversation, which the SDK's own history has.
-_PARTS = tuple(dict.fromkeys((*PARTS, "document", "documents", "tasks", "claims", "notes", "messages")))
+_PARTS = (*PARTS, "document", "notes", "messages")
 
 
 def _without_others_calls(items: Sequence[Any], reader: str | None) -> list[Any]:
