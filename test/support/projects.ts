@@ -5,7 +5,7 @@ const mocking = ['client', 'server', 'shared']
   .flatMap((folder) =>
     readdirSync(`test/${folder}`, { recursive: true, encoding: 'utf8' }).map((file) => `test/${folder}/${file}`),
   )
-  .filter((file) => /\.(test|cluster)\.ts$/.test(file) && /^vi\.mock\(/m.test(readFileSync(file, 'utf8')))
+  .filter((file) => /\.(test|cluster)\.ts$/.test(file) && /\bvi\.(doM|m)ock\(/.test(readFileSync(file, 'utf8')))
   .map((file) => file.replaceAll('\\', '/'));
 
 /**
