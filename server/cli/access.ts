@@ -129,9 +129,11 @@ export function addAccessCommands(program: CliCommand): void {
       else print(member.name);
     },
   );
-  clientCommand(members, 'removed <workspace>', 'List the removed members whose JWTs cannot join again.').inWorkspace(
-    async (workspace) => {
-      for (const name of await workspace.members.listRemoved()) print(name);
+  jsonCommand(members, 'removed <workspace>', 'List the removed members whose JWTs cannot join again.').inWorkspace(
+    async (workspace, flags: ClientFlags) => {
+      const names = await workspace.members.listRemoved();
+      if (flags.json) printJson(names);
+      else for (const name of names) print(name);
     },
   );
   clientCommand(members, 'allow <workspace> <member>', 'Let a removed member join again with a JWT.').inWorkspace(

@@ -58,6 +58,7 @@ test('the fields that commands print with --json are as reported', { timeout: 18
     'members list': ['job'],
     'members enroll': ['board', 'a user', '--display-name', 'A user'],
     'members find': ['board', 'a user'],
+    'members removed': ['board'],
     recall: ['job', 'milk moon tides'],
     status: ['job'],
     'teams list': ['job'],
