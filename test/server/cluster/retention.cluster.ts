@@ -8,14 +8,16 @@ test('nodes that all prune on a schedule lose no write and report no failure', a
   for (const name of names) await a.admin.createWorkspace(name, { state: { values: { name } } });
   const ann = await b.join('ann');
   const logs = () => [a, b, c].flatMap((node) => node.logs).map((line) => JSON.parse(line));
-  const pruned = (name: string) => logs().filter((line) => line.workspace === name && 'earliest' in line).length;
+  const pruned = (name: string, past = 0) =>
+    logs().filter((line) => line.workspace === name && line.earliest > past).length;
 
   let added = 0;
   await until(async () => {
     ann.shared.counter('n').add(1);
     added++;
     await ann.saved();
-    return pruned('job') >= 3 && names.every(pruned);
+    // Every node may first prune up to the revision that created the workspace.
+    return pruned('job', 1) >= 3 && names.every((name) => pruned(name));
   });
   expect((await c.workspace.read()).counters.n).toBe(added);
   expect((await c.admin.workspace('quiet7').read()).values).toEqual({ name: 'quiet7' });
