@@ -200,11 +200,17 @@ test('links lead to documents, headings and anchors from the editor, and for a v
     ['viewer', []],
   ] as const) {
     const page = await open(member);
+    // The editor parses a long text while it is idle, and words become a link only then.
+    const follow = (words: string) =>
+      page
+        .locator('.cm-line span')
+        .getByText(words, { exact: true })
+        .click({ modifiers: [...modifiers] });
     const revealed = () => expect.poll(async () => (await page.locator('.revealed').allTextContents()).join(''));
     await row(page, 'README.md').click();
-    await page.getByText('the guide').click({ modifiers: [...modifiers] });
+    await follow('the guide');
     await revealed().toBe('## Set `up`');
-    await page.getByText('the end').click({ modifiers: [...modifiers] });
+    await follow('the end');
     await revealed().toBe('<a id="end"></a>');
 
     await button(page, 'Preview').click();
