@@ -200,7 +200,6 @@ test('links lead to documents, headings and anchors from the editor, and for a v
     ['viewer', []],
   ] as const) {
     const page = await open(member);
-    // The editor parses a long text while it is idle, and words become a link only then.
     const follow = (words: string) =>
       page
         .locator('.cm-line span')
@@ -218,6 +217,8 @@ test('links lead to documents, headings and anchors from the editor, and for a v
     const last = page.locator('.prose > p').last();
     expect((await last.innerText()).trim()).toBe('One\ntwo');
     await expect.poll(async () => (await last.boundingBox())?.y).toBeLessThan(860);
+    // Its cursor would split the link's words in the next page.
+    await page.close();
   }
 });
 
