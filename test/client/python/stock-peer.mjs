@@ -26,6 +26,8 @@ rich.setAttribute('note', 1);
 
 const halves = doc.getText('text:halves');
 halves.insert(0, 'a🌊b🌊c🌊d end');
+// With this, the cuts arrive after the characters. Without, both may arrive in one update.
+if (process.env.PAUSE) await new Promise((resolve) => process.stdin.once('data', resolve));
 halves.delete(2, 1);
 halves.insert(4, 'x');
 doc.getText('text:done').insert(0, 'yes');

@@ -283,6 +283,23 @@ async def test_an_adapter_that_is_given_a_replica_waits_until_its_writes_are_sto
     assert await arun(me, lambda client: client.shared.map("m").set("k", 1)) == human.revision()
 
 
+async def test_a_character_that_a_stock_client_cuts_in_half_later_reads_as_on_the_server(server, workspace, tokens, me):
+    halves = me.shared.text("halves")
+    told = []
+    halves.subscribe(told.append)
+    with node("stock-peer.mjs", URL=server.url, WORKSPACE=workspace, TOKEN=tokens["human"], PAUSE="1") as stock:
+        await me.wait_for(halves.get)
+        halves.append(" 🌊")
+        stock.stdin.write("\n")
+        stock.stdin.flush()
+        await me.wait_for(me.shared.text("done").get)
+        stock.communicate()
+    halves.append("!")
+    await me.saved()
+    await me.wait_for(lambda: len(told) > 2)
+    assert halves.get() == await me.client.shared.text("halves").get() == "a\ufffdb\ufffdx\ufffdc🌊d end 🌊!"
+
+
 async def test_whatever_a_stock_client_writes_reads_as_on_the_server(server, workspace, tokens, me):
     roots = me.shared.value("odd"), me.shared.map("odd"), me.shared.list("odd"), me.shared.text("odd")
     assert [roots[0].get(), roots[1].to_dict(), roots[2].get(), roots[3].get()] == [None, {}, [], ""]

@@ -41,7 +41,9 @@ class AsyncPastView:
             store = Store(0)
             store.authors.update(part["authors"])
             for update in part["updates"]:
-                store.apply(base64.b64decode(update))
+                data = base64.b64decode(update)
+                store = store.ready_for(data)
+                store.apply(data)
             session.mirrors[part["partition"]] = Mirror(part["partition"], 0, store)
 
     @property

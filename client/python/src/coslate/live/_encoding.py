@@ -110,6 +110,8 @@ class Struct:
     place: Place | None = None
     strings: Sequence[str | None] = ()
     """The values of a list or a map. One that is no string is None."""
+    offset: int = 0
+    """Where `content` begins in the update that it was read from."""
 
 
 def _read_content(reader: Reader, struct: Struct) -> None:
@@ -155,9 +157,9 @@ def decode_update(update: bytes) -> tuple[list[Struct], list[Range]]:
                 root = reader.text() if number() else (number(), number())
                 key = reader.text() if info & _HAS_KEY else None
                 struct.place = (root, key) if isinstance(root, str) else NESTED
-            start = reader.at
+            struct.offset = reader.at
             _read_content(reader, struct)
-            struct.content = update[start : reader.at]
+            struct.content = update[struct.offset : reader.at]
             clock += struct.length
             if struct.kind != SKIP:
                 structs.append(struct)

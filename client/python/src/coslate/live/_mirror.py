@@ -43,6 +43,7 @@ class Mirror:
         }
 
     def apply(self, change: Mapping[str, Any]) -> None:
+        self.store = self.store.ready_for(change["bytes"])
         self.store.authors.update(change["authors"])
         self.store.apply(change["bytes"])
 

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 from pycrdt import Array, Doc, Map, Text, XmlFragment
 
 from ._encoding import COLLECTED, DELETED, TYPE, Id, Place, Range, Struct, decode_update
+from ._halves import cuts, parted, second_halves
 
 T = TypeVar("T")
 
@@ -42,6 +43,7 @@ class Store:
         """The roots that have ever held an item, each with whether it has only held XML nodes."""
         self.fragments: set[str] = set()
         """Those of them that belong to no handle."""
+        self._halves: set[Id] = set()
         self._starts: dict[int, list[int]] = {}
         self._places: dict[int, list[Place | None]] = {}
         self._ends: dict[int, int] = {}
@@ -99,8 +101,22 @@ class Store:
         return None
 
     def apply(self, update: bytes) -> None:
-        self.doc.apply_update(update)
-        self._index(update)
+        structs, deleted = decode_update(update)
+        halves = second_halves(structs)
+        torn = halves.intersection(cuts(structs, deleted)) if halves else halves
+        self.doc.apply_update(parted(update, torn) if torn else update)
+        self._halves |= halves - torn
+        self._index(structs, deleted)
+
+    def ready_for(self, update: bytes) -> "Store":
+        """This store, or if the update cuts some of its characters in half, a copy in which those are parted."""
+        torn = self._halves and self._halves.intersection(cuts(*decode_update(update)))
+        if not torn:
+            return self
+        copy = Store(self.client)
+        copy.authors.update(self.authors)
+        copy.apply(parted(self.doc.get_update(), torn))
+        return copy
 
     def edit(self, change: Callable[[], object]) -> bytes | None:
         """Runs a change to the document as one transaction, and gives its update, if it changed anything."""
@@ -112,11 +128,12 @@ class Store:
         finally:
             self.doc.unobserve(subscription)
         for update in updates:
-            self._index(update)
+            structs, deleted = decode_update(update)
+            self._halves |= second_halves(structs)
+            self._index(structs, deleted)
         return updates[0] if updates else None
 
-    def _index(self, update: bytes) -> None:
-        structs, deleted = decode_update(update)
+    def _index(self, structs: list[Struct], deleted: list[Range]) -> None:
         fresh = [one for one in structs if one.clock + one.length > self._ends.get(one.client, 0)]
         self._find_places(fresh)
         for struct in fresh:
