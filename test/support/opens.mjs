@@ -47,13 +47,16 @@ async function holdings(rounds) {
     await pause(20);
     metrics = await (await fetch(`${url}/metrics`, { headers: { authorization: `Bearer ${adminKey}` } })).text();
   }
+  // The feed has no timer while it runs a round, so they are counted twice.
+  const earlier = timers.size;
   globalThis.gc();
   await pause(20);
   globalThis.gc();
   const { heapUsed, arrayBuffers } = process.memoryUsage();
-  return { ...counts, timers: timers.size, bytes: heapUsed + arrayBuffers };
+  return { ...counts, timers: Math.max(earlier, timers.size), bytes: heapUsed + arrayBuffers };
 }
 
-console.log(JSON.stringify({ before: await holdings(3), after: await holdings(10) }));
+// Compiled code is on the heap too, and grows by over 1 MB until about a thousand opens have run.
+console.log(JSON.stringify({ before: await holdings(10), after: await holdings(10) }));
 // The process ends by itself only if no replica has left a timer or socket behind.
 await server.close();
