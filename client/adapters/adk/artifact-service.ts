@@ -15,7 +15,7 @@ import type { Artifact } from '../../../shared/features/adk/artifact-operations.
 import { userWorkspace } from '../../../shared/features/adk/names.js';
 import { downloadByHash, stageFile } from '../../../shared/features/documents/transfer.js';
 import type { Call } from '../../../shared/protocol/operations/table.js';
-import { type ServiceOptions, unlessMissing, Workspaces } from './workspaces.js';
+import { type ServiceOptions, unlessMissing, Workspaces } from '../workspaces.js';
 
 type Part = SaveArtifactRequest['artifact'];
 type Holds = NonNullable<Artifact['file']>['holds'];

@@ -3,7 +3,7 @@ import { parseStored } from '../../../shared/base/json.js';
 import { userWorkspace } from '../../../shared/features/adk/names.js';
 import { spokenSchema } from '../../../shared/features/adk/operations.js';
 import type { SearchHit } from '../../../shared/protocol/operations/search.js';
-import { type ServiceOptions, unlessMissing, Workspaces } from './workspaces.js';
+import { type ServiceOptions, unlessMissing, Workspaces } from '../workspaces.js';
 
 export interface MemoryServiceOptions extends ServiceOptions {
   /** The most memories that a search gives. By default 10. */

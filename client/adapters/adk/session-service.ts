@@ -16,10 +16,10 @@ import { formatPath, type Json } from '../../../shared/base/json.js';
 import { appWorkspace, scopeOf, userWorkspace, userWorkspacePrefix } from '../../../shared/features/adk/names.js';
 import type { Delivery, SessionEvent, SessionRecord, StateConflict } from '../../../shared/features/adk/operations.js';
 import type { Input, Result } from '../../../shared/protocol/operations/table.js';
+import { type ServiceOptions, unlessMissing, Workspaces } from '../workspaces.js';
 import { packEvent, unpackEvents } from './event-files.js';
 import { type Batch, LiveState } from './live-state.js';
 import { watchReaders } from './readers.js';
-import { type ServiceOptions, unlessMissing, Workspaces } from './workspaces.js';
 
 export interface SessionServiceOptions extends ServiceOptions {
   /** State keys whose numbers add up, such as `user:visits`. A rule covers everything inside its key's value. */

@@ -1,3 +1,4 @@
+export type { FreshContextOptions, Membership, ToolName, ToolOptions } from '../member.js';
 export {
   type CoslateMiddleware,
   coslateMiddleware,

@@ -21,7 +21,7 @@ import { checkName } from '../../../shared/base/name-rule.js';
 import { onlyOptions } from '../../../shared/base/options.js';
 import type { Reference, SentValue, Serialized } from '../../../shared/features/langgraph/operations.js';
 import type { Call, Input, Result } from '../../../shared/protocol/operations/table.js';
-import { type ServiceOptions, unlessMissing, Workspaces } from '../adk/workspaces.js';
+import { type ServiceOptions, unlessMissing, Workspaces } from '../workspaces.js';
 import { decode, encode, type Held, HeldValues, idsIn } from './held-values.js';
 import { type Listed, MessageLists } from './message-lists.js';
 import { type Dumped, dump, escapeThread, labelsOf, unescapeThread } from './serializing.js';

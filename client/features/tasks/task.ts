@@ -86,7 +86,7 @@ export class Task {
     };
   }
 
-  /** All its fields as one frozen object. Throws `not_found` if it has left the board since this handle saw it end. */
+  /** All its fields as one frozen object. Throws `not_found` if it left the board before this handle saw it end. */
   toJSON(): TaskInfo {
     const row = this.#view.board.get(this.id);
     const fetched = this.#fetched?.task;

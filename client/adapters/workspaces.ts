@@ -1,6 +1,6 @@
-import { CoslateError, ignoring } from '../../../shared/base/errors.js';
-import type { Call } from '../../../shared/protocol/operations/table.js';
-import { type Admin, createAdmin } from '../../admin.js';
+import { CoslateError, ignoring } from '../../shared/base/errors.js';
+import type { Call } from '../../shared/protocol/operations/table.js';
+import { type Admin, createAdmin } from '../admin.js';
 
 export interface ServiceOptions {
   /** The server's address. By default `COSLATE_URL`, or else `http://127.0.0.1:4455`. */
@@ -16,7 +16,7 @@ export const unlessMissing = ignoring('not_found');
 
 const env = (name: string): string | undefined => globalThis.process?.env[name];
 
-/** The workspaces of apps and users, over HTTP. Each is made by the first write that needs it. */
+/** The workspaces that a framework's service keeps its data in, over HTTP. Each is made by the first write that needs it. */
 export class Workspaces {
   readonly #admin: Admin;
   readonly #timeoutMs: number;
