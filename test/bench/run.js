@@ -11,7 +11,7 @@ import { median } from './rig/timing.js';
 import { generateConcurrent, generateSequential, readTrace } from './rig/traces.js';
 
 /** Each is a file in workloads/. */
-const USUAL = [
+const WORKLOADS = [
   'fan-out',
   'latency',
   'python-replica',
@@ -43,18 +43,23 @@ const USUAL = [
   'files',
   'page',
   'start-up',
+  'typing',
   'traces',
+  'context',
+  'recall',
+  'history',
+  'sessions',
+  'refusals',
+  'soak',
 ];
-/** These are measured only by name. Their figures are on the pages of what they measure. */
-const EXTRA = ['history', 'recall', 'context', 'sessions', 'typing', 'refusals', 'soak'];
 /** A workload that takes longer is stuck, unless it exports a `limitMs` of its own. */
 const LIMIT_MS = 600_000;
 
 const fromUser = (path) => resolve(process.env.INIT_CWD ?? '.', path);
 
 const program = new Command('npm run bench --')
-  .description(`Runs the workloads named, or all but ${EXTRA.join(', ')}, which --brief includes.`)
-  .addArgument(new Argument('[workloads...]').choices([...USUAL, ...EXTRA]))
+  .description('Runs the workloads named, or all of them.')
+  .addArgument(new Argument('[workloads...]').choices(WORKLOADS))
   .option('--trace <files...>', 'editing traces to use instead of generated ones: one sequential, one concurrent')
   .addOption(new Option('--systems <names...>').choices(Object.keys(SYSTEMS)).default(Object.keys(SYSTEMS), 'all'))
   .addOption(new Option('--brief', 'use tiny sizes, to check correctness only').conflicts('out'))
@@ -117,8 +122,7 @@ const results = {
   workloads: program.args.length > 0 && out && existsSync(out) ? JSON.parse(readFileSync(out)).workloads : {},
 };
 
-const unnamed = options.brief ? [...USUAL, ...EXTRA] : USUAL;
-for (const name of program.args.length > 0 ? program.args : unnamed) {
+for (const name of program.args.length > 0 ? program.args : WORKLOADS) {
   const bench = new Bench({ ...options, traces });
   const start = performance.now();
   let timer;

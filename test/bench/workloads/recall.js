@@ -67,12 +67,12 @@ async function measure(bench, size) {
       await me.saved();
     }
     const indexing = timed(() => recall('keyword'));
-    record("another's saved() while indexing", await writesDuring(indexing));
-    record('indexing all notes', [await indexing]);
-    record("another's saved() at rest", await often(write));
-    record('keyword recall', await often(() => recall('keyword')));
+    record("Another member's `saved()`, while indexing", await writesDuring(indexing));
+    record('Indexing all notes', [await indexing]);
+    record("Another member's `saved()`, at rest", await often(write));
+    record('Keyword recall', await often(() => recall('keyword')));
     record(
-      'remember, then keyword recall',
+      '`remember`, then keyword recall',
       await often(() => {
         me.private.remember(words(12));
         return recall('keyword');
@@ -85,15 +85,15 @@ async function measure(bench, size) {
     const embedding = await timed(async () => {
       while ((await me.recall('w30', { partitions: ['private/me'] })).warning) await sleep(200);
     });
-    record('storing all vectors', [embedding]);
-    record('hybrid recall', await often(() => recall('hybrid')));
-    record("another's saved() during hybrid recalls", await writesDuring(often(() => recall('hybrid'))));
+    record('Storing all their vectors', [embedding]);
+    record('Hybrid recall', await often(() => recall('hybrid')));
+    record("Another member's `saved()`, during hybrid recalls", await writesDuring(often(() => recall('hybrid'))));
 
     await server.close();
     server = await start(Number(new URL(url).port), false);
     await Promise.all([me.refresh(), other.refresh()]);
-    record('first recall after a load', [await timed(() => recall('keyword'))]);
-    bench.record('index with vectors', 'MB', column, bytesIn(join(data, 'index')) / 1e6);
+    record('First recall in a workspace just loaded', [await timed(() => recall('keyword'))]);
+    bench.record('Index with vectors', 'MB', column, bytesIn(join(data, 'index')) / 1e6);
   } finally {
     await Promise.all([me.close(), other.close()]);
     await server.close();
