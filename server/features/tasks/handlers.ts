@@ -6,7 +6,7 @@ import type { Row } from '../../../shared/features/tasks/board.js';
 import type { TaskEvent } from '../../../shared/features/tasks/lifecycle.js';
 import type { TaskInfo, taskOperations } from '../../../shared/features/tasks/operations.js';
 import type { Rank } from '../../../shared/features/tasks/ranked.js';
-import { PROGRESS, type Progress, SPECS, type Spec } from '../../../shared/features/tasks/records.js';
+import { PROGRESS, type Progress } from '../../../shared/features/tasks/records.js';
 import { isArchived, passes } from '../../../shared/features/tasks/view.js';
 import type { Context } from '../../dispatch/context.js';
 import type { Handlers } from '../../dispatch/handler.js';
@@ -21,7 +21,7 @@ import {
   move,
   uncounted,
 } from './moves.js';
-import { addTasks, assertRemovable, settleOrder, updateTask } from './plan.js';
+import { addTasks, assertRemovable, readyToReopen, updateTask } from './plan.js';
 import { MOST_MOVED, TaskStore } from './store.js';
 import { resultsFor, take, wait } from './take.js';
 import { changeSpec } from './updates.js';
@@ -185,10 +185,7 @@ export const taskHandlers: Handlers<keyof typeof taskOperations> = {
 
   'task.retry': (context, { id }) =>
     moving(context, id, 'retry', async (row, store) => {
-      const { spec } = row;
-      await settleOrder(store, id, spec.after ?? []);
-      if (spec.assignee !== undefined && !context.directory.members.get(spec.assignee))
-        context.ledger.map<Spec>(SPECS).set(id, { ...spec, assignee: undefined });
+      await readyToReopen(store, row);
       move(context, row, 'retry', 'ready', { attempts: 0 });
     }),
 

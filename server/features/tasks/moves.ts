@@ -160,6 +160,8 @@ export const taskClaims: ClaimHooks = {
 
 /** Whoever is left may take what was assigned to a member that is gone. */
 export function unassign(context: Context, member: string): void {
-  for (const { id, spec } of [...boardOf(context).ofMember(member)])
+  const board = boardOf(context);
+  // An active task is listed under its holder, who need not be its assignee.
+  for (const { id, spec } of new Set([...board.ofMember(member), ...board.withStatus('active')]))
     if (spec.assignee === member) context.ledger.map(SPECS).set(id, { ...spec, assignee: undefined });
 }

@@ -88,6 +88,14 @@ export async function settleOrder(store: TaskStore, id: string, after: readonly 
   await context.run(assertNoCircle([id], afterOf));
 }
 
+/** Readies a finished task to be worked on again. Its assignee may have left the workspace since. */
+export async function readyToReopen(store: TaskStore, { id, spec }: Row): Promise<void> {
+  const { directory, ledger } = store.context;
+  await settleOrder(store, id, spec.after ?? []);
+  if (spec.assignee !== undefined && !directory.members.get(spec.assignee))
+    ledger.map<Spec>(SPECS).set(id, { ...spec, assignee: undefined });
+}
+
 /** Gives the row of each task, in the order given, and the ids of those that are new. */
 export async function addTasks(store: TaskStore, tasks: readonly NewTask[]): Promise<{ rows: Row[]; added: string[] }> {
   const { context } = store;

@@ -9,7 +9,7 @@ import type { Source } from '../../../shared/state/source.js';
 import type { Context } from '../../dispatch/context.js';
 import type { Workspace } from '../../engine/workspace.js';
 import { dropComments, move } from './moves.js';
-import { settleOrder } from './plan.js';
+import { readyToReopen, settleOrder } from './plan.js';
 import { TaskStore, type Update } from './store.js';
 import { ownUpdates } from './updates.js';
 
@@ -34,12 +34,8 @@ function revertedStage({ spec, progress }: Row, { member, since }: Reverted): St
 
 async function moveBack(store: TaskStore, row: Row, to: Stage, { member, since }: Reverted): Promise<void> {
   const { context } = store;
-  const { id, progress, spec } = row;
-  if (!isFinished(to)) {
-    await settleOrder(store, id, spec.after ?? []);
-    if (spec.assignee !== undefined && !context.directory.members.get(spec.assignee))
-      context.ledger.map<Spec>(SPECS).set(id, { ...spec, assignee: undefined });
-  }
+  const { id, progress } = row;
+  if (!isFinished(to)) await readyToReopen(store, row);
   const dropsResult = progress.worker === member && (progress.finishedAt ?? 0) > since && to !== 'review';
   const result = dropsResult ? store.keep(id, 'result', undefined, progress.result) : progress.result;
   move(context, row, '@revert', to, {

@@ -32,6 +32,8 @@ const recordKey = (kind: Field | 'archived' | 'updates', id: string): string => 
 const INLINE_BYTES = { roomy: 16 * 1024, crowded: 128 };
 /** How many tasks one commit archives or deletes. */
 export const MOST_MOVED = 1000;
+/** An unknown id is compared with this many others, to say which was meant. */
+const MOST_COMPARED = 1000;
 
 /** One change to a task's spec. */
 export interface Update {
@@ -93,7 +95,7 @@ export class TaskStore extends BoardView {
   /** The sentence that says which ids there are. */
   suggestFor(id: string): string {
     const ids = Array.from(this.board.withStatus(), (row) => row.id);
-    const meant = meantBy(id, ids.slice(-MOST_MOVED));
+    const meant = meantBy(id, ids.slice(-MOST_COMPARED));
     if (meant !== undefined) return `Did you mean ${quote(meant)}?`;
     return ids.length > 0 ? `The board has ${nameSome(ids, 10)}.` : 'The board is empty. Add one with task.add.';
   }

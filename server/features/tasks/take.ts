@@ -1,5 +1,5 @@
 import { CoslateError, quote } from '../../../shared/base/errors.js';
-import { type Json, recordOf } from '../../../shared/base/json.js';
+import type { Json } from '../../../shared/base/json.js';
 import { LEDGER, SHARED } from '../../../shared/base/names.js';
 import { Board, type Row } from '../../../shared/features/tasks/board.js';
 import { isFinished } from '../../../shared/features/tasks/lifecycle.js';
@@ -32,14 +32,7 @@ export async function resultsFor(store: TaskStore, { spec }: Row): Promise<Pick<
       results.push([id, (await store.load(id, 'result', result)) ?? null]);
     }
   }
-  return {
-    results: recordOf(
-      results,
-      ([id]) => id,
-      ([, result]) => result,
-    ),
-    moreResults,
-  };
+  return { results: Object.fromEntries(results), moreResults };
 }
 
 /** Gives nothing if the task may yet become the caller's, and throws if waiting would not help or is not asked for. */

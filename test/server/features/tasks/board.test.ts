@@ -188,6 +188,18 @@ describe('taking', () => {
     ]);
   });
 
+  test('a task that one member holds loses an assignee that is removed meanwhile', async () => {
+    const { ada, bob, world } = await workspaceWith('ada', 'bob');
+    bob.on('error', () => {});
+    await ada.tasks.add(named('a'));
+    const mine = await take(ada);
+    await mine.update({ assignee: 'bob' });
+    await world.admin.workspace('job').members.remove('bob');
+    await mine.release();
+    expect(ada.tasks.get('a').assignee).toBeUndefined();
+    expect((await take(ada)).id).toBe('a');
+  });
+
   test('a held task outlasts a restart of the server', async () => {
     const { ada, world } = await workspaceWith('ada');
     await ada.tasks.add(named('a'));
