@@ -3,6 +3,8 @@ import { type Approval, approvalOf, approvalsOf } from '../../annotations/approv
 import { Feedback } from '../../annotations/comments.js';
 import { Suggestions } from '../../annotations/suggestions.js';
 import { type Version, versionsOf } from '../../annotations/versions.js';
+import { CoslateError } from '../../base/errors.js';
+import { CALL_OPTIONS, onlyOptions } from '../../base/options.js';
 import { formatOf, type TextFormat } from '../../merge/format.js';
 import type { HistoryEntry, Span } from '../../protocol/operations/history.js';
 import type { Call, CallOptions } from '../../protocol/operations/table.js';
@@ -57,7 +59,10 @@ export class Document {
     return this.#path;
   }
 
-  /** The name of its text, which no rename changes. An editor binds to `partition.doc.getText('text:' + name)`. */
+  /**
+   * The name of its text, which no rename changes. It is the `id` in listings, and an editor binds to
+   * `partition.doc.getText('text:' + name)`.
+   */
   get name(): string {
     return this.#find() ?? catalogOf(this.#sources.source).nextId(this.#path);
   }
@@ -222,9 +227,11 @@ export class Document {
   }
 
   /** Deletes all versions but the `keep` newest and the approved one, and gives how many. */
-  async deleteVersions({ keep, ...options }: CallOptions & { readonly keep?: number } = {}): Promise<number> {
+  async deleteVersions(options: CallOptions & { readonly keep: number }): Promise<number> {
+    const { keep, ...terms } = onlyOptions('deleteVersions', options, ['keep', ...CALL_OPTIONS]);
+    if (keep === undefined) throw new CoslateError('invalid_input', 'Say how many versions stay, such as { keep: 3 }.');
     const input = { ...this.#address(), keep };
-    return (await this.#sources.source.host.call('document.deleteVersions', input, options)).deleted;
+    return (await this.#sources.source.host.call('document.deleteVersions', input, terms)).deleted;
   }
 
   /** Gives it another path. Its text, comments and history stay with it, and so do edits that are on their way. */

@@ -1,5 +1,6 @@
 import { globMatcher } from '../../base/glob.js';
 import { type PartitionRef, partitionName } from '../../base/name-rule.js';
+import { CALL_OPTIONS, onlyOptions } from '../../base/options.js';
 import { atOnce } from '../../base/slices.js';
 import type { CallOptions } from '../../protocol/operations/table.js';
 import type { FileContent } from '../../protocol/transfer.js';
@@ -49,7 +50,8 @@ export class Documents {
   }
 
   /** Every document, in the order of their paths. With a `glob` such as `notes/*.md`, only those that match it. */
-  list({ glob }: { readonly glob?: string | undefined } = {}): readonly DocumentInfo[] {
+  list(options?: { readonly glob?: string | undefined }): readonly DocumentInfo[] {
+    const { glob } = onlyOptions('list', options, ['glob']);
     const { rows } = atOnce(readingListing(this.#sources.source));
     const matches = glob === undefined ? undefined : globMatcher(glob);
     return Object.freeze(matches ? rows.filter(({ path }) => matches(path)) : rows.slice());
@@ -65,8 +67,9 @@ export class Documents {
     return grep(source.host.call, source.name, pattern, options);
   }
 
-  /** Like `list`, with each document's id, and a binary file's type and hash. With `deleted`, the deleted ones instead. */
-  entries({ deleted = false }: { readonly deleted?: boolean } = {}): readonly DocumentEntry[] {
+  /** Every document with its id, and a binary file's type and hash. With `deleted`, the deleted ones instead. */
+  entries(options?: { readonly deleted?: boolean }): readonly DocumentEntry[] {
+    const { deleted } = onlyOptions('entries', options, ['deleted']);
     const { source } = this.#sources;
     return Object.freeze(deleted ? atOnce(deletedEntries(source)) : atOnce(readingListing(source)).entries.slice());
   }
@@ -129,11 +132,12 @@ export class Documents {
   async copy(
     path: string,
     to: string,
-    { from, replaces, ...options }: Omit<UploadOptions, 'type'> & { readonly from?: PartitionRef } = {},
+    options?: Omit<UploadOptions, 'type'> & { readonly from?: PartitionRef },
   ): Promise<void> {
+    const { from, replaces, ...terms } = onlyOptions('copy', options, ['from', 'replaces', ...CALL_OPTIONS]);
     const { name, host } = this.#sources.source;
     const original = { partition: partitionName(from ?? name), path: checkPath(path) };
-    await host.call('document.copy', { ...this.#address(to), from: original, replaces }, options);
+    await host.call('document.copy', { ...this.#address(to), from: original, replaces }, terms);
   }
 
   /** Gives a document, or a folder with all that is in it, another path. If any new path is taken, nothing moves. */

@@ -7,15 +7,13 @@ import { CREATED, DELETED, DEPARTURES, FILES, firstPath, PATHS, PREFIX } from '.
 export interface DocumentAction {
   /** Without one, the change is only bookkeeping. */
   readonly verb?: string;
-  /** What goes between the path and `words`, such as a colon. */
-  readonly joint?: string;
   /** What a user wrote, such as a comment, or the path before a rename. */
   readonly words?: Json;
   /** The id of the thread that it is in. */
   readonly thread?: string;
 }
 
-const saying = (words: Json | undefined): DocumentAction => (words === undefined ? {} : { joint: ':', words });
+const saying = (words: Json | undefined): DocumentAction => (words === undefined ? {} : { words });
 
 function onList(part: string, added: readonly Json[]): DocumentAction {
   const last = added.at(-1);
@@ -45,7 +43,7 @@ export function documentAction(difference: Difference): DocumentAction | undefin
   if (name === CREATED) return { verb: there ? 'created' : 'removed' };
   if (name === DELETED) return { verb: there ? 'deleted' : 'undeleted' };
   if (name === FILES) return { verb: there ? 'uploaded' : 'removed' };
-  if (name === PATHS) return { verb: 'renamed', joint: ' from', words: before ?? firstPath(key) };
+  if (name === PATHS) return { verb: 'renamed', words: before ?? firstPath(key) };
   if (part === 'resolved') return { verb: `${after ? 'resolved' : 'reopened'} a thread on`, thread: key };
   if (part !== 'suggestions') return undefined;
   return {
@@ -58,7 +56,7 @@ export function documentAction(difference: Difference): DocumentAction | undefin
 export function documentSentence(difference: Difference, show: (value: Json) => string): string | undefined {
   const action = documentAction(difference);
   if (!action?.verb) return action && '';
-  const { verb, joint, words, thread } = action;
-  const rest = words === undefined ? '' : `${joint} ${show(words)}`;
+  const { verb, words, thread } = action;
+  const rest = words === undefined ? '' : `${verb === 'renamed' ? ' from' : ':'} ${show(words)}`;
   return `${verb} ${show(difference.path ?? '')}${rest}${thread === undefined ? '' : ` (thread ${show(thread)})`}`;
 }

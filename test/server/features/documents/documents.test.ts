@@ -245,6 +245,25 @@ test('the documents with comments or suggestions are found under their present p
   expect(ada.shared.documents.annotated().map(({ path }) => path)).toEqual(['z.md', 'b.md']);
 });
 
+test('a slip in the options of a call is refused, and does not make it do more', async () => {
+  const { ada } = await workspaceWith('ada');
+  const { documents } = ada.shared;
+  const plan = await documents.create('plan.md', 'Ship.');
+  await plan.saveVersion();
+  await documents.upload('a.bin', new Uint8Array([1]));
+  await documents.upload('b.bin', new Uint8Array([2]));
+  const slips = [
+    () => plan.deleteVersions(3 as never),
+    () => plan.deleteVersions({ kep: 3 } as never),
+    () => plan.deleteVersions({} as never),
+    () => documents.copy('a.bin', 'b.bin', { replace: null } as never),
+    async () => documents.list('*.md' as never),
+    async () => documents.entries({ glob: '*.md' } as never),
+  ];
+  for (const slip of slips) await expect(slip(), `${slip}`).rejects.toMatchObject({ code: 'invalid_input' });
+  expect([plan.versions.length, [...(await documents.download('b.bin'))]]).toEqual([1, [2]]);
+});
+
 test('a write by name to a deleted document is refused with its words, until the document is back', async () => {
   const { ada } = await workspaceWith('ada');
   const [name, plan] = ['plan.md', await ada.shared.documents.create('plan.md', 'Ship.')];

@@ -44,7 +44,7 @@ describe.each(['shared', 'team/inner'])('in %s', (partition) => {
     plan.append('!');
     expect(plan.approval?.changed).toBe(true);
     await plan.saveVersion();
-    expect(await plan.deleteVersions()).toBe(2);
+    expect(await plan.deleteVersions({ keep: 0 })).toBe(2);
     expect(await ada.call('document.get', { partition, path: 'dose.md' })).toMatchObject({
       versions: [{ number: 2, text: 'Take 20 mg.', author: 'bob' }],
       approval: { by: 'bob', changed: true },
