@@ -3,6 +3,7 @@ import { openAsBlob } from 'node:fs';
 import { CoslateError, ERRORS, ignoring } from '../../shared/base/errors.js';
 import { formatOf } from '../../shared/merge/format.js';
 import { mergeText } from '../../shared/merge/merge.js';
+import { rosterIn } from '../../shared/state/roster.js';
 import { type Base, baseOf } from './base.js';
 import type { DisplacedFile } from './displaced.js';
 import type { Parts, Reading } from './parts.js';
@@ -46,7 +47,7 @@ export class Saves {
     return baseOf(state.versions(file), text, {
       savedAt: Math.min(facts.stats.mtimeMs, Date.now()),
       readAt: accessTimes.readAt(file, facts),
-      names: remote.me.ledger.map('members').keys(),
+      names: rosterIn(remote.me.ledger).keys(),
     });
   }
 

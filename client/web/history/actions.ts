@@ -1,5 +1,6 @@
 import { documentAction, type HistoryEntry, type Json } from '../../index.js';
 import { asText, counted } from '../ui/format.js';
+import { ROSTER } from '../ui/people.js';
 import { PUT_ASIDE } from '../ui/preferences.js';
 import { keyOf, named, sectionPartOf, sectionTarget, type Target, targetOf, taskTarget } from './targets.js';
 
@@ -157,7 +158,7 @@ function onLedger(entry: HistoryEntry, commit: readonly HistoryEntry[]): Action 
     );
   if (name === 'failures' && after !== undefined)
     return { verb: 'gave up on', target: sectionTarget(key), detail: field(Object(after).failure, 'message') };
-  if (name === 'members') {
+  if (name === ROSTER) {
     const isRenamed = before && after && field(before, 'role') === field(after, 'role');
     const changed = isRenamed ? 'changed the display name of' : 'changed the role of';
     const verb = !after ? 'removed the member' : before ? changed : 'added the member';

@@ -4,7 +4,7 @@ import { Button, Field, Form } from '../ui/form.js';
 import { Time } from '../ui/format.js';
 import { canEdit, useAnswer, useMe, useThrottled } from '../ui/live.js';
 import { Menu } from '../ui/menu.js';
-import { membersOf, nameOf, Who } from '../ui/people.js';
+import { membersOf, nameOf, ROSTER, Who } from '../ui/people.js';
 import { type Route, useRoute } from '../ui/route.js';
 import { earliestIn, Heading } from '../views/frame.js';
 import { goBack, mayGoBack } from './going-back.js';
@@ -16,7 +16,7 @@ const REDRAW_MS = 250;
 /** A member's changes outlast it, so one who was removed can still be reverted. */
 async function removedMembers(me: Replica, signal: AbortSignal): Promise<string[]> {
   const names: string[] = [];
-  for await (const entry of me.history({ partition: 'ledger', name: 'members', signal }))
+  for await (const entry of me.history({ partition: 'ledger', name: ROSTER, signal }))
     if (entry.kind === 'map' && entry.key && entry.after === undefined) names.push(entry.key);
   return names;
 }

@@ -8,7 +8,7 @@ import { Icon, IconButton } from '../ui/icon.js';
 import icon from '../ui/icon.svg';
 import { useLive, useMe, useOnline } from '../ui/live.js';
 import { Menu } from '../ui/menu.js';
-import { Avatar, nameOf } from '../ui/people.js';
+import { Avatar, nameOf, rosterOf } from '../ui/people.js';
 import { applyTheme, THEMES } from '../ui/preferences.js';
 import { hrefOf, type Route, SERVER } from '../ui/route.js';
 import { SaveMark } from './save-mark.js';
@@ -84,7 +84,7 @@ export function Shell({ route, signOut }: { route: Route; signOut(): Promise<voi
   const me = useMe();
   const { article, workspace, member } = me;
   useLive((changed) => article.subscribeToOutline(changed));
-  useLive((changed) => me.ledger.map('members').subscribe(changed));
+  useLive((changed) => rosterOf(me).subscribe(changed));
   const online = useOnline();
   const [drawer, setDrawer] = useState(false);
   const href = (view: string): string => hrefOf({ workspace, member: member.name, view });

@@ -4,8 +4,11 @@ import { useMe } from './live.js';
 
 const HUES = 8;
 
+/** The ledger's map of members. */
+export const ROSTER = 'members';
+
 /** From the ledger, so it works offline. */
-const rosterOf = (me: Replica) => me.ledger.map<Omit<Member, 'name'>>('members');
+export const rosterOf = (me: Replica) => me.ledger.map<Omit<Member, 'name'>>(ROSTER);
 
 export const membersOf = (me: Replica): Member[] =>
   Object.entries(rosterOf(me).toJSON()).map(([name, member]) => ({ name, ...member }));

@@ -4,7 +4,7 @@ import { Empty } from '../ui/fallbacks.js';
 import { Button, Composer } from '../ui/form.js';
 import { asText, counted } from '../ui/format.js';
 import { useLive, useMe, useOnline } from '../ui/live.js';
-import { audienceOf, Byline, membersOf } from '../ui/people.js';
+import { audienceOf, Byline, membersOf, rosterOf } from '../ui/people.js';
 import { useAllUnsent, useChoice } from '../ui/unsent.js';
 import { Heading } from './frame.js';
 
@@ -37,7 +37,7 @@ function send(me: Replica, message: NewMessage): void {
 
 function NewMessageCard() {
   const me = useMe();
-  useLive((changed) => me.ledger.map('members').subscribe(changed));
+  useLive((changed) => rosterOf(me).subscribe(changed));
   const others = membersOf(me).flatMap(({ name }) => (name === me.member.name ? [] : name));
   const audiences = [...others, ...me.partitions.filter((name) => name.startsWith(TEAM)), EVERYONE];
   const [chosen, choose] = useChoice('message/to');

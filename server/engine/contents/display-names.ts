@@ -2,8 +2,8 @@ import { CoslateError, quote } from '../../../shared/base/errors.js';
 import type { Directory } from './directory.js';
 import { likenessOf } from './likeness.js';
 
-/** What the page and prompts write where a member's name could stand. */
-const RESERVED = ['admin', 'server', 'the operator', 'the server', 'you', 'anyone', 'everyone'];
+/** The likenesses of what the page and prompts write where a member's name could stand. */
+const RESERVED = ['admin', 'server', 'the operator', 'the server', 'you', 'anyone', 'everyone'].map(likenessOf);
 
 /** A display name as one line, without what could turn or cover the text around it. It is empty if nothing shows. */
 export function tidyDisplayName(text: string): string {
@@ -24,7 +24,7 @@ export function passesForAnother(directory: Directory, member: string, text: str
     ...directory.membersShownAs.get(likeness).keys(),
     ...directory.membersNamedLike.get(likeness).keys(),
   ];
-  return holders.some((name) => name !== member) || RESERVED.some((name) => likenessOf(name) === likeness);
+  return holders.some((name) => name !== member) || RESERVED.includes(likeness);
 }
 
 /** The display name that a member gets when `wanted` is asked for. Its own name follows one that could mislead. */

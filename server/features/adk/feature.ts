@@ -14,7 +14,7 @@ import {
   type sessionOperations,
   storedSchemas,
 } from '../../../shared/features/adk/operations.js';
-import { applyChange, StoredSession, wellFormed } from '../../../shared/features/adk/stored.js';
+import { applyChange, StoredSession, USER_STATE, wellFormed } from '../../../shared/features/adk/stored.js';
 import { readNote, remember } from '../../../shared/features/notes/notes.js';
 import type { Result } from '../../../shared/protocol/operations/table.js';
 import { ValueMap } from '../../../shared/state/map.js';
@@ -114,7 +114,7 @@ const handlers: Handlers<keyof typeof sessionOperations> = {
     const sessions = await context.run(
       mapping(records, (one) => ({ ...one, state: sessionIn(context, one.id).ownState() })),
     );
-    return { sessions, userState: mapIn(context, 'adk/user').toJSON(), outbox: outboxOf(context) };
+    return { sessions, userState: mapIn(context, USER_STATE).toJSON(), outbox: outboxOf(context) };
   },
 
   'session.delete'(context, { id }) {

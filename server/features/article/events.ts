@@ -1,12 +1,13 @@
 import { LEDGER, SHARED } from '../../../shared/base/names.js';
 import { rootName } from '../../../shared/base/roots.js';
 import { FIELD_MAPS, sectionAt } from '../../../shared/features/article/layout.js';
-import { sectionMachine } from '../../../shared/features/article/machines.js';
+import { SECTION, sectionMachine } from '../../../shared/features/article/machines.js';
+import { transitionsOf } from '../../../shared/features/machines/machine.js';
 import type { FeedEventType } from '../../../shared/protocol/operations/feed.js';
 import { asServer } from '../../dispatch/context.js';
 import { annotationEvents, type FeedHooks, type Happening, type RootEdit } from '../../feed/events.js';
 
-const MOVES = rootName('list', 'transitions/section/');
+const MOVES = rootName('list', transitionsOf(SECTION));
 const OF_SECTION = /^\w+:article\/([^/]+)\/\w+$/;
 const FIELD_ROOTS = FIELD_MAPS.map((name) => rootName('map', name));
 

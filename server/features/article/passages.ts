@@ -5,6 +5,7 @@ import {
   contentName,
   type Layout,
   PREAMBLE,
+  REMOVALS,
   sectionAt,
   TITLES_ROOT,
   TOPIC,
@@ -18,7 +19,7 @@ import type { PassageSource } from '../../search/sources.js';
 import { layoutOf } from './sources.js';
 
 /** With the titles, it decides which sections exist. */
-const REMOVALS_ROOT = rootName('map', 'article/removals');
+const REMOVALS_ROOT = rootName('map', REMOVALS);
 const SECTION_ITEM = /^(?:text:article\/([^/]{1,160})\/draft|map:article\/([^/]{1,160})\/snippets|title:(.{1,160}))$/;
 const WHOLE_ITEMS = { topic: rootName('value', TOPIC), preamble: rootName('text', PREAMBLE) };
 

@@ -2,7 +2,7 @@ import * as Y from 'yjs';
 import { CoslateError } from '../../../shared/base/errors.js';
 import { SHARED } from '../../../shared/base/names.js';
 import { addressOf } from '../../../shared/base/roots.js';
-import { Layout } from '../../../shared/features/article/layout.js';
+import { Layout, REMOVALS } from '../../../shared/features/article/layout.js';
 import { candidatesOf } from '../../../shared/state/register.js';
 import { mapRoot } from '../../../shared/yjs/roots.js';
 import type { Context } from '../../dispatch/context.js';
@@ -24,7 +24,7 @@ function removalOf(context: Context, id: string): Y.ID {
       `The article has a section "${id}". If that is a new one, read the removed one in the history instead.`,
     );
   }
-  const [removal] = candidatesOf({ map: mapRoot(context.source(SHARED).doc, 'article/removals'), key: id });
+  const [removal] = candidatesOf({ map: mapRoot(context.source(SHARED).doc, REMOVALS), key: id });
   if (!removal?.value) throw notRemoved(id);
   return removal.id;
 }

@@ -25,7 +25,7 @@ export interface Lines {
 }
 
 /** What one call may use. It finishes the line in which its steps run out. */
-export interface Allowance {
+interface Allowance {
   readonly matches: number;
   readonly steps: number;
 }

@@ -11,7 +11,7 @@ import {
   statesOf,
 } from '../../../shared/features/machines/definition.js';
 import { machinesFeature } from '../../../shared/features/machines/feature.js';
-import type { StoredMachine } from '../../../shared/features/machines/machine.js';
+import { type StoredMachine, transitionsOf } from '../../../shared/features/machines/machine.js';
 import { printMermaid } from '../../../shared/features/machines/mermaid.js';
 import type { Parsed } from '../../../shared/protocol/operations/table.js';
 import type { Context } from '../../dispatch/context.js';
@@ -156,7 +156,7 @@ const handlers = ({ features }: Core): Handlers<keyof typeof machinesFeature.ope
   }),
 });
 
-const MOVES = rootName('list', `transitions/${DECLARED}`);
+const MOVES = rootName('list', transitionsOf(DECLARED));
 
 export const machines: ServerFeature<keyof typeof machinesFeature.operations> = {
   ...machinesFeature,

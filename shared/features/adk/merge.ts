@@ -1,4 +1,4 @@
-import { canonicalJson, type Json } from '../../base/json.js';
+import { canonicalJson, fieldOf, type Json } from '../../base/json.js';
 import { align, type Block } from '../../merge/align.js';
 
 /** `undefined` is a missing key. */
@@ -21,7 +21,6 @@ export interface Clash {
 export const same = (a: unknown, b: unknown): boolean => a === b || canonicalJson(a) === canonicalJson(b);
 const isList = (value: Slot): value is readonly Json[] => Array.isArray(value);
 const isDict = (value: Slot): value is Dict => typeof value === 'object' && value !== null && !isList(value);
-const at = (dict: Dict, key: string): Slot => (Object.hasOwn(dict, key) ? dict[key] : undefined);
 const keysOf = (...dicts: Dict[]): string[] => [...new Set(dicts.flatMap(Object.keys))];
 const edits = (from: readonly Json[], to: readonly Json[]): Block[] =>
   align(from.map(canonicalJson), to.map(canonicalJson));
@@ -34,7 +33,10 @@ function distance(base: Slot, value: Slot): number {
   if (isList(value) && (from === undefined || isList(from)))
     return edits(from ?? [], value).reduce((sum, block) => sum + block.to - block.from + block.end - block.start, 0);
   if (isDict(value) && (from === undefined || isDict(from)))
-    return keysOf(from ?? {}, value).reduce((sum, key) => sum + distance(at(from ?? {}, key), at(value, key)), 0);
+    return keysOf(from ?? {}, value).reduce(
+      (sum, key) => sum + distance(fieldOf(from ?? {}, key), fieldOf(value, key)),
+      0,
+    );
   return 1;
 }
 
@@ -71,7 +73,7 @@ export function mergeValue(base: Slot, current: Slot, proposed: Slot, rule: Rule
       if (isDict(dict) && isDict(current) && isDict(proposed)) {
         return Object.fromEntries(
           keysOf(current, proposed).flatMap((key) => {
-            const value = merge(at(dict, key), at(current, key), at(proposed, key), [...path, key]);
+            const value = merge(fieldOf(dict, key), fieldOf(current, key), fieldOf(proposed, key), [...path, key]);
             return value === undefined ? [] : [[key, value]];
           }),
         );

@@ -32,6 +32,9 @@ export function applyChange(map: ValueMap, { key, value, read }: StateChange, ru
   return merged.clashes;
 }
 
+const SESSIONS = 'adk/sessions';
+/** The map of the `user:` keys, which all of a user's sessions share. */
+export const USER_STATE = 'adk/user';
 const PARTS = ['state', 'events', 'event-ids', 'changes'] as const;
 
 const deltaOf = (event: Slot): Readonly<Record<string, Json>> =>
@@ -52,12 +55,12 @@ export class StoredSession {
 
   /** Oldest first. */
   static all(partition: Handles): SessionRecord[] {
-    const records = wellFormed(partition.map('adk/sessions'), storedSchemas.record).map(([, record]) => record);
+    const records = wellFormed(partition.map(SESSIONS), storedSchemas.record).map(([, record]) => record);
     return records.sort((a, b) => a.createdAt - b.createdAt || compareText(a.id, b.id));
   }
 
   find(): SessionRecord | undefined {
-    return storedSchemas.record.safeParse(this.#partition.map('adk/sessions').get(this.#id)).data;
+    return storedSchemas.record.safeParse(this.#partition.map(SESSIONS).get(this.#id)).data;
   }
 
   get record(): SessionRecord {
@@ -67,12 +70,12 @@ export class StoredSession {
   }
 
   set record(record: SessionRecord) {
-    this.#partition.map('adk/sessions').set(this.#id, record);
+    this.#partition.map(SESSIONS).set(this.#id, record);
   }
 
   /** The map that holds a key of the session's or the user's scope. */
   mapOf(key: string): ValueMap {
-    return scopeOf(key) === 'user' ? this.#partition.map('adk/user') : this.#own('state');
+    return scopeOf(key) === 'user' ? this.#partition.map(USER_STATE) : this.#own('state');
   }
 
   ownState(): Readonly<Record<string, Json>> {
@@ -80,7 +83,7 @@ export class StoredSession {
   }
 
   state(): Record<string, Json> {
-    return { ...this.ownState(), ...this.#partition.map('adk/user').toJSON() };
+    return { ...this.ownState(), ...this.#partition.map(USER_STATE).toJSON() };
   }
 
   /**
@@ -178,7 +181,7 @@ export class StoredSession {
 
   delete(): void {
     for (const part of PARTS) this.#own(part).clear();
-    this.#partition.map('adk/sessions').delete(this.#id);
+    this.#partition.map(SESSIONS).delete(this.#id);
   }
 
   #own(part: (typeof PARTS)[number]): ValueMap {

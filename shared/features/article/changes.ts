@@ -5,6 +5,7 @@ import { MACHINES } from '../machines/machine.js';
 import { EXCERPT_LENGTH } from '../prompt/changes.js';
 import type { ChangeWording } from '../prompt/hooks.js';
 import { shorten } from '../prompt/quotation.js';
+import { sectionAt } from './layout.js';
 
 const FIELDS = new Map([
   ['titles', 'title'],
@@ -14,7 +15,7 @@ const FIELDS = new Map([
 ]);
 const BOOKKEEPING = new Set(['removals', 'layouts', 'imported']);
 
-const sectionOf = (key: string): string => `section ${key.split('~')[0]}`;
+const sectionOf = (key: string): string => `section ${sectionAt(key).id}`;
 
 /** A comment, snippet or suggestion is shown by its words, without the fields that place it. */
 export function showValue(value: Json, name: string, show: (value: Json) => string): string | undefined {

@@ -4,7 +4,7 @@ import { addressOf, rootName } from '../../base/roots.js';
 import { ValueMap } from '../../state/map.js';
 import type { DeletedText, Source } from '../../state/source.js';
 import { namesOf as handleNames } from '../../yjs/roots.js';
-import { contentName, type Layout, type SectionKey, sectionAt } from './layout.js';
+import { contentName, type Layout, REMOVALS, type SectionKey, sectionAt } from './layout.js';
 
 // Where the annotations of a section's draft are stored.
 
@@ -47,7 +47,7 @@ export function leftBehindIn(source: Source): (root: string) => boolean {
         addressOf(root).name,
       ) ?? [];
     if (source.name !== SHARED || id === undefined) return false;
-    const removals = new ValueMap(source, 'article/removals').get(id);
+    const removals = new ValueMap(source, REMOVALS).get(id);
     return typeof removals === 'number' && Number.isInteger(removals) && Number(count) < removals;
   };
 }

@@ -61,6 +61,8 @@ export const TOPIC = 'article/topic';
 export const IMPORTED = 'article/imported';
 /** A section exists while it has a title, so the outline changes only when this root does. */
 export const TITLES_ROOT = rootName('map', 'article/titles');
+/** The map of the field `removals`. */
+export const REMOVALS = 'article/removals';
 
 export const contentName = (
   key: string,

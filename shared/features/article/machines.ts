@@ -62,7 +62,8 @@ export function articleMachine(ledger: Handles): StoredMachine<ArticleStatus, Ar
   return new StoredMachine(ledger, 'article', article(finishedUnplanned(ledger)), 'the article');
 }
 
-const SECTION = 'section/';
+/** Begins the key of a section's machine. */
+export const SECTION = 'section/';
 
 /** The sections that have ever made a transition, the removed ones too. */
 export function sectionsThatMoved(ledger: Handles): SectionKey[] {

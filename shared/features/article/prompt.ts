@@ -10,6 +10,7 @@ import { textAuthors } from '../prompt/state-blocks.js';
 import { Article } from './article.js';
 import { describeChange, showValue } from './changes.js';
 import { contentName, type Field, Layout, PREAMBLE, TOPIC } from './layout.js';
+import { SECTION } from './machines.js';
 import type { Section } from './section.js';
 
 /** An id comes from a title, so it is a member's words and is never part of a label. */
@@ -101,7 +102,7 @@ function articleBlocks(view: MemberView, focus: string | undefined): Block[] {
     const { approval } = section;
     const state = `${section.status}${approval?.changed ? `, but its draft has changed since ${approval.by} approved it` : ''}`;
     const status = inFocus || !focused ? describeState(state, section.allowed) : `is ${state}.`;
-    const reads = [machinePath(`section/${key}`), ...(approval ? [pathOf(SHARED, contentName(key, 'draft'))] : [])];
+    const reads = [machinePath(SECTION + key), ...(approval ? [pathOf(SHARED, contentName(key, 'draft'))] : [])];
     blocks.push(
       {
         part: 'outline',

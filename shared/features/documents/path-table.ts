@@ -1,3 +1,4 @@
+import { setIfUndefined } from 'lib0/map';
 import { CoslateError, quote } from '../../base/errors.js';
 import { compareText } from '../../base/json.js';
 import { badPath, checkPath, foldersOf, foldPath, hasForeignMark, markedPath } from './path.js';
@@ -11,12 +12,6 @@ export interface Wish {
 }
 
 const NOBODY: ReadonlySet<string> = new Set();
-
-function at<K, V>(map: Map<K, V>, key: K, make: () => V): V {
-  if (!map.has(key)) map.set(key, make());
-  // It has just been set.
-  return map.get(key) as V;
-}
 
 function other(ids: Iterable<string>, leaving: ReadonlySet<string>): string | undefined {
   for (const id of ids) if (!leaving.has(id)) return id;
@@ -105,10 +100,10 @@ export class PathTable {
   #add(wish: Wish): void {
     const { id, path } = wish;
     this.#wishes.set(id, wish);
-    at(this.#rivals, foldPath(path), () => new Set()).add(id);
+    setIfUndefined(this.#rivals, foldPath(path), () => new Set<string>()).add(id);
     for (const folder of foldersOf(path)) {
-      const spellings = at(this.#folders, foldPath(folder), () => new Map<string, Set<string>>());
-      at(spellings, folder, () => new Set()).add(id);
+      const spellings = setIfUndefined(this.#folders, foldPath(folder), () => new Map<string, Set<string>>());
+      setIfUndefined(spellings, folder, () => new Set<string>()).add(id);
     }
   }
 

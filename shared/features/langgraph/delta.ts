@@ -1,4 +1,5 @@
 import { fromBase64, toBase64 } from 'lib0/buffer';
+import { firstWhere } from '../../base/arrays.js';
 import { mapping, type Work } from '../../base/slices.js';
 
 /** A stretch of the base. */
@@ -8,7 +9,7 @@ export type Copy = readonly [start: number, length: number];
 export type Delta = readonly (Uint8Array | Copy)[];
 
 /** A delta in JSON, where new bytes are base64. */
-export type SentDelta = readonly (string | Copy)[];
+type SentDelta = readonly (string | Copy)[];
 
 /** Bytes with the native search and comparison of Node's `Buffer`. */
 interface Searchable extends Uint8Array {
@@ -92,12 +93,7 @@ function* join(earlier: Delta, later: Delta): Work<Delta> {
       continue;
     }
     const [start, end] = [part[0], part[0] + part[1]];
-    let index = 0;
-    for (let above = ends.length; index < above; ) {
-      const middle = (index + above) >>> 1;
-      if ((ends[middle] ?? 0) <= start) index = middle + 1;
-      else above = middle;
-    }
+    let index = firstWhere(ends, (partEnd) => partEnd > start);
     for (let source = earlier[index]; source && (ends[index - 1] ?? 0) < end; source = earlier[++index]) {
       const offset = ends[index - 1] ?? 0;
       const [from, to] = [Math.max(0, start - offset), Math.min(lengthOf(source), end - offset)];

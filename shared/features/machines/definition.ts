@@ -120,7 +120,8 @@ export const sameDefinition = (a: MachineDefinition, b: MachineDefinition): bool
 function faultIn(definition: MachineDefinition): string | undefined {
   const { initial, states: listed, transitions } = definition;
   const states = statesOf(definition);
-  if (states.length > 256) return 'it has more than 256 states. Keep such detail in a value';
+  if (states.length > INPUT_LIMITS.machineStates)
+    return `it has more than ${INPUT_LIMITS.machineStates} states (machineStates). Keep such detail in a value`;
   const unknown = listed && states.find((state) => !listed.includes(state));
   if (unknown) return `${quote(unknown)} is not among its states. Correct it, or add it to "states"`;
   if (!transitions.some((rule) => leaves(rule, initial)))

@@ -26,12 +26,14 @@ export type Transition<S extends string = string> = Step<S> & { readonly author:
 
 /** The ledger's map of each machine's state. */
 export const MACHINES = 'machines';
+/** The ledger's list of the moves of one machine. */
+export const transitionsOf = (key: string): string => `transitions/${key}`;
 /** The ledger's map that says, for each machine, how many of its first moves were deleted, and how the first began. */
 const DELETED = 'deletedTransitions';
 type Deleted = { readonly count: number; readonly from: string; readonly time: number };
 
 /** How far a machine had got at some point: how many moves it had made, and the last of them. */
-export interface Position {
+interface Position {
   readonly count: number;
   readonly last: Transition | undefined;
 }
@@ -40,7 +42,7 @@ export interface Position {
 export function eraseMachines(ledger: Source, keys: readonly string[]): void {
   eraseKeys(ledger, MACHINES, keys);
   eraseKeys(ledger, DELETED, keys);
-  for (const key of keys) new List(ledger, `transitions/${key}`).clear();
+  for (const key of keys) new List(ledger, transitionsOf(key)).clear();
 }
 
 /** A machine as the ledger holds it. Only the server writes the ledger, so what is there needs no checking. */
@@ -97,14 +99,14 @@ export class StoredMachine<S extends string, E extends string> {
     const count = length - keep;
     if (!first || count <= 0) return 0;
     const before = this.#deleted ?? { count: 0, from: first.from, time: first.time };
-    this.ledger.list(`transitions/${this.key}`).removeFirst(count);
+    this.ledger.list(transitionsOf(this.key)).removeFirst(count);
     this.ledger.map<Deleted>(DELETED).set(this.key, { ...before, count: before.count + count });
     return count;
   }
 
   /** How many transitions it holds, and some of them. */
   page(from: number, limit: number): { length: number; transitions: Transition<S>[] } {
-    const { items, length } = this.ledger.list<Step<S>>(`transitions/${this.key}`).page(from, limit);
+    const { items, length } = this.ledger.list<Step<S>>(transitionsOf(this.key)).page(from, limit);
     // A step holds only JSON, which freezing leaves as they are.
     return { length, transitions: freeze(items.map(({ value, author }) => ({ ...(value as Step<S>), author }))) };
   }
@@ -147,7 +149,7 @@ export class StoredMachine<S extends string, E extends string> {
     time: number,
     { from = this.state, payload }: { from?: S; payload?: Json | undefined } = {},
   ): { from: S; to: S } {
-    this.ledger.list<Step<S>>(`transitions/${this.key}`).push({ event, from, to, time, payload });
+    this.ledger.list<Step<S>>(transitionsOf(this.key)).push({ event, from, to, time, payload });
     this.ledger.map(MACHINES).set(this.key, to);
     return { from, to };
   }

@@ -4,7 +4,7 @@ import { Handles } from '../../state/handles.js';
 import type { PromptHooks } from '../prompt/hooks.js';
 import { quoted } from '../prompt/quotation.js';
 import { over } from '../prompt/series.js';
-import { declaredMachine, definitions } from './declared.js';
+import { DECLARED, declaredMachine, definitions } from './declared.js';
 import { MACHINES } from './machine.js';
 
 export const machinePath = (key: string): string => pathOf(LEDGER, MACHINES, key);
@@ -33,7 +33,7 @@ export const machinesPrompt: PromptHooks = {
         name,
         rank: urgent.has(name) ? 'focus' : allowed.length > 0 ? 'outline' : 'state',
         quotations: [quoted('machine', [definitions(ledger).entry(name).author()], text)],
-        reads: [machinePath(`declared/${name}`)],
+        reads: [machinePath(DECLARED + name)],
       };
     });
     return { entries: [{ part: 'workflow', name: 'machines', rank: 'focus', from: 'start', ...machines }] };

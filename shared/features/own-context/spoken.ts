@@ -3,7 +3,7 @@ import { contentText, fieldsOf, isFields, resultsOf, sideOf, stringIn, textOf } 
 import { isChatMessage } from './conversation.js';
 
 /** What search sees of one stored message. */
-export interface Spoken {
+interface Spoken {
   readonly role: string;
   /** The message's `name`. */
   readonly speaker?: string;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { CoslateError } from '../../base/errors.js';
 import { fingerprint } from '../../base/ids.js';
-import { compareText, isObject, type Json } from '../../base/json.js';
+import { compareText, fieldOf, isObject, type Json } from '../../base/json.js';
 import { INPUT_LIMITS } from '../../base/limits.js';
 import { type Member, mayEdit, privatePartition } from '../../base/names.js';
 import { mapping, sorting, type Work } from '../../base/slices.js';
@@ -9,7 +9,7 @@ import type { Handles } from '../../state/handles.js';
 import type { ValueMap } from '../../state/map.js';
 import { namesOf } from '../../yjs/roots.js';
 import type { NoteOptions } from '../notes/notes.js';
-import { fieldOf, type MatchCondition, namespaceFits, passes, passesInPart, textsUnder } from './queries.js';
+import { type MatchCondition, namespaceFits, passes, passesInPart, textsUnder } from './queries.js';
 
 /** What the store needs of a partition. */
 type Partition = Handles & { remember(text: string, options: NoteOptions): string; forget(id: string): number };

@@ -1,5 +1,5 @@
 import { CoslateError, quote } from '../../base/errors.js';
-import { canonicalJson, isObject } from '../../base/json.js';
+import { canonicalJson, fieldOf, isObject, type Json } from '../../base/json.js';
 
 const equal = (a: unknown, b: unknown): boolean => canonicalJson(a) === canonicalJson(b);
 const among = (value: unknown, list: unknown): boolean => Array.isArray(list) && list.some((one) => equal(one, value));
@@ -25,7 +25,7 @@ export function passes(value: unknown, test: unknown): boolean {
  * As `passes`, by the rules of LangGraph in Python: an object need only have the fields that the test names, and a
  * missing field equals null. Null is neither more nor less than a number.
  */
-export function passesInPart(found: unknown, test: unknown): boolean {
+export function passesInPart(found: Json | undefined, test: unknown): boolean {
   const value = found ?? null;
   if (Array.isArray(test))
     return (
@@ -42,9 +42,6 @@ export function passesInPart(found: unknown, test: unknown): boolean {
     throw new CoslateError('invalid_input', `A filter has no operator ${quote(name)}. There are: ${known}.`);
   });
 }
-
-export const fieldOf = (value: Readonly<Record<string, unknown>>, name: string): unknown =>
-  Object.hasOwn(value, name) ? value[name] : undefined;
 
 export interface MatchCondition {
   readonly matchType: 'prefix' | 'suffix';

@@ -5,7 +5,7 @@ import { noteOf, type StoredItem, tagOf } from './items.js';
 /** How many results a query asks `recall` for at first. */
 const FIRST_DEPTH = 100;
 
-export type RankedItem = StoredItem & { readonly score: number | undefined };
+type RankedItem = StoredItem & { readonly score: number | undefined };
 
 /** Orders items by a query. `recall` knows nothing of filters, so it is asked for more until it has found enough. */
 export class Ranking {
