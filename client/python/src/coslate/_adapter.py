@@ -46,13 +46,9 @@ def require(adapter: str, package: str, first: str, below: str, *, hint: str = "
 
 
 def checked(client: AnyClient) -> AnyClient:
+    """For a live replica, its `client`, since the replica's own handles return before a write is stored."""
     if not isinstance(client, Client | AsyncClient):
         raise InvalidInputError(f"Give a member's Client or AsyncClient, not {type(client).__name__}.")
-    return client
-
-
-def _plain(client: AnyClient) -> Any:
-    """A live replica's own handles return before a write is stored. Those of its `client` do not."""
     return getattr(client, "client", client)
 
 
@@ -66,16 +62,16 @@ def _spare_loop(_process: int) -> asyncio.AbstractEventLoop:
 
 def run(client: AnyClient, step: Callable[[Any], Any]) -> Any:
     """Gives the result of one call, such as `lambda me: me.recall("tides")`, to a synchronous caller."""
-    if isinstance(checked(client), Client):
-        return step(_plain(client))
+    if isinstance(client := checked(client), Client):
+        return step(client)
     return asyncio.run_coroutine_threadsafe(arun(client, step), _spare_loop(os.getpid())).result()
 
 
 async def arun(client: AnyClient, step: Callable[[Any], Any]) -> Any:
     """As `run`, without blocking the event loop."""
-    if isinstance(checked(client), Client):
-        return await asyncio.to_thread(step, _plain(client))
-    return await resolve(step(_plain(client)))
+    if isinstance(client := checked(client), Client):
+        return await asyncio.to_thread(step, client)
+    return await resolve(step(client))
 
 
 def fresh_context(client: AnyClient, *, parts: Sequence[str] = PARTS, max_tokens: int = 4000, **view: Any) -> str:

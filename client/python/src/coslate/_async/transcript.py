@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from .._names import name_for
-from ..errors import NotFoundError
+from ..errors import InvalidInputError, NotFoundError
 from .client import AsyncClient
 
 Chat = Mapping[str, Any]
@@ -23,6 +23,16 @@ INTERRUPTED = "This call was interrupted before its result was stored. It may or
 def _parts(message: Chat) -> Sequence[Chat]:
     content = message.get("content")
     return content if isinstance(content, list) else ()
+
+
+def check_speaker(name: str, thread: str, stored: Sequence[Chat], advice: str = "") -> None:
+    """Two agents on one member's thread would read each other's tool results as their own."""
+    speakers = [one["name"] for one in stored if one.get("role") == "assistant" and "name" in one]
+    if speakers and name not in speakers:
+        raise InvalidInputError(
+            f"The agent {name!r} would read the conversation of {speakers[-1]!r}, in the thread {thread!r}. "
+            f"Give each agent a token of its own, or another thread.{advice}"
+        )
 
 
 class AsyncTranscript:

@@ -259,7 +259,8 @@ def attach(
         )
     if hasattr(agent, ATTRIBUTE):
         raise InvalidInputError(f"The agent {agent.name!r} is attached already. Make another agent for this client.")
-    seat = (checked(client)._link.transport.url, *run(client, lambda me: me._link.caller()), thread)
+    client = checked(client)
+    seat = (client._link.transport.url, *run(client, lambda me: me._link.caller()), thread)
     offered = server_tools(client, None if tools is True else tools) if tools and agent.llm_config else []
     memory = Memory(client, agent.name, thread, last, inbox)
     for partner, messages in agent.chat_messages.items():

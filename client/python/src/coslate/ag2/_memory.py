@@ -2,13 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 from .._adapter import AnyClient, run
-from .._async.transcript import AsyncTranscript
+from .._async.transcript import AsyncTranscript, check_speaker
 from .._sync.client import Client
 from .._sync.transcript import Transcript
-from ..errors import InvalidInputError
 from ._messages import (
     Message,
     aloud,
@@ -70,7 +68,7 @@ class Memory:
         if self._inbox:
             run(self._client, lambda me: me.conversation(self._thread).receive())
         stored = list(run(self._client, lambda _: self._transcript.get(last=self._last, compacted=True)))
-        self._check_speakers(stored)
+        check_speaker(self._name, self._thread, stored)
         if not latest or latest.get("role", "user") != "user" or calls_of(latest) or results_of(latest):
             return from_stored(stored)
         # The framework looks for the end of the chat in the last message, so mail must not come after it.
@@ -81,14 +79,6 @@ class Memory:
         if isinstance(latest.get("content"), list):
             latest = {**latest, "content": copies[0]["content"]}
         return [*from_stored(stored), latest]
-
-    def _check_speakers(self, stored: Sequence[Any]) -> None:
-        speakers = [one["name"] for one in stored if one.get("role") == "assistant" and "name" in one]
-        if speakers and self._name not in speakers:
-            raise InvalidInputError(
-                f"The agent {self._name!r} would read the conversation of {speakers[-1]!r}, in the thread "
-                f"{self._thread!r}. Give each agent a token of its own, or another thread."
-            )
 
     def _known(self) -> list[str]:
         if self._before is None:
@@ -113,6 +103,5 @@ class Memory:
         if not results or partner in self._asking:
             return results if self._asking.get(partner) else []
         # An agent that was made anew has not seen the call, but its thread may be waiting for the result.
-        thread = run(self._client, lambda me: me.call("conversation.get", {"thread": self._thread, "last": 1}))
-        waiting = {call["id"] for call in thread["pending"]}
+        waiting = {call["id"] for call in run(self._client, lambda me: me.conversation(self._thread).pending())}
         return [one for one in results if one["tool_call_id"] in waiting]

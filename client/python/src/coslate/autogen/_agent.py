@@ -16,7 +16,7 @@ from autogen_core import CancellationToken
 from autogen_core.models import ChatCompletionClient
 
 from .._async.client import AsyncClient
-from ..errors import InvalidInputError
+from .._async.transcript import check_speaker
 from ._context import CoslateContext
 
 
@@ -52,25 +52,14 @@ class CoslateAgent(AssistantAgent):
         # A context of the caller's own may be shared on purpose.
         self._unchecked = None if "model_context" in options else client.conversation(thread)
 
-    async def _check_thread(self) -> None:
-        """Two agents on one member's thread would read each other's tool results as their own."""
-        if not self._unchecked:
-            return
-        stored = await self._unchecked.get()
-        speakers = [one["name"] for one in stored if one["role"] == "assistant" and "name" in one]
-        if speakers and self.name not in speakers:
-            raise InvalidInputError(
-                f"The agent {self.name!r} would read the conversation of {speakers[-1]!r}, in the thread "
-                f"{self._unchecked.thread!r}. Give each agent a token of its own, or another thread. To take this one "
-                "over, pass model_context=CoslateContext(client, thread)."
-            )
-        self._unchecked = None
-
     async def on_messages_stream(
         self, messages: Sequence[BaseChatMessage], cancellation_token: CancellationToken
     ) -> AsyncGenerator[BaseAgentEvent | BaseChatMessage | Response, None]:
         """As `AssistantAgent`'s, but its final message carries no tool results."""
-        await self._check_thread()
+        if self._unchecked:
+            advice = " To take this one over, pass model_context=CoslateContext(client, thread)."
+            check_speaker(self.name, self._unchecked.thread, await self._unchecked.get(), advice)
+            self._unchecked = None
         async for item in super().on_messages_stream(messages, cancellation_token):
             if isinstance(item, Response):
                 yield Response(chat_message=_public(item.chat_message), inner_messages=item.inner_messages)

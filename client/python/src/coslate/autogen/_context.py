@@ -1,12 +1,12 @@
 """An agent's model context, kept in its private partition."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from autogen_core.model_context import ChatCompletionContext, ChatCompletionContextState
 from autogen_core.models import LLMMessage
 
-from .._adapter import afresh_context
+from .._adapter import afresh_context, checked
 from .._async.client import AsyncClient
 from .._async.transcript import AsyncTranscript
 from ..errors import InvalidInputError
@@ -19,7 +19,7 @@ PARTS = ("outline", "goals", "section", "state", "workflow", "observations")
 def checked_client(client: AsyncClient) -> AsyncClient:
     if not isinstance(client, AsyncClient):
         raise InvalidInputError(f"AutoGen is asynchronous. Give it an AsyncClient, not {type(client).__name__}.")
-    return client
+    return cast(AsyncClient, checked(client))
 
 
 class CoslateContext(ChatCompletionContext):
@@ -44,8 +44,8 @@ class CoslateContext(ChatCompletionContext):
     ) -> None:
         super().__init__()
         self._client = checked_client(client)
-        self._conversation = client.conversation(thread)
-        self._transcript = AsyncTranscript(client, thread)
+        self._conversation = self._client.conversation(thread)
+        self._transcript = AsyncTranscript(self._client, thread)
         self._view: dict[str, Any] = {"state": state, "section": section, "parts": parts, "max_tokens": max_tokens}
         self._last = last
         self._inbox = inbox
