@@ -48,8 +48,12 @@ async def test_a_local_write_never_hides_a_fragment(server, tokens, me):
             with pytest.raises(coslate.InvalidInputError, match="rich text"):
                 await plan.stream(["Bring charts."])
             assert plan.get() == "We sail at **dawn**."
+        assert (me.shared.document("default").rich(), await me.client.shared.document("default").rich()) == (True, True)
         if declared:
             schemas.delete("default")
+
+    me.shared.document("plain.md").append("Ebb.")
+    assert (me.shared.document("plain.md").rich(), await me.client.shared.document("plain.md").rich()) == (False, False)
 
     await me.shared.document("default").replace("dawn", "noon")
     async with AsyncReplica(server.url, tokens["analyst"]) as late:

@@ -42,9 +42,7 @@ def members(body):
         elif isinstance(node, ast.Assign):
             yield node.targets[0].id, ast.unparse(node)
         elif isinstance(node, FUNCTIONS):
-            # What takes a link is made only by the package.
-            if not any(one.arg == "link" for one in node.args.args):
-                yield node.name, signature(node)
+            yield node.name, signature(node)
             for one in ast.walk(node):
                 if (
                     isinstance(one, ast.Attribute)
@@ -62,6 +60,9 @@ def describe_class(name, cls):
             for member, line in members(source_of(base).body):
                 own.setdefault(member, {})[line] = None
             found.update(own)
+    # The package makes every other handle, so its constructor is not public.
+    if cls.__module__.split(".")[1] in ("_async", "_sync") and not name.endswith(("Admin", "Client", "Replica")):
+        found.pop("__init__", None)
     # A record's fields can be given by position, so their order counts.
     names = found if cls.__module__.startswith("coslate.records") else sorted(found)
     bases = ", ".join(base.__name__ for base in cls.__bases__ if public(base.__name__) and base is not object)

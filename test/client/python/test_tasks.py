@@ -61,6 +61,44 @@ def test_threads_fill_the_places_and_no_more_and_draining_lets_them_finish(write
     assert [task.result for task in writer.tasks.list()] == [False, False, False, None, None]
 
 
+def test_when_leaves_other_tasks_ready_and_is_tried_again_when_one_changes(writer, human):
+    human.tasks.add([{"id": f"big{nth}", "title": "Big", "input": 100, "priority": 1} for nth in range(120)])
+    human.tasks.add("Theirs", id="theirs", input=1, assignee="boss")
+    human.tasks.add("Small", id="small", input=1)
+    with writer.tasks.work(lambda task, job: task.input, when=lambda task: task.input < 10):
+        reaches(human, "small", "done")
+        human.tasks.get("big7").update(input=2)
+        reaches(human, "big7", "done")
+    assert {task.id: task.result for task in human.tasks.list(status="done")} == {"small": 1, "big7": 2}
+    assert {task.attempts for task in human.tasks.list(status="ready")} == {0}
+
+
+def test_a_worker_with_when_goes_past_tasks_that_changed_since_it_listed_them(writer, human):
+    add(human, "assigned", "cancelled", "taken", "left")
+    moves = {
+        "assigned": lambda: human.tasks.get("assigned").update(assignee="boss"),
+        "cancelled": lambda: human.tasks.get("cancelled").cancel(),
+        "taken": lambda: human.tasks.take(id="taken"),
+    }
+
+    def overtaken(task):
+        moves.get(task.id, lambda: None)()
+        return True
+
+    with writer.tasks.work(lambda task, job: None, when=overtaken):
+        reaches(human, "left", "done")
+    assert [task.status for task in human.tasks.list()] == ["ready", "cancelled", "active", "done"]
+
+
+def test_a_worker_with_when_ends_if_that_raises_or_its_member_may_not_edit(admin, workspace, writer, human):
+    add(human, "one")
+    with pytest.raises(InvalidInputError, match=r"when\(\) failed for the task 'one'"):
+        writer.tasks.work(lambda task, job: None, when=lambda task: task.input["size"]).done()
+    admin.workspace(workspace).members.set_role("writer", "viewer")
+    with pytest.raises(ForbiddenError):
+        writer.tasks.work(lambda task, job: None, when=lambda task: True).done()
+
+
 async def test_async_workers_share_the_tasks(join):
     boss, ran = join("boss"), []
     await boss.tasks.add([{"title": "Count", "input": index} for index in range(20)])

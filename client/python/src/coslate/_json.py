@@ -77,6 +77,16 @@ def well_formed(text: str, errors: str = "replace") -> str:
     return text if is_unicode(text) else text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", errors)
 
 
+def utf16_length(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def hold_back(streamed: str) -> tuple[str, str]:
+    """What can be written now, and half a line ending or character whose other half may be in the next piece."""
+    is_half = streamed[-1:] == "\r" or "\ud800" <= streamed[-1:] <= "\udbff"
+    return (streamed[:-1], streamed[-1]) if is_half else (streamed, "")
+
+
 def plain(value: Any, name: str, path: tuple[str | int, ...] = (), convert: Callable[[Any], Any] | None = None) -> Any:
     """A copy made of plain JSON types. Anything else is refused, with the path of the bad part."""
 

@@ -84,6 +84,12 @@ def segment(name: str) -> str:
     return quote(well_formed(name), safe="")
 
 
+def check_index(index: int, what: str = "An index") -> int:
+    if isinstance(index, bool) or not isinstance(index, int):
+        raise InvalidInputError(f"{what} is a whole number, not {index!r}.")
+    return index
+
+
 def given(**fields: Any) -> dict[str, Any]:
     """The optional fields that have a value."""
     return {name: value for name, value in fields.items() if value is not None}

@@ -11,8 +11,8 @@ from .link import _Linked
 class AsyncFeedback:
     """Threads of comments. Each stays on its passage through edits."""
 
-    def __init__(self, link: _Linked, read: str, field: str) -> None:
-        self._call = link._call
+    def __init__(self, text: _Linked, read: str, field: str) -> None:
+        self._call = text._call
         self._read = read
         self._field = field
 
@@ -48,8 +48,8 @@ def _selection(ids: str | Sequence[str] | None, group: str | None) -> Mapping[st
 class AsyncSuggestions:
     """Changes that wait for a decision: those of `suggest`, and the parts of rewrites that conflicted."""
 
-    def __init__(self, link: _Linked, read: str) -> None:
-        self._call = link._call
+    def __init__(self, text: _Linked, read: str) -> None:
+        self._call = text._call
         self._read = read
 
     async def get(self) -> Sequence[Suggestion]:

@@ -96,7 +96,7 @@ class AsyncClient(AsyncWorkspace):
 
         report = tell if on_error else None
         sections = AsyncSectionWork(self._link, status, when, attempts)
-        return AsyncWorker(sections, self.tasks._workers, handle, concurrency, {}, attempts, backoff, ttl, report)
+        return AsyncWorker(sections, self.tasks._workers, handle, concurrency, attempts, backoff, ttl, report)
 
     @asynccontextmanager
     async def claim(self, name: str, *, ttl: float = 30, wait: float = 0) -> AsyncIterator[workflow.AsyncClaim]:

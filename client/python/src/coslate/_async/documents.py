@@ -10,7 +10,7 @@ from typing import Any
 from .._json import FrozenList
 from .._wire import When, given, point
 from ..errors import CoslateError, InvalidInputError, NotFoundError
-from ..records import Approval, DocumentEntry, DocumentState, Match, Reading, Upload, Version, _parse
+from ..records import Approval, DocumentEntry, DocumentState, GrepMatch, Reading, UploadedFile, Version, _parse
 from . import files, history
 from .annotations import AsyncFeedback, AsyncSuggestions
 from .link import AsyncLink, PartitionRef, _Linked
@@ -42,6 +42,10 @@ class AsyncDocument(AsyncText):
             return (await self.info()).deleted is None
         except NotFoundError:
             return False
+
+    async def rich(self) -> bool:
+        """Whether it is a rich-text editor's document, which reads as Markdown."""
+        return bool((await self._call("text.get", limit=1)).get("rich"))
 
     async def versions(self) -> Sequence[Version]:
         """The text as it was each time that it was saved as a version or approved, oldest first."""
@@ -146,14 +150,14 @@ class AsyncDocuments(_Linked):
         glob: str | None = None,
         context: int = 0,
         limit: int | None = 100,
-    ) -> Sequence[Match]:
+    ) -> Sequence[GrepMatch]:
         """The first `limit` lines that hold an exact text or fit a regular expression, with `context` lines around."""
         options = given(pattern=pattern, regex=regex, ignoreCase=ignore_case, glob=glob, context=context)
-        found: list[Match] = []
+        found: list[GrepMatch] = []
         after = None
         while limit is None or len(found) < limit:
             page = await self._call("document.grep", **options, **given(after=after))
-            found += (_parse(Match, match) for match in page["matches"])
+            found += (_parse(GrepMatch, match) for match in page["matches"])
             after = page["next"]
             if after is None:
                 break
@@ -167,7 +171,7 @@ class AsyncDocuments(_Linked):
         type: str | None = None,
         replaces: str | None = None,
         exist_ok: bool = True,
-    ) -> Upload:
+    ) -> UploadedFile:
         """Streams a binary file to a path, from bytes, a `pathlib.Path`, an open file or chunks.
 
         By default the extension gives its media `type`. It raises `ConflictError` if `replaces` is not the hash of
@@ -184,7 +188,7 @@ class AsyncDocuments(_Linked):
             isinstance(value, str) and re.fullmatch(r"[!-~]([ -~]*[!-~])?", value) for value in headers.values()
         ):
             raise InvalidInputError('Give a media type such as "image/png", and as replaces the hash of a file.')
-        return _parse(Upload, await files.upload(self._link, self._address["partition"], path, content, headers))
+        return _parse(UploadedFile, await files.upload(self._link, self._address["partition"], path, content, headers))
 
     async def download(self, path: str, *, hash: str | None = None) -> bytes:
         """A file's bytes, or a text's as UTF-8. With `hash`, that content, even if the file has been replaced."""

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from .._json import FrozenDict
 from .._wire import When, given, point
-from ..records import Checkpoint, Reverted, Snapshot, _parse, _parse_all
+from ..records import CheckpointInfo, Reverted, Snapshot, _parse, _parse_all
 from .link import POLL_SECONDS, AsyncLink, PartitionRef, _Linked
 
 
@@ -30,9 +30,9 @@ class _History(_Linked):
         """Names the present revision, and gives it."""
         return int((await self._call("checkpoint.create", name=name))["checkpoint"]["revision"])
 
-    async def checkpoints(self) -> Sequence[Checkpoint]:
+    async def checkpoints(self) -> Sequence[CheckpointInfo]:
         """The named revisions, oldest first."""
-        return _parse_all(Checkpoint, (await self._call("checkpoint.list"))["checkpoints"])
+        return _parse_all(CheckpointInfo, (await self._call("checkpoint.list"))["checkpoints"])
 
     async def delete_checkpoint(self, name: str) -> None:
         """Deletes a checkpoint, so that `prune` may drop what it kept."""

@@ -3,7 +3,7 @@
 import os
 import time
 import uuid
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Generic, Protocol, TypeVar, cast
@@ -174,7 +174,10 @@ class AsyncLink:
     async def call(self, operation: str, /, **input: Any) -> Any:
         if "partition" in input:
             input["partition"] = await self.partition(input["partition"])
-        for field in ("partitions", "paths", "state"):
+        if isinstance(input.get("partitions"), Collection) and not isinstance(input["partitions"], str):
+            input["partitions"] = [await self.partition(one) for one in input["partitions"]]
+        # A string here may name one handle of a partition.
+        for field in ("paths", "state"):
             if isinstance(input.get(field), list | tuple):
                 input[field] = [one if isinstance(one, str) else await self.partition(one) for one in input[field]]
         return await self.send(_wire.segment(operation), input)

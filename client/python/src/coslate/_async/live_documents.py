@@ -7,8 +7,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from .._json import FrozenList, is_unicode, well_formed
+from .._json import FrozenList, hold_back, is_unicode, well_formed
 from .._tasks import Eventually, Pieces, each, sleep
+from .._wire import check_index
 from ..errors import CoslateError, InvalidInputError
 from ..live._catalog import CREATED, Catalog
 from ..live._content import content_of, is_rich, roots_of
@@ -17,7 +18,7 @@ from ..live._layout import Characters, Registers, StreamEnd
 from ..live._mirror import Mirror
 from ..live._notifier import Unsubscribe, changes_of
 from ..live._paths import check_path
-from ..live._source import Source, check_index
+from ..live._source import Source
 from ..records import DocumentEntry, SuggestResult, TextFormat
 from .documents import AsyncDocument, AsyncDocuments
 from .link import AsyncLink
@@ -126,10 +127,7 @@ class AsyncLiveText(AsyncText):
             async for piece in each(pieces):
                 if not isinstance(piece, str):
                     raise InvalidInputError(f"A stream's pieces must be strings, not {type(piece).__name__}.")
-                text = held + piece
-                # The other half of a line ending or of a character may be in the next piece.
-                split = text[-1:] == "\r" or "\ud800" <= text[-1:] <= "\udbff"
-                text, held = (text[:-1], text[-1]) if split else (text, "")
+                text, held = hold_back(held + piece)
                 if text:
                     stream.write(_clean(well_formed(text)))
                 # Pieces that never wait would otherwise keep the socket from sending.
@@ -202,6 +200,11 @@ class AsyncLiveDocument(AsyncLiveText, AsyncDocument):
         """Whether it has been created and is not deleted."""
         with self._source.lock:
             return self._find() in self._catalog().paths
+
+    def rich(self) -> bool:
+        """Whether it is a rich-text editor's document, which reads as Markdown and takes no local writes."""
+        with self._source.lock:
+            return is_rich(self._source.store, self._root()[5:])
 
     def get(self) -> str:
         """The text. It is empty until someone writes, and while the document is deleted."""

@@ -10,11 +10,12 @@ from typing import Any, Generic, TypeVar, overload
 
 from .._json import FrozenDict, FrozenList, plain, same
 from .._schema import Codec
+from .._wire import check_index
 from ..errors import ConflictError, InvalidInputError
 from ..live._layout import ABSENT, Candidate, Element, Elements, Registers, Tallies, is_number
 from ..live._notifier import Unsubscribe
 from ..live._paths import by_code_unit
-from ..live._source import Source, check_index, check_key
+from ..live._source import Source, check_key
 from ..records import Conflict, EventEntry, ListEntry
 from .events import AsyncEventLog
 from .link import AsyncLink, _Coded

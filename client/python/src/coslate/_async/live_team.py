@@ -125,8 +125,8 @@ class AsyncLiveInbox(AsyncInbox):
 class AsyncLivePresence:
     """Who is online and what each is doing. It is never stored, and ends with the connection."""
 
-    def __init__(self, link: Session) -> None:
-        self._session = link
+    def __init__(self, session: Session) -> None:
+        self._session = session
 
     def get(self) -> Sequence[Mapping[str, Any]]:
         """One entry for each member that is online, by name, you included. While offline, only you."""

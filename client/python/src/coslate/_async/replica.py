@@ -183,12 +183,10 @@ class AsyncReplica(AsyncClient):
     async def at(self, when: When, *, partitions: Sequence[PartitionRef] | None = None) -> AsyncPastView:
         """Downloads the workspace, or some partitions, as of a revision, a checkpoint's name or a `datetime`.
 
-        past = await me.at("before-edit")
-        print(past.shared.document("plan.md").get())
+        Its handles read as a replica's do: `(await me.at("before-edit")).shared.document("plan.md").get()`.
         """
         self._session.me()
-        names = partitions and [await self._link.partition(one) for one in partitions]
-        answer = await self._link.call("history.at", at=point(when), **given(partitions=names))
+        answer = await self._link.call("history.at", at=point(when), **given(partitions=partitions))
         return await off_loop(AsyncPastView, self._link, self._session, answer)
 
     async def saved(self, *, timeout: float | None = None) -> int:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from .._json import FrozenDict
-from .._tasks import Background, resolve
+from .._tasks import Background
 from .._wire import milliseconds
 from ..errors import ClaimLostError, InvalidInputError, NotFoundError
 from ..records import SectionState
@@ -16,6 +16,7 @@ from .article import AsyncArticle, AsyncSection
 from .link import POLL_SECONDS, AsyncLink
 from .signal import AsyncSignal
 from .task import describe
+from .task_work import passes
 from .workflow import AsyncClaim
 
 STATUSES = ("pending_research", "researching", "drafting", "awaiting_feedback", "revising", "complete")
@@ -46,7 +47,7 @@ class AsyncSectionWork:
         self._when = when
         self._seen = 0
 
-    async def _take_now(self, _wanted: Mapping[str, Any], ttl: float) -> AsyncTakenSection | None:
+    async def take(self, ttl: float) -> AsyncTakenSection | None:
         outline = await self._article.get()
         self._seen = outline.revision
         for heading in outline.sections:
@@ -75,14 +76,12 @@ class AsyncSectionWork:
         except NotFoundError:
             return None
         is_due = state.status in self.statuses and self.handled.get(state.claim_name) != state.transitions[-1:]
-        try:
-            return (
-                state if is_due and not state.failure and (not self._when or await resolve(self._when(state))) else None
-            )
-        except Exception as cause:
-            raise InvalidInputError(f"The worker's when() failed for the section {state.id!r}: {cause!r}") from cause
+        if not is_due or state.failure:
+            return None
+        return state if not self._when or await passes(self._when, state, f"the section {state.id!r}") else None
 
-    async def _is_worth_trying(self, _wanted: Mapping[str, Any], _seconds: float) -> bool:
+    async def wait(self) -> bool:
+        """Gives whether another `take` is worth trying."""
         input = {"since": self._seen, "paths": WATCHED, "timeoutMs": POLL_SECONDS * 1000}
         await self.link.send("workspace.wait", input, guarded=False)
         return True

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar, cast, get_args, overload
 from .._json import FrozenDict, FrozenList, freeze
 from .._schema import Codec
 from .._tasks import Eventually, resolve, sleep
-from .._wire import When, backoff, given, milliseconds, point
+from .._wire import When, backoff, check_index, given, milliseconds, point
 from ..errors import ConflictError, InvalidInputError
 from ..records import Conflict, HandleKind, ListEntry, Note, Problem, _parse_all
 from .documents import AsyncDocument, AsyncDocuments
@@ -127,9 +127,7 @@ class AsyncList(_Coded[T]):
         """
         if item is NO_ITEM and index is None:
             raise InvalidInputError("Give the item to remove, or its index as remove(index=0).")
-        if index is not None and (isinstance(index, bool) or not isinstance(index, int)):
-            raise InvalidInputError(f"An index is a whole number, not {index!r}.")
-        if index is not None and index < 0:
+        if index is not None and check_index(index) < 0:
             index += (await self._call("list.get", limit=1))["length"]
             if index < 0:
                 return 0

@@ -13,6 +13,7 @@ from ..errors import InvalidInputError
 from ..records import Review, TaskStatus
 from .link import POLL_SECONDS, AsyncLink
 from .task import AsyncTakenTask, AsyncTask
+from .task_work import AsyncTaskWork
 from .worker import AsyncJob, AsyncWorker
 from .workflow import AsyncClaim
 
@@ -105,6 +106,7 @@ class AsyncTasks:
         *,
         concurrency: int = 1,
         labels: Sequence[str] | None = None,
+        when: Callable[[AsyncTask], Eventually[object]] | None = None,
         attempts: int | None = None,
         backoff: float = 1,
         ttl: float = 30,
@@ -112,11 +114,12 @@ class AsyncTasks:
     ) -> AsyncWorker:
         """Starts a worker, which takes each ready task, runs `handler(task, job)` and finishes it with the result.
 
+        It takes only tasks that have one of the `labels` and pass `when`, which is tried whenever the board changes.
         If the handler raises, the task is ready again after `backoff` seconds, which double each time. It has failed
         once its own `max_attempts`, or the lower `attempts`, are used up. `on_error` replaces the log of such errors.
         """
-        wanted = given(labels=labels)
-        return AsyncWorker(self, self._workers, handler, concurrency, wanted, attempts, backoff, ttl, on_error)
+        tasks = AsyncTaskWork(self, labels, when)
+        return AsyncWorker(tasks, self._workers, handler, concurrency, attempts, backoff, ttl, on_error)
 
     async def archive(self, ids: str | Sequence[str] | None = None) -> int:
         """Moves finished tasks off the board, and gives how many: these, or all that no unfinished one comes after."""

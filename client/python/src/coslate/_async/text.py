@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import get_args
 
-from .._json import well_formed
+from .._json import hold_back, utf16_length, well_formed
 from .._tasks import Eventually, Pieces, each, every, resolve
 from .._wire import When, given, point
 from ..errors import CoslateError, InvalidInputError
@@ -12,10 +12,6 @@ from ..records import Reading, RewriteResult, Span, SuggestResult, TextFormat, _
 from .link import _Linked
 
 STREAM_SECONDS = 0.05
-
-
-def _utf16_length(text: str) -> int:
-    return len(text.encode("utf-16-le")) // 2
 
 
 def _format_field(format: TextFormat | None) -> Mapping[str, str]:
@@ -82,7 +78,7 @@ class AsyncText(_Linked):
                 f"Cannot delete {delete_count} at index {index}: the text as read has {len(reading.text)} characters."
             )
         before, deleted = reading.text[:index], reading.text[index : index + delete_count]
-        span = {"index": _utf16_length(before), "deleteCount": _utf16_length(deleted)}
+        span = {"index": utf16_length(before), "deleteCount": utf16_length(deleted)}
         done = await self._call("text.splice", read=reading.revision, **span, text=text, **_format_field(format))
         return _parse(RewriteResult, done)
 
@@ -98,9 +94,7 @@ class AsyncText(_Linked):
             if failure:
                 return
             text = held + "".join(waiting.popleft() for _ in range(len(waiting)))
-            # The other half of a line ending or of a character may be in the next piece.
-            split = not last and (text[-1:] == "\r" or "\ud800" <= text[-1:] <= "\udbff")
-            text, held = (text[:-1], text[-1]) if split else (text, "")
+            text, held = (text, "") if last else hold_back(text)
             if not text:
                 return
             try:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._tasks import Background, Event, Eventually, check_runnable, resolve
 from .._wire import backoff, retry_after
@@ -17,10 +17,8 @@ from ..errors import ClaimLostError, CoslateError, InvalidInputError, Unavailabl
 from .section_work import AsyncSectionWork, AsyncTakenSection
 from .signal import AsyncSignal
 from .task import AsyncTakenTask
+from .task_work import AsyncTaskWork
 from .workflow import AsyncClaim
-
-if TYPE_CHECKING:
-    from .tasks import AsyncTasks
 
 Taken = AsyncTakenTask | AsyncTakenSection
 
@@ -46,6 +44,7 @@ class AsyncJob:
     attempt: int
     """Which attempt this is, as the server counts them, from 1."""
     claim: AsyncClaim
+    """Pass its `fence` to the client's `fenced`, so that other requests are refused once the claim is lost."""
 
 
 class AsyncWorker:
@@ -56,11 +55,10 @@ class AsyncWorker:
 
     def __init__(
         self,
-        link: AsyncTasks | AsyncSectionWork,
+        source: AsyncTaskWork | AsyncSectionWork,
         workers: set[AsyncWorker],
         handler: Callable[[Any, AsyncJob], Eventually[Any]],
         concurrency: int,
-        wanted: Mapping[str, Any],
         attempts: int | None,
         first_backoff: float,
         ttl: float,
@@ -73,13 +71,10 @@ class AsyncWorker:
         for name, seconds in {"backoff": first_backoff, "ttl": ttl}.items():
             if not isinstance(seconds, int | float) or not 0 <= seconds < math.inf:
                 raise InvalidInputError(f"Cannot start a worker: give {name} as a number of seconds.")
-        if not isinstance(wanted.get("labels", ()), list | tuple):
-            raise InvalidInputError('Cannot start a worker: give labels as a list, such as ["db"].')
-        self._board = link
+        self._source = source
         self._workers = workers
         self._handler = handler
         self._concurrency = concurrency
-        self._wanted = wanted
         self._attempts = attempts or math.inf
         self._backoff = first_backoff
         self._ttl = ttl
@@ -157,10 +152,9 @@ class AsyncWorker:
             await self._until(lambda: not self._running)
 
     async def _take_one(self) -> None:
-        task = await self._board._take_now(self._wanted, self._ttl)
+        task = await self._source.take(self._ttl)
         if task is None:
-            wait = partial(self._board._is_worth_trying, self._wanted, math.inf)
-            while not self._draining.aborted and not await self._draining._unless_aborted(wait):
+            while not self._draining.aborted and not await self._draining._unless_aborted(self._source.wait):
                 pass
             return
 

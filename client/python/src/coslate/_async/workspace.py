@@ -163,8 +163,6 @@ class AsyncWorkspace(_History):
         return await self._find("search", partitions, query=query, limit=limit, mode=mode, **filters)
 
     async def _find(self, operation: str, partitions: Sequence[PartitionRef] | None, **input: Any) -> Sequence[Hit]:
-        if partitions and not isinstance(partitions, str):
-            partitions = [await self._link.partition(name) for name in partitions]
         return _parse_all(Hit, (await self._link.call(operation, **given(partitions=partitions, **input)))["results"])
 
     async def wait(

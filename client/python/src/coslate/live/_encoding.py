@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from .._json import utf16_length
+
 Id: TypeAlias = tuple[int, int]
 """A client id and a clock."""
 Place: TypeAlias = tuple[str, str | None]
@@ -39,10 +41,6 @@ def pack(*fields: int | str | bytes) -> bytes:
 
 def any_string(text: str) -> bytes:
     return pack(_ANY_STRING, text)
-
-
-def utf16_length(text: str) -> int:
-    return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 class Reader:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, NoReturn
 
 from pycrdt import Assoc
 
-from .._json import MAX_SAFE_INTEGER, _number, freeze
-from ._encoding import ANY, STRING, Id, Struct, any_string, decode_update, encode_update, pack, utf16_length
+from .._json import MAX_SAFE_INTEGER, _number, freeze, utf16_length
+from ._encoding import ANY, STRING, Id, Struct, any_string, decode_update, encode_update, pack
 from ._store import REMOVED, SEVERAL, Store, slot_owner
 
 ABSENT: Any = object()

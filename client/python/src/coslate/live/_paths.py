@@ -4,9 +4,8 @@ import hashlib
 import re
 import unicodedata
 
-from .._json import is_unicode
+from .._json import is_unicode, utf16_length
 from ..errors import InvalidInputError
-from ._encoding import utf16_length
 
 PATH_LENGTH = 960
 NAME_BYTES = 255

@@ -4,9 +4,8 @@ import json
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
-from .._json import is_unicode
+from .._json import is_unicode, utf16_length
 from ..errors import InvalidInputError
-from ._encoding import utf16_length
 from ._notifier import Poll, Unsubscribe, changes_of
 from ._outbox import UnsavedWrite
 from ._session import Session
@@ -21,12 +20,6 @@ def check_key(key: str, what: str) -> str:
         return key
     rule = f"use a well-formed string of at most {KEY_LENGTH} characters (keyLength)"
     raise InvalidInputError(f"{ascii(key)[:80]} is not a valid {what}: {rule}.")
-
-
-def check_index(index: int, what: str = "An index") -> int:
-    if isinstance(index, bool) or not isinstance(index, int):
-        raise InvalidInputError(f"{what} is a whole number, not {index!r}.")
-    return index
 
 
 def _depth(data: Any) -> int:

@@ -4,9 +4,9 @@ from ._access import Member, MemberKind, Role, TokenInfo, WorkspaceInfo
 from ._article import Failure, Heading, Outline, SectionState, Snippet
 from ._board import Blocker, Holding, Review, TaskComment, TaskInfo, TaskMove, TaskStatus
 from ._context import Changes, Context, Goal, GoalStatus, Message, Observation, Omission, Spending, Step, UsageReport
-from ._documents import Deletion, DocumentEntry, DocumentState, Match, Upload
-from ._feed import EventData, FeedEvent, FeedPage, NewWebhook, WebhookFailure, WebhookInfo
-from ._history import Checkpoint, Reverted, Snapshot
+from ._documents import Deletion, DocumentEntry, DocumentState, GrepMatch, UploadedFile
+from ._feed import FeedEvent, FeedEventData, FeedPage, NewWebhook, WebhookFailure, WebhookInfo
+from ._history import CheckpointInfo, Reverted, Snapshot
 from ._memory import Hit, Note
 from ._parsing import _parse as _parse
 from ._parsing import _parse_all as _parse_all
@@ -42,27 +42,27 @@ __all__ = [
     "Approval",
     "Blocker",
     "Changes",
-    "Checkpoint",
+    "CheckpointInfo",
     "Comment",
     "Conflict",
     "Context",
     "Deletion",
     "DocumentEntry",
     "DocumentState",
-    "EventData",
     "EventEntry",
     "Failure",
     "FeedEvent",
+    "FeedEventData",
     "FeedPage",
     "Goal",
     "GoalStatus",
+    "GrepMatch",
     "HandleKind",
     "Heading",
     "Hit",
     "Holding",
     "ListEntry",
     "MachineState",
-    "Match",
     "Member",
     "MemberKind",
     "Message",
@@ -98,7 +98,7 @@ __all__ = [
     "Thread",
     "TokenInfo",
     "Transition",
-    "Upload",
+    "UploadedFile",
     "UsageReport",
     "Version",
     "WaitResult",

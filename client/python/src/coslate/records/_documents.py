@@ -36,7 +36,7 @@ class DocumentState(DocumentEntry):
 
 
 @dataclass(frozen=True)
-class Upload:
+class UploadedFile:
     """A binary file as it was stored. `hash` is its SHA-256."""
 
     path: str
@@ -47,7 +47,7 @@ class Upload:
 
 
 @dataclass(frozen=True)
-class Match:
+class GrepMatch:
     """A line that `grep` found, counted from 1, with the lines around it."""
 
     path: str

@@ -6,7 +6,7 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
-class EventData:
+class FeedEventData:
     """Where an event happened and who did it. It lies after revision `since`, and no later than `revision`."""
 
     workspace: str
@@ -32,7 +32,7 @@ class FeedEvent:
     id: str
     type: str
     timestamp: str
-    data: EventData
+    data: FeedEventData
 
 
 @dataclass(frozen=True)

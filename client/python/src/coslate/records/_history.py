@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
-class Checkpoint:
+class CheckpointInfo:
     """A revision that has a name."""
 
     name: str
