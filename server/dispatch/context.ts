@@ -16,7 +16,7 @@ import {
 } from '../engine/admission/access.js';
 import { serverClientId } from '../engine/admission/client-ids.js';
 import type { WorkspaceState } from '../engine/contents/contents.js';
-import type { Directory, MemberRecord } from '../engine/contents/directory.js';
+import { type Directory, type MemberRecord, memberOf } from '../engine/contents/directory.js';
 import type { Document } from '../engine/contents/document.js';
 import type { Leases } from '../engine/contents/leases.js';
 import type { StoredBlob } from '../storage/records.js';
@@ -183,8 +183,14 @@ export function subjectOf({ caller }: Context, member: string | undefined): stri
   return member ?? caller.name;
 }
 
-export const actingAs = <W extends WorkspaceState>(context: Context<W>, name: string): Context<W> =>
-  new Context(context.workspace, { ...context.member(name), name, expiresAt: null });
+/** A context with a member's rights. Check first that the caller may have them, as `subjectOf` does. */
+export function actingAs<W extends WorkspaceState>(context: Context<W>, name: string): Context<W> {
+  const record = context.member(name);
+  const { workspace, caller } = context;
+  // A person's agent has a lower role than the person's record says.
+  if (caller.name === name) return new Context(workspace, caller);
+  return new Context(workspace, { ...memberOf(name, record), since: record.since, expiresAt: null });
+}
 
 /** For an operation that only reads a member's own context: the caller's, or the one that the admin key names. */
 export const readingAs = (context: Context, member: string | undefined): Context =>

@@ -23,3 +23,13 @@ test("coslate context prints a member's prompt as it is and as it was", async ()
   expect(named).toMatchObject({ code: 0, stdout: past.stdout });
   expect(unknown).toEqual(refusal(/no member "nobody"/));
 });
+
+test('a prompt that the server builds for a commenter gives it that role', async () => {
+  const { world } = await workspaceWith('writer');
+  const { token } = await world.workspace.members.add('critic', { role: 'commenter' });
+  const critic = await world.join('critic', { token });
+  const { text } = await critic.context();
+  expect(text).toContain('with the role commenter');
+  expect((await critic.call('context.build', {})).text).toBe(text);
+  expect((await world.workspace.call('context.build', { member: 'critic' })).text).toBe(text);
+});

@@ -89,6 +89,7 @@ test("a host gives no approval in its person's name, and cannot take the need fo
 
   issuer.user = { sub: 'ann' };
   const host = await hostAt(`${world.url}/mcp/job`);
+  expect(JSON.stringify(await host.use('get_context', {}))).toContain('with the role editor');
   await host.use('rewrite', { path: 'a.md', text: 'Hello' });
   await host.use('rewrite', { section: 'intro', text: 'Hello' });
   expect(await host.use('transition', { section: 'intro', event: 'submit' })).not.toHaveProperty('error');
