@@ -22,14 +22,15 @@ export interface Socket {
 export class FrameCache {
   readonly #last = new Map<object, { input: object; frame: Uint8Array }>();
 
-  get<Input extends object>(
-    make: (input: Input, partition: string) => Uint8Array,
+  /** Only `input` is compared, so the same input must always come with the same `rest`. */
+  get<Input extends object, Rest extends unknown[]>(
+    make: (input: Input, ...rest: Rest) => Uint8Array,
     input: Input,
-    partition = '',
+    ...rest: Rest
   ): Uint8Array {
     const last = this.#last.get(make);
     if (last?.input === input) return last.frame;
-    const frame = make(input, partition);
+    const frame = make(input, ...rest);
     this.#last.set(make, { input, frame });
     return frame;
   }

@@ -11,6 +11,7 @@ import { decodeAwareness, encodeAwareness, type Occupant } from '../engine/admis
 import { checkStateVector } from '../engine/admission/inspection.js';
 import type { Push, Sender } from '../engine/admission/push.js';
 import type { Sealed } from '../engine/contents/contents.js';
+import type { Directory } from '../engine/contents/directory.js';
 import { isEarlierCopy, predatesCompaction, toldGeneration } from '../engine/contents/generations.js';
 import type { Workspace } from '../engine/workspace.js';
 import { Connection, type Socket, type Transport } from './connection.js';
@@ -26,8 +27,13 @@ const UPDATE = 2;
 
 const EMPTY_STATE_VECTOR = Uint8Array.of(0);
 
+const awarenessFrame = (entries: readonly AwarenessEntry[]): Uint8Array => pack([AWARENESS, encodeAwareness(entries)]);
+
+const labelledFrame = (entries: readonly StampedAwareness[], directory: Directory): Uint8Array =>
+  awarenessFrame(entries.map((entry) => withTrueLabel(directory, entry)));
+
 /** y-websocket reconnects after 30 s without a message, and pings do not count. */
-const HEARTBEAT = pack([AWARENESS, encodeAwareness([])]);
+const HEARTBEAT = awarenessFrame([]);
 
 const updateFrame = (update: Uint8Array): Uint8Array => pack([SYNC, UPDATE, update], pooled);
 
@@ -71,13 +77,12 @@ export class StockConnection extends Connection implements Sender, Occupant {
   }
 
   showAwareness(_partition: string, entries: readonly StampedAwareness[]): void {
-    const { directory } = this.workspace.contents;
-    this.#sendAwareness(entries.map((entry) => withTrueLabel(directory, entry)));
+    this.#send(this.transport.frames.get(labelledFrame, entries, this.workspace.contents.directory));
   }
 
   /** A client that hears its own state under a later clock takes that clock, and sends the state again. */
   askToRenew(_partition: string, { client, clock, state }: AwarenessEntry): void {
-    this.#sendAwareness([{ client, clock: clock + 1, state }]);
+    this.#send(awarenessFrame([{ client, clock: clock + 1, state }]));
   }
 
   protected begin(caller: Caller): void {
@@ -175,10 +180,6 @@ export class StockConnection extends Connection implements Sender, Occupant {
       parts: [{ partition: this.#partition, bytes }],
       onGap: isAnswer ? undefined : this.#onGap,
     });
-  }
-
-  #sendAwareness(entries: readonly AwarenessEntry[]): void {
-    this.#send(pack([AWARENESS, encodeAwareness(entries)]));
   }
 
   #send(frame: Uint8Array): void {
