@@ -10,7 +10,6 @@ import { formatTime, print, printJson, printRows } from './output.js';
 const ROLES: Role[] = ['owner', 'editor', 'commenter', 'viewer'];
 const KINDS: MemberKind[] = ['agent', 'human'];
 const UNTIL_REVOKED = 'until it is revoked unless given';
-const DISPLAY_NAME = ['--display-name <text>', 'what people call the member, in any script'] as const;
 
 interface TokenFlags extends ClientFlags {
   readonly role?: Role;
@@ -18,6 +17,12 @@ interface TokenFlags extends ClientFlags {
   readonly displayName?: string;
   readonly ttl?: number;
 }
+
+const withMemberFlags = (command: CliCommand, usualKind: MemberKind): CliCommand =>
+  command
+    .addOption(new Option('--role <role>', "a new member's role; editor unless given").choices(ROLES))
+    .addOption(new Option('--kind <kind>', `a new member's kind; ${usualKind} unless given`).choices(KINDS))
+    .option('--display-name <text>', 'what people call the member, in any script');
 
 /** Each step tries to create first, so commands that race for one workspace or member all succeed. */
 async function mintToken(name: string, member: string, flags: TokenFlags, usualKind?: MemberKind): Promise<NewToken> {
@@ -46,10 +51,7 @@ async function mintToken(name: string, member: string, flags: TokenFlags, usualK
 
 export function addAccessCommands(program: CliCommand): void {
   const mint = 'Print a new token. Creates the workspace and the member if they are missing.';
-  jsonCommand(program, 'token <workspace> <member>', mint)
-    .addOption(new Option('--role <role>', "a new member's role; editor unless given").choices(ROLES))
-    .addOption(new Option('--kind <kind>', "a new member's kind; agent unless given").choices(KINDS))
-    .option(...DISPLAY_NAME)
+  withMemberFlags(jsonCommand(program, 'token <workspace> <member>', mint), 'agent')
     .option('--ttl <duration>', `how long the token lasts, such as 12h; ${UNTIL_REVOKED}`, parseDuration)
     .action(async (name: string, member: string, flags: TokenFlags) => {
       const token = await mintToken(name, member, flags);
@@ -59,10 +61,7 @@ export function addAccessCommands(program: CliCommand): void {
 
   const invite =
     'Print a link that opens the workspace in a browser. Creates the workspace and the member if they are missing.';
-  clientCommand(program, 'invite <workspace> <member>', invite)
-    .addOption(new Option('--role <role>', "a new member's role; editor unless given").choices(ROLES))
-    .addOption(new Option('--kind <kind>', "a new member's kind; human unless given").choices(KINDS))
-    .option(...DISPLAY_NAME)
+  withMemberFlags(clientCommand(program, 'invite <workspace> <member>', invite), 'human')
     .option('--ttl <duration>', `how long the link lasts, such as 7d; ${UNTIL_REVOKED}`, parseDuration)
     .option('--url <address>', "the server's address as the member reaches it, if that differs")
     .action(async (name: string, member: string, flags: TokenFlags & { url?: string }) => {
@@ -111,15 +110,13 @@ export function addAccessCommands(program: CliCommand): void {
   );
 
   const enroll = 'Add the member that JWTs with this "sub" stand for, and print its name.';
-  jsonCommand(members, 'enroll <workspace> <subject>', enroll)
-    .addOption(new Option('--role <role>', "a new member's role; editor unless given").choices(ROLES))
-    .addOption(new Option('--kind <kind>', "a new member's kind; human unless given").choices(KINDS))
-    .option(...DISPLAY_NAME)
-    .inWorkspace(async (workspace, subject: string, { role, kind, displayName, json }: TokenFlags) => {
+  withMemberFlags(jsonCommand(members, 'enroll <workspace> <subject>', enroll), 'human').inWorkspace(
+    async (workspace, subject: string, { role, kind, displayName, json }: TokenFlags) => {
       const member = await workspace.members.enroll(subject, { role, kind, displayName });
       if (json) printJson(member);
       else print(member.name);
-    });
+    },
+  );
   const find = 'Print the name of the member that JWTs with this "sub" stand for.';
   jsonCommand(members, 'find <workspace> <subject>', find).inWorkspace(
     async (workspace, subject: string, { json }: ClientFlags) => {

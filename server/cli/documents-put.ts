@@ -7,7 +7,7 @@ import { decodeFile } from './encoding.js';
 import { nameOfInput, readBytes } from './input.js';
 import { counted, note, print, printJson } from './output.js';
 
-export interface PutFlags extends ClientFlags {
+interface PutFlags extends ClientFlags {
   readonly partition: string;
   /** The revision at which a text was read, or the hash of a binary file. */
   readonly base?: number | string;

@@ -5,7 +5,7 @@ import type { Point, Span } from '../../shared/protocol/operations/history.js';
 import { POINT_HELP, parsePoint } from './arguments.js';
 import { type CliCommand, type ClientFlags, jsonCommand } from './client.js';
 import { formatDifference, LogWriter, type Shape } from './history-format.js';
-import { print, printJson, printRows } from './output.js';
+import { print, printJson, printRows, whenReaderLeaves } from './output.js';
 
 /** How often `--follow` prints a run that may still be going on. */
 const FLUSH_EVERY_MS = 1000;
@@ -27,18 +27,16 @@ const withFilters = (command: CliCommand): CliCommand =>
 async function printLog(workspace: AdminWorkspace, flags: LogFlags & ClientFlags & Shape): Promise<void> {
   const { data: _, json, full, ...query } = flags;
   const writer = new LogWriter({ full }, print);
-  // Once a reader such as `head` has left, nobody wants the rest.
-  const left = new AbortController();
-  process.stdout.once('error', () => left.abort());
+  const signal = whenReaderLeaves();
   const timer = query.follow ? setInterval(() => writer.flush(), FLUSH_EVERY_MS) : undefined;
   try {
-    for await (const entry of workspace.history({ ...query, signal: left.signal })) {
+    for await (const entry of workspace.history({ ...query, signal })) {
       if (json) print(JSON.stringify(entry));
       else writer.add(entry);
-      if (process.stdout.writableNeedDrain) await once(process.stdout, 'drain', { signal: left.signal });
+      if (process.stdout.writableNeedDrain) await once(process.stdout, 'drain', { signal });
     }
   } catch (error) {
-    if (!left.signal.aborted) throw error;
+    if (!signal.aborted) throw error;
   } finally {
     clearInterval(timer);
     writer.flush();

@@ -32,7 +32,7 @@ Environment:
   COSLATE_URL        the server's address (default: the one recorded in the data folder)
   COSLATE_ADMIN_KEY  the admin key (default: the one in the data folder)
   COSLATE_TOKEN      for "mcp" and "sync": a member's token or JWT;
-                     with it, "documents", "tasks" and "search" act as that member
+                     with it, "documents", "tasks", "notes" and "search" act as that member
   COSLATE_WORKSPACE  for "mcp": the workspace, if the token is a JWT that names none
 
 Example:

@@ -27,6 +27,13 @@ export function printDocument(text: string): void {
   process.stdout.write(process.stdout.isTTY ? printable(text) : text);
 }
 
+/** Aborts once a reader such as `head` has left, so that a command which would print for ever can end. */
+export function whenReaderLeaves(): AbortSignal {
+  const left = new AbortController();
+  process.stdout.once('error', () => left.abort());
+  return left.signal;
+}
+
 /** The escapes that `print` adds are JSON's own, so the value is unchanged. */
 export function printJson(value: unknown): void {
   print(JSON.stringify(value, null, 2));

@@ -73,7 +73,7 @@ export function addSyncCommand(program: Command): void {
     .argument('<folder>', 'it is created if it is missing', parsePath)
     .option('--partition <name>', 'shared, private or team/<name>', 'shared')
     .option('--once', 'end when both are the same, instead of following them')
-    .option('--include <pattern>', 'also sync the hidden paths that match, such as .github (repeatable)', collect)
+    .option('--include <pattern>', 'also sync the hidden paths that match, such as .github; repeatable', collect)
     .option('--restore', 'write the files that are missing from the folder again, instead of deleting their documents')
     .addOption(new Option('-y, --yes', 'delete the documents even if every file is missing').conflicts('restore'))
     .option('--data <folder>', "where to find the server's address", parsePath, DEFAULT_DATA)

@@ -35,10 +35,10 @@ interface FieldFlags extends ClientFlags, Pick<NewTask, 'description' | 'priorit
   readonly document?: string[] | false;
   readonly assignee?: string | false;
   readonly review?: NewTask['review'] | false;
-  readonly input?: Parsed;
+  readonly input?: GivenJson;
 }
 
-type Parsed = ReturnType<typeof parseJson>;
+type GivenJson = ReturnType<typeof parseJson>;
 type AddFlags = FieldFlags & { readonly id?: string; readonly file?: string; readonly encoding?: string };
 type HeldFlags = ClientFlags & { readonly fence?: number };
 type TakeFlags = ClientFlags & { readonly label?: string[]; readonly ttl?: number; readonly wait?: number };
@@ -134,7 +134,7 @@ function addWorkCommands(tasks: CliCommand): void {
 
   held('finish <workspace> <id> [result]', 'Finish a task that you hold, with a text as its result if you like.')
     .option('--result <json>', 'any JSON as the result, in place of a text', parseJson)
-    .asMember(async (workspace, id: string, text: string | undefined, flags: HeldFlags & { result?: Parsed }) => {
+    .asMember(async (workspace, id: string, text: string | undefined, flags: HeldFlags & { result?: GivenJson }) => {
       if (text !== undefined && flags.result)
         throw new CoslateError('invalid_input', 'Give a text or --result, not both.');
       const result: Json | undefined = text ?? flags.result?.json;

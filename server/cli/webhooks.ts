@@ -1,7 +1,7 @@
 import type { EventFilter, FeedEvent, FeedEventType } from '../../shared/protocol/operations/feed.js';
 import { collect, wholeNumber } from './arguments.js';
 import { type CliCommand, type ClientFlags, clientCommand, jsonCommand, openAdmin } from './client.js';
-import { formatTime, note, oneLine, print, printJson, printRows } from './output.js';
+import { formatTime, note, oneLine, print, printJson, printRows, whenReaderLeaves } from './output.js';
 
 interface FilterFlags extends ClientFlags {
   /** The server refuses a type that it does not know, and lists those that it does. */
@@ -12,8 +12,8 @@ interface FilterFlags extends ClientFlags {
 
 const withFilters = (command: CliCommand): CliCommand =>
   command
-    .option('--type <type>', 'only events of this type, such as task.ready (may be repeated)', collect)
-    .option('--workspace <workspace>', 'only events of this workspace (may be repeated)', collect)
+    .option('--type <type>', 'only events of this type, such as task.ready; repeatable', collect)
+    .option('--workspace <workspace>', 'only events of this workspace; repeatable', collect)
     .option('--prefix <text>', 'only events of workspaces whose names begin with this');
 
 const filterOf = ({ type, workspace, prefix }: FilterFlags): EventFilter => ({
@@ -62,13 +62,14 @@ export function addWebhookCommands(program: CliCommand): void {
   withFilters(jsonCommand(program, 'feed', 'Print the events of all workspaces, the oldest first.'))
     .option('--cursor <cursor>', 'go on from an earlier run, or from "now" (default: the oldest event that is kept)')
     .option('--limit <count>', 'the most events in a page', wholeNumber(1), 100)
-    .option('--follow', 'keep printing pages as events come')
+    .option('-f, --follow', 'keep printing pages as events come')
     .action(async (flags: FilterFlags & { cursor?: string; limit: number; follow?: boolean }) => {
       const { feed } = await openAdmin(flags);
       const wanted = { ...filterOf(flags), cursor: flags.cursor, limit: flags.limit };
       // `follow` would wait for a server that is not there.
       if (flags.follow) await feed.read({ ...wanted, limit: 1 });
-      for await (const page of flags.follow ? feed.follow(wanted) : [await feed.read(wanted)]) {
+      const pages = flags.follow ? feed.follow({ ...wanted, signal: whenReaderLeaves() }) : [await feed.read(wanted)];
+      for await (const page of pages) {
         if (flags.json) print(JSON.stringify(page));
         else for (const event of page.events) print(lineOf(event));
         if (!flags.json && !flags.follow)

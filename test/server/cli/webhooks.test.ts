@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { createAdmin } from '../../../client/index.js';
 import { refusal, serveCli, spawnCli } from '../../support/cli.js';
 import { eventually, startReceiver, told } from '../../support/receiver.js';
-import { ADMIN_KEY } from '../../support/world.js';
+import { ADMIN_KEY, workspaceWith } from '../../support/world.js';
 
 test('a webhook from the command line gets what a killed server had committed and not delivered', async () => {
   const env = { COSLATE_ADMIN_KEY: ADMIN_KEY };
@@ -43,3 +43,13 @@ test('a webhook from the command line gets what a killed server had committed an
   await createAdmin({ url: second.url, adminKey: ADMIN_KEY }).workspace('job').call('counter.add', { name: 'later' });
   await following.printed(/"later"/);
 }, 120_000);
+
+test('following the feed ends once its reader has left', async () => {
+  const { world, writer } = await workspaceWith('writer');
+  const following = spawnCli(['feed', '--follow'], { env: { COSLATE_URL: world.url, COSLATE_ADMIN_KEY: ADMIN_KEY } });
+  writer.shared.value('first').set(1);
+  await following.printed(/first/);
+  following.child.stdout.destroy();
+  writer.shared.value('second').set(2);
+  expect(await following.exited).toMatchObject({ code: 0, stderr: '' });
+});
