@@ -177,7 +177,6 @@ export async function serveStore(
   feed.start(registry);
   const stopSweeping = sweepAnswers(store, environment);
   const finishSnapshots = options.snapshots && scheduleSnapshots(registry, options.snapshots, features);
-
   const stopPruning =
     options.keepHistoryMs === undefined ? undefined : schedulePruning(registry, dispatcher, options.keepHistoryMs);
 

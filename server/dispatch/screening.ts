@@ -21,7 +21,7 @@ import type { Workspace } from '../engine/workspace.js';
 import { keyOwner } from './idempotency.js';
 
 // Parsing a large request takes seconds, so what must be refused anyway is refused from its outline. These checks only
-// ever come early: `execute` and the handlers make them again on what passes.
+// ever come early: `Dispatcher.execute` and the handlers make them again on what passes.
 
 /** A request of this size is parsed in about a millisecond, and goes straight to `execute`. */
 export const SMALL_REQUEST = 64 * 1024;

@@ -5,23 +5,23 @@ import type { Registry } from '../engine/registry.js';
 import type { Workspace } from '../engine/workspace.js';
 import type { FeedStore, Progress } from '../storage/feed.js';
 import { alarmIn, ringAlarms } from './alarms.js';
+import { Cadence, GATHER_MS, ROUND_MS } from './cadence.js';
+import { Delivery } from './delivery.js';
 import { eventsIn, type FeedHooks } from './events.js';
-import { GATHER_MS, Pace, ROUND_MS } from './pace.js';
-import { Sender } from './sender.js';
 
 /** Another node takes a webhook over once its node has been silent for this long. */
 const LEASE_MS = 5000;
 
-/** What one node does for the feed, in rounds: it publishes the outbox, delivers webhooks and drops old events. */
+/** What one node does for the feed, in rounds: it publishes new events, delivers webhooks and drops old events. */
 export class Feed implements Announcer<Workspace> {
   readonly store: FeedStore;
   readonly environment: Environment;
   readonly #features: readonly FeedHooks[];
   readonly #node: string;
   /** By id, the webhooks that this node delivers, with the progress that the store has. */
-  readonly #senders = new Map<string, { sender: Sender; saved: string }>();
+  readonly #deliveries = new Map<string, { delivery: Delivery; saved: string }>();
   readonly #waiters = new Set<() => void>();
-  readonly #pace = new Pace();
+  readonly #cadence = new Cadence();
   #registry: Registry | undefined;
   #cancelTimer: (() => void) | undefined;
   #round: Promise<void> = Promise.resolve();
@@ -55,7 +55,7 @@ export class Feed implements Announcer<Workspace> {
   }
 
   stored(events: readonly Announcement[]): void {
-    if (this.#pace.stored(events) && this.#cancelTimer) this.#schedule();
+    if (this.#cadence.stored(events) && this.#cancelTimer) this.#schedule();
   }
 
   /** Publishes what is stored by now, so that it can be read. */
@@ -65,10 +65,10 @@ export class Feed implements Announcer<Workspace> {
     for (let total = 0, until = runtime.now() + ROUND_MS; ; await pause(runtime)) {
       const { published, more } = await this.store.publish();
       total += published;
-      if (total > 0) this.#pace.published(runtime.now(), total);
+      if (total > 0) this.#cadence.published(runtime.now(), total);
       if (published > 0) this.#wakeAll();
       if (!more) return;
-      this.#pace.fellBehind();
+      this.#cadence.fellBehind();
       if (this.#closed || runtime.now() > until) return;
     }
   }
@@ -81,7 +81,7 @@ export class Feed implements Announcer<Workspace> {
 
   /** What this node knows better than the store, if it delivers that webhook. */
   progressOf(id: string): Progress | undefined {
-    return this.#senders.get(id)?.sender.progress;
+    return this.#deliveries.get(id)?.delivery.progress;
   }
 
   /** Starts and stops delivering, so that this node has the webhooks that the store gives it. */
@@ -97,15 +97,15 @@ export class Feed implements Announcer<Workspace> {
     this.#cancelTimer?.();
     for (const wake of this.#waiters) wake();
     await Promise.all([this.#round, this.#leasing, this.#ringing]);
-    await Promise.all(Array.from(this.#senders.values(), ({ sender }) => sender.close()));
-    if (this.#senders.size === 0) return;
+    await Promise.all(Array.from(this.#deliveries.values(), ({ delivery }) => delivery.close()));
+    if (this.#deliveries.size === 0) return;
     // If this fails, some events are delivered twice, and another node waits for the leases to run out.
     await this.#save()
       .then(() => this.store.leaseWebhooks(this.#node, 0, 0))
       .catch(() => {});
   }
 
-  #schedule(delayMs = this.#pace.delayMs(this.environment.runtime.now())): void {
+  #schedule(delayMs = this.#cadence.delayMs(this.environment.runtime.now())): void {
     const { runtime } = this.environment;
     if (this.#closed) return;
     this.#cancelTimer?.();
@@ -124,7 +124,7 @@ export class Feed implements Announcer<Workspace> {
       .then(() => (this.#ringing = undefined));
     try {
       try {
-        if (this.#pace.beginRound(runtime.now())) await this.publish();
+        if (this.#cadence.beginRound(runtime.now())) await this.publish();
       } finally {
         // With a full disk, what is in the feed can still be delivered.
         await this.lease();
@@ -142,7 +142,7 @@ export class Feed implements Announcer<Workspace> {
   }
 
   #wakeAll(): void {
-    for (const { sender } of this.#senders.values()) sender.wake();
+    for (const { delivery } of this.#deliveries.values()) delivery.wake();
     for (const wake of this.#waiters) wake();
   }
 
@@ -150,21 +150,21 @@ export class Feed implements Announcer<Workspace> {
     const now = this.environment.runtime.now();
     const held = await this.store.leaseWebhooks(this.#node, now, now + LEASE_MS);
     for (const webhook of held) {
-      if (this.#senders.has(webhook.id)) continue;
-      const sender = new Sender(webhook, this.store, this.environment);
-      this.#senders.set(webhook.id, { sender, saved: webhook.progress });
+      if (this.#deliveries.has(webhook.id)) continue;
+      const delivery = new Delivery(webhook, this.store, this.environment);
+      this.#deliveries.set(webhook.id, { delivery, saved: webhook.progress });
     }
     const ids = new Set(held.map(({ id }) => id));
-    for (const [id, { sender }] of this.#senders) {
+    for (const [id, { delivery }] of this.#deliveries) {
       if (ids.has(id)) continue;
-      this.#senders.delete(id);
-      await sender.close();
+      this.#deliveries.delete(id);
+      await delivery.close();
     }
   }
 
   async #save(): Promise<void> {
-    const saving = Array.from(this.#senders, async ([id, held]) => {
-      const progress = JSON.stringify(held.sender.progress);
+    const saving = Array.from(this.#deliveries, async ([id, held]) => {
+      const progress = JSON.stringify(held.delivery.progress);
       if (progress !== held.saved) await this.store.saveProgress(this.#node, id, progress);
       held.saved = progress;
     });

@@ -1,3 +1,4 @@
+import { sleep } from '../../shared/base/runtime.js';
 import { pathOfEntry, pathsOfEntry } from '../../shared/history/entries.js';
 import type { Parsed, Result } from '../../shared/protocol/operations/table.js';
 import { within } from '../../shared/protocol/paths.js';
@@ -76,7 +77,7 @@ function look(context: Context<Workspace>, wait: Wait): Deferred<Result<'workspa
       const behind = now.workspace.contents.head.revision > next;
       const commit = behind ? undefined : nextCommit(now, past.partitions, deadline - now.now);
       return new Deferred(async () => {
-        if (behind || entries.length > 0) await new Promise<void>((resolve) => runtime.after(REST_MS, resolve));
+        if (behind || entries.length > 0) await sleep(runtime, REST_MS);
         await commit;
         return again;
       });

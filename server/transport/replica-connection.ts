@@ -87,9 +87,10 @@ export class ReplicaConnection extends Connection implements Sender {
     const messages = decodeClientFrame(frame, screeningFor(frame, limits), limits.awarenessBytes);
     for (const message of messages) {
       if (message.type === 'request' || message.type === 'unparsed') this.requests++;
-      if (message.type === 'push') this.#lastPush = message.seq;
-      if (message.type === 'push') this.workspace.push({ sender: this, seq: message.seq, parts: message.parts });
-      else if (message.type === 'awareness')
+      if (message.type === 'push') {
+        this.#lastPush = message.seq;
+        this.workspace.push({ sender: this, seq: message.seq, parts: message.parts });
+      } else if (message.type === 'awareness')
         this.atEndOfTick((caller) =>
           this.workspace.awareness.update(message.partition, this.#awareness, caller, message.entries),
         );

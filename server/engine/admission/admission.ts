@@ -23,7 +23,7 @@ import { joinTyping } from './typing.js';
 export type Refusals = Map<Sender, { push: Push; error: CoslateError }>;
 
 /** The admitted updates that wait for one document, and what they add to it. */
-class Waiting {
+class Admitted {
   readonly updates: (AuthoredUpdate & { push: Push })[] = [];
   readonly clocks = new Map<number, number>();
   /** By member, once the document has too many client ids for all members to be within the limit. */
@@ -65,7 +65,7 @@ class Run {
   readonly #contents: Contents;
   readonly #awareness: Awareness;
   readonly #limits: Limits;
-  readonly #waiting = new Map<Document, Waiting>();
+  readonly #waiting = new Map<Document, Admitted>();
 
   constructor(contents: Contents, awareness: Awareness, limits: Limits) {
     this.#contents = contents;
@@ -187,7 +187,7 @@ class Run {
   }
 
   /** Each client id slows every transaction in its document, for everyone. */
-  #countIds(member: string, { doc, name }: Document, waiting: Waiting, { clocks }: Effect): void {
+  #countIds(member: string, { doc, name }: Document, waiting: Admitted, { clocks }: Effect): void {
     if (structsByClient(doc).size + waiting.clocks.size + clocks.size <= this.#limits.clientIds) return;
     const authors = this.#contents.directory.authors(name);
     const added = [...clocks.keys()].filter((client) => !authors.get(`${client}`)).length;
@@ -201,10 +201,10 @@ class Run {
     waiting.claimed.set(member, held + added);
   }
 
-  #waitingFor(document: Document): Waiting {
+  #waitingFor(document: Document): Admitted {
     let waiting = this.#waiting.get(document);
     if (!waiting) {
-      waiting = new Waiting(document.items());
+      waiting = new Admitted(document.items());
       this.#waiting.set(document, waiting);
     }
     return waiting;

@@ -15,7 +15,7 @@ type Unsealed =
 export const storedBytes = (directory: Directory): Table<number> => directory.table('stored');
 
 /** What the store has not been told of one partition's records. */
-export interface Unstored {
+interface Unstored {
   /** Whether what the store has under a key is erased or replaced. */
   hides(key: string): boolean;
   /** By key. Undefined is for one that is deleted. */

@@ -1,18 +1,18 @@
 import { expect, test } from 'vitest';
-import { Pace } from '../../../server/feed/pace.js';
+import { Cadence } from '../../../server/feed/cadence.js';
 
 const event = (type: string) => ({ type, stream: 'shared', author: 'ann', subject: null });
 
 /** When events of these types are published, if they come right after a publication of so many. */
 function publishedAt(last: number, ...types: string[]) {
-  const pace = new Pace();
-  pace.published(0, last);
-  pace.stored(types.map(event));
+  const cadence = new Cadence();
+  cadence.published(0, last);
+  cadence.stored(types.map(event));
   for (let now = 0; ; ) {
-    const delayMs = pace.delayMs(now);
+    const delayMs = cadence.delayMs(now);
     expect(delayMs).toBeLessThanOrEqual(1000);
     now += delayMs;
-    if (pace.beginRound(now)) return now;
+    if (cadence.beginRound(now)) return now;
   }
 }
 
@@ -27,9 +27,9 @@ test('a ready task or a review is hurried as far as the number of events allows'
 });
 
 test('neither a backlog nor a clock that is set back keeps events waiting', () => {
-  const pace = new Pace();
-  pace.published(60_000, 500);
-  expect(pace.beginRound(0)).toBe(true);
-  pace.fellBehind();
-  expect([pace.delayMs(60_000), pace.beginRound(60_100)]).toEqual([100, true]);
+  const cadence = new Cadence();
+  cadence.published(60_000, 500);
+  expect(cadence.beginRound(0)).toBe(true);
+  cadence.fellBehind();
+  expect([cadence.delayMs(60_000), cadence.beginRound(60_100)]).toEqual([100, true]);
 });

@@ -24,7 +24,7 @@ function urgencyOf({ type }: Announcement): Urgency {
 }
 
 /** Decides when a node publishes its events. */
-export class Pace {
+export class Cadence {
   /** Of the events that this node has stored since it last began to publish in a round. */
   #waiting: Urgency | undefined;
   #last = { at: -Infinity, events: 0 };
@@ -43,7 +43,7 @@ export class Pace {
     this.#last = { at: now, events };
   }
 
-  /** Some events are left in the outbox, and should not wait. */
+  /** The last publication left some events over, and they should not wait. */
   fellBehind(): void {
     this.#last = { at: -Infinity, events: 0 };
     this.#waiting ??= 0;

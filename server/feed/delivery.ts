@@ -18,7 +18,7 @@ interface Open {
 }
 
 /** Delivers the feed to one webhook. An event that fails is tried again by itself, so it holds up no other. */
-export class Sender {
+export class Delivery {
   readonly #id: string;
   readonly #store: FeedStore;
   readonly #environment: Environment;
