@@ -22,59 +22,83 @@ const listFiles: Plugin = {
       (name) => /^assets\/.*(\.js|\.css|\.svg|latin-wght.*)$/.test(name) && !languages.includes(name),
     );
     const worker = bundle['service-worker.js'];
-    if (worker?.type === 'chunk')
-      worker.code = worker.code
-        .replace('PAGE_FILES', JSON.stringify(files))
-        .replace('LANGUAGE_FILES', JSON.stringify(languages));
+    if (worker?.type !== 'chunk') return this.error('The bundle has no service worker.');
+    for (const [name, list] of Object.entries({ PAGE_FILES: files, LANGUAGE_FILES: languages })) {
+      if (worker.code.split(name).length !== 2) this.error(`The service worker must use ${name} exactly once.`);
+      worker.code = worker.code.replace(name, JSON.stringify(list));
+    }
   },
 };
+
+/**
+ * Rewrites the modules whose paths match. The build fails if that changes none of them, since a file that has moved or
+ * is written another way would otherwise come back into the page unnoticed.
+ */
+function rewriting(paths: RegExp, rewrite: (code: string) => string): Plugin {
+  let hasChanged = false;
+  return {
+    name: `rewrite ${paths}`,
+    enforce: 'pre',
+    transform: {
+      filter: { id: paths },
+      handler(code) {
+        const rewritten = rewrite(code);
+        hasChanged ||= rewritten !== code;
+        return rewritten;
+      },
+    },
+    buildEnd(failure) {
+      if (!failure && !hasChanged) this.error(`Nothing to take out was found in ${paths}. Update vite.config.ts.`);
+    },
+  };
+}
+
+/** Leaves only a module's exported names, each a function with this body. The build fails on an import of any other. */
+const stubbing = (path: RegExp, body: string): Plugin =>
+  rewriting(path, (code) =>
+    [...code.matchAll(/^export (?:const|function\*?) ([\w$]+)/gm)]
+      .map(([, name]) => `export const ${name} = () => { ${body} };`)
+      .join('\n'),
+  );
+
+/** For a dependency's module, which is called while others load, for results that nothing reads. */
+const EMPTY = 'return {};';
+/** For a module of the library, which the page must never call. */
+const REFUSE = "throw new Error('The page is built without this part of the library.');";
 
 /** Modules that a library always brings along, and that the page has no use for. */
-const UNUSED = [
+const withoutUnused = [
   // Every zod schema can describe itself as JSON Schema.
-  /zod\/v4\/core\/(to-json-schema|json-schema-processors)\.js$/,
+  stubbing(/zod\/v4\/core\/to-json-schema\.js$/, EMPTY),
+  stubbing(/zod\/v4\/core\/json-schema-processors\.js$/, EMPTY),
   // The editor draws the others' cursors itself, and gives the binding no awareness.
-  /y-codemirror\.next\/src\/y-remote-selections\.js$/,
+  stubbing(/y-codemirror\.next\/src\/y-remote-selections\.js$/, EMPTY),
   // Yjs's logging imports helpers for the DOM, which declare schemas of its nodes that nothing reads.
-  /lib0\/schema\.js$/,
+  stubbing(/lib0\/schema\.js$/, EMPTY),
   // Only `temp` decides writes on a replica, and the page does not use it.
-  /shared\/state\/decided-writes\.ts$/,
+  stubbing(/shared\/state\/decided-writes\.ts$/, REFUSE),
   // The page only shows rich text.
-  /shared\/state\/rich-writes\.ts$/,
-  /shared\/rich\/quotations\.ts$/,
+  stubbing(/shared\/state\/rich-writes\.ts$/, REFUSE),
+  stubbing(/shared\/rich\/quotations\.ts$/, REFUSE),
 ];
 
-const withoutUnused: Plugin = {
-  name: 'without-unused',
-  transform: {
-    filter: { id: UNUSED },
-    handler: (code) =>
-      [...code.matchAll(/^export (?:const|function\*?) ([\w$]+)/gm)]
-        .map(([, name]) => `export const ${name} = () => ({});`)
-        .join('\n'),
-  },
-};
+/** One literal and no more, so that a match can never take a check along with a description. */
+const STRING = ["'", '"', '`'].map((quote) => String.raw`${quote}(?:[^${quote}\\\n]|\\.)*${quote}`).join('|');
+const OPERATIONS = /\/shared\/(protocol\/operations\/[\w-]+|features\/[\w-]+\/[\w-]*operations)\.ts$/;
 
 /** What an operation and its fields say of themselves is for the API's reference and for tools. The page shows neither. */
-const withoutDescriptions: Plugin = {
-  name: 'without-descriptions',
-  enforce: 'pre',
-  transform: {
-    filter: { id: /\/shared\/.*operations[^.]*\.ts$/ },
-    handler: (code) =>
-      code.replace(/\.describe\(\s*(['"`]).*?\1,?\s*\)/g, '').replace(/^( +summary:)\s+(['"`]).*\2,$/gm, "$1 '',"),
-  },
-};
+const withoutDescriptions = [
+  rewriting(OPERATIONS, (code) => code.replace(RegExp(String.raw`\.describe\(\s*(?:${STRING}),?\s*\)`, 'g'), '')),
+  rewriting(OPERATIONS, (code) => code.replace(RegExp(String.raw`^( +summary:)\s+(?:${STRING}),$`, 'gm'), "$1 '',")),
+];
 
-const RICH_READER = `${import.meta.dirname}/documents/deferred-rich.ts`;
+const RICH_READER = JSON.stringify(normalizePath(`${import.meta.dirname}/documents/deferred-rich.ts`));
 
 /** The library gets the page's stand-ins for the modules that read rich text. */
-const deferredRich: Plugin = {
-  name: 'deferred-rich',
-  enforce: 'pre',
-  resolveId: (id, importer = '') =>
-    /^\.\/(print|rich-anchors)\.js$/.test(id) && isLibrary(importer) ? RICH_READER : null,
-};
+const deferredRich = [
+  rewriting(/shared\/rich\/fragments\.ts$/, (code) => code.replace("'./print.js'", () => RICH_READER)),
+  rewriting(/shared\/annotations\/annotated\.ts$/, (code) => code.replace("'./rich-anchors.js'", () => RICH_READER)),
+];
 
 export default defineConfig({
   root: import.meta.dirname,
