@@ -21,9 +21,9 @@ let origin: string;
 const npm = (cwd: string, ...args: string[]) =>
   promisify(execFile)('npm', args, { cwd }).catch((error) => expect.fail(`${error.stdout}${error.stderr}`));
 
-async function start() {
+async function start(ports = { PORT: '0', COSLATE_PORT: '0' }) {
   // It leads a process group, since npm does not pass a signal on to all that it has started.
-  const env = { ...process.env, NODE_ENV: 'development', PORT: '0' };
+  const env = { ...process.env, NODE_ENV: 'development', ...ports };
   const child = spawn('npm', ['start'], { cwd: app, env, detached: true, stdio: ['ignore', 'pipe', 'inherit'] });
   server = child;
   for await (const line of createInterface(child.stdout)) {
@@ -67,11 +67,11 @@ const words = (page: Page, selector: string) =>
   );
 
 /** React reports an unstable snapshot, or a write during rendering, only on the console. */
-async function signIn(name: string) {
+async function signIn(name: string, expected?: RegExp) {
   const page = await newPage({ viewport: { width: 1100, height: 560 } });
   const complaints: string[] = [];
   page.on('console', (message) => ['error', 'warning'].includes(message.type()) && complaints.push(message.text()));
-  onTestFinished(() => expect(complaints).toEqual([]));
+  onTestFinished(() => expect(complaints.filter((one) => !expected?.test(one))).toEqual([]));
   await page.goto(origin, { timeout: 120_000 });
   await page.getByRole('link', { name }).click();
   await editorOf(page).getByText('Launch plan').waitFor();
@@ -151,6 +151,23 @@ test('a suggestion outlasts a restart, and dismissing it leaves the text', async
   await words(olena, '.suggested').toBe('');
   await words(olena, 'p:last-child').toBe('It is basically done.');
   await texts(olena, '[aria-label=Thread] b').toEqual(['Ann Lee', 'Assistant']);
+});
+
+test('what is typed while the backend is down is saved once it is back', async () => {
+  const ann = await signIn('Ann Lee', /WebSocket|Failed to load resource/);
+  // Vite reloads the page when it is back, and the page asks first while something is unsaved.
+  ann.on('dialog', (dialog) => dialog.dismiss());
+  const { url } = await (await fetch(`${origin}/api/token?user=ann`)).json();
+  await stop();
+  await ann.getByRole('alert').waitFor();
+  await editorOf(ann).getByRole('heading').click();
+  await ann.keyboard.type(' and June');
+  await start({ PORT: new URL(origin).port, COSLATE_PORT: new URL(url).port });
+
+  const olena = await signIn('Олена Коваль');
+  await words(olena, 'h1').toMatch(/ and June$/);
+  await texts(ann, '[role=status]').toEqual(['Also here: Олена Коваль']);
+  await texts(ann, '[role=alert]').toEqual([]);
 });
 
 test('the backend refuses a webhook signed with another secret and an unknown user, and does not serve its data', async () => {

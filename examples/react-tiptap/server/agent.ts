@@ -1,4 +1,4 @@
-import { connect, type Document } from 'coslate';
+import { connect, type Document, type Thread } from 'coslate';
 import { jwtFor } from './sign-in';
 
 /** A commenter can suggest but not edit, so a person decides on every change. */
@@ -9,15 +9,19 @@ async function revise(passage: string, _request: string): Promise<string> {
   return passage.replace(/\b(really|very|basically|in order) /gi, '');
 }
 
-/** Suggests a change to a thread's passage, and gives the reply for the thread. */
-async function answer(page: Document, thread: string, read: string, request: string): Promise<string> {
-  const revised = await revise(read, request);
-  if (revised === read) return 'I found nothing to cut.';
-  // People go on typing while a model thinks, so look up where the passage is now.
-  const passage = page.comments.get().find(({ id }) => id === thread)?.passage;
-  if (passage?.text !== read) return 'The passage changed while I read it. Comment on it again.';
-  page.suggestions.add(passage, revised);
-  return 'I have suggested a shorter wording.';
+/** Suggests a change to a thread's passage, and replies in the thread. */
+async function answer(page: Document, { id, comments, passage }: Thread): Promise<void> {
+  const request = comments.at(-1)?.text;
+  if (!passage || !request) return;
+  const revised = await revise(passage.text, request);
+  // People go on while a model thinks. If one has added a comment, the wake-up for that answers it.
+  const now = page.comments.unresolved().find((thread) => thread.id === id);
+  if (now?.comments.length !== comments.length) return;
+  const reply = (text: string) => void page.comments.reply(id, text);
+  if (revised === passage.text) return reply('I found nothing to cut.');
+  if (now.passage?.text !== passage.text) return reply('The passage changed while I read it. Comment on it again.');
+  page.suggestions.add(now.passage, revised);
+  reply('I have suggested a shorter wording.');
 }
 
 /**
@@ -28,12 +32,10 @@ async function answerComments(url: string, workspace: string): Promise<void> {
   const me = await connect({ url, workspace, token: () => jwtFor(AGENT, workspace) });
   try {
     const page = me.shared.document('default');
-    for (const { id, passage, comments } of page.comments.unresolved()) {
-      const last = comments.at(-1);
-      if (!last || !passage || last.author === me.member.name) continue;
+    for (const thread of page.comments.unresolved()) {
+      if (thread.comments.at(-1)?.author === me.member.name) continue;
       // One thread that fails, as when the editor cannot show what the model wrote, must not hold up the others.
-      const reply = await answer(page, id, passage.text, last.text).catch((error) => `I could not: ${error.message}`);
-      page.comments.reply(id, reply);
+      await answer(page, thread).catch((error) => page.comments.reply(thread.id, `I could not: ${error.message}`));
     }
   } finally {
     await me.close();

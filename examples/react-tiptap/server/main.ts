@@ -12,27 +12,28 @@ import { CONTENT, WORKSPACE } from '../src/document';
 import { wakeAgent } from './agent';
 import { AUDIENCE, ISSUER, jwks, jwtFor, userOf } from './sign-in';
 
-const app = createServer();
-await once(app.listen(Number(process.env.PORT ?? 5173), '127.0.0.1'), 'listening');
-const origin = `http://127.0.0.1:${(app.address() as AddressInfo).port}`;
-const vite = await createVite({ server: { middlewareMode: true, ws: { server: app } } });
-app.on('request', (request, response) => {
+const app = createServer((request, response) => {
   const [path] = (request.url ?? '').split('?');
   if (path === '/jwks.json') sendJson(response, jwks);
   else if (path === '/api/token') sendToken(request, response).catch(() => response.writeHead(503).end());
   else if (path === '/api/webhook') receiveWebhook(request, response);
   else vite.middlewares(request, response);
 });
+const vite = await createVite({ server: { middlewareMode: true, ws: { server: app } } });
+await once(app.listen(Number(process.env.PORT ?? 5173), '127.0.0.1'), 'listening');
+const origin = `http://127.0.0.1:${(app.address() as AddressInfo).port}`;
 
 // In production this is `coslate serve --jwks-url … --jwt-issuer … --jwt-audience … --allow-origin …`.
-const coslate = await createCoslate({
-  port: 0,
+const starting = createCoslate({
+  // The port stays the same, so that open pages send what was typed during a restart.
+  port: Number(process.env.COSLATE_PORT ?? 4456),
   data: '.coslate',
   jwksUrl: `${origin}/jwks.json`,
   jwtIssuer: ISSUER,
   jwtAudience: AUDIENCE,
   allowOrigins: [origin],
 });
+const coslate = await starting;
 const { url } = coslate;
 const admin = createAdmin(coslate);
 
@@ -66,6 +67,7 @@ async function receiveWebhook(request: IncomingMessage, response: ServerResponse
 }
 
 async function sendToken(request: IncomingMessage, response: ServerResponse): Promise<void> {
+  const { url } = await starting;
   const user = userOf(request);
   if (user) sendJson(response, { url, token: await jwtFor(user, WORKSPACE) });
   else response.writeHead(401).end();

@@ -24,6 +24,8 @@ export function App({ me }: { me: Replica }) {
   );
   const [error, setError] = useState<Error>();
   useEffect(() => me.on('error', setError), [me]);
+  // A failure to reconnect, as while your backend is down, is over once the replica is connected.
+  useEffect(() => me.on('status', (next) => next === 'connected' && setError(undefined)), [me]);
 
   const editor = useEditor(
     {
