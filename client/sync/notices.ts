@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import type { Suggestion } from '../../shared/annotations/suggestions.js';
 import { compareText } from '../../shared/base/json.js';
 import { annotationNames } from '../../shared/features/documents/layout.js';
-import type { Unsubscribe } from '../../shared/state/source.js';
 import { mapRoot } from '../../shared/yjs/roots.js';
 import type { Disk } from './disk.js';
 import type { Remote } from './remote.js';
@@ -52,7 +51,8 @@ export class Notices {
   readonly #notices: Records<Notice>;
   /** The ids that the file lists now, and those of suggestions that were in a file which someone deleted. */
   readonly #shown: Records<readonly string[]>;
-  readonly #watched = new Map<string, Unsubscribe>();
+  /** The documents whose suggestions are followed, until the replica closes. */
+  readonly #watched = new Set<string>();
   /** The documents that may have suggestions. */
   readonly #annotated = new Set<string>();
   #written: string | undefined;
@@ -76,10 +76,8 @@ export class Notices {
       this.#annotated.add(id);
       this.#changed();
     };
-    this.#watched.set(
-      id,
-      source.watch((doc) => mapRoot(doc, suggestions), note),
-    );
+    this.#watched.add(id);
+    source.watch((doc) => mapRoot(doc, suggestions), note);
     if (mapRoot(source.doc, suggestions).size > 0) note();
   }
 

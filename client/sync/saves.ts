@@ -82,24 +82,21 @@ export class Saves {
     return (endsLine(present) || added.startsWith('\n') ? '' : '\n') + added;
   }
 
-  /** Takes a save that one of the sync's own writes displaced. Gives the file, with the save stored if it can merge. */
-  storeDisplaced(file: Tracked | undefined, late: DisplacedFile): Tracked | undefined {
+  /** Takes a save that one of the sync's own writes displaced. It is stored for `send` if it can merge. */
+  storeDisplaced(file: Tracked | undefined, late: DisplacedFile): void {
     const { disk, state, displaced } = this.#parts;
     const style = file?.key === late.key ? file.content?.style : undefined;
     const text = style && decodeText(disk.read(late.spare), style)?.text;
-    return state.atomically(() => {
+    state.atomically(() => {
       if (file && text !== undefined) {
         const { first, steps } = state.versions(file);
         const base = baseOf({ first, steps: steps.filter(({ time }) => time < late.time) }, text, {
           savedAt: late.time,
         });
-        displaced.taken(late);
-        return this.store(file, base, text, undefined);
-      }
-      if (!file && disk.look(late.path).kind === 'missing') disk.move(late.spare, late.path);
+        this.store(file, base, text, undefined);
+      } else if (!file && disk.look(late.path).kind === 'missing') disk.move(late.spare, late.path);
       else this.tell(late.path, "It was saved just as another member's version replaced it.", { file: late.spare });
       displaced.taken(late);
-      return file;
     });
   }
 

@@ -1,6 +1,7 @@
 import { chmodSync, closeSync, openSync, readFileSync, renameSync, rmSync, statSync, writeSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
+import { editorOn, p, text } from '../../support/editors.js';
 import { eventually, folderOf, NOTICES } from '../../support/folder.js';
 import { startRelay } from '../../support/relay.js';
 import { workspaceWith } from '../../support/world.js';
@@ -232,4 +233,40 @@ test("a viewer's save is kept as a copy, and its deletion is undone", async () =
   rmSync(folder.at('MEMORY.md'));
   await sync();
   expect(folder.read('MEMORY.md')).toBe(START);
+});
+
+test("an editor's rich text is a file of Markdown, whose saves merge with typing", async () => {
+  const { world, ann } = await workspaceWith('ann', 'bob');
+  const editor = editorOn(ann.shared.doc);
+  editor.set(p('Sail at ', text('dawn', 'bold')), p('Bring rope.'));
+  await ann.saved();
+  const folder = folderOf(world, 'bob');
+  await folder.once();
+  folder.write('default', `${folder.read('default').replace('dawn', '_dusk_')}\n`);
+  editor.set(p('Sail at ', text('dawn', 'bold')), p('Bring rope and tar.'));
+  await ann.saved();
+  await folder.once();
+  await ann.refresh();
+
+  expect(ann.shared.document('default').get()).toBe('Sail at ***dusk***\n\nBring rope and tar.');
+  expect(folder.list()).toEqual(['default']);
+  expect(folder.read('default')).toBe(ann.shared.document('default').get());
+});
+
+test('a save that rich text cannot take stays in its file, and lands once it is mended', async () => {
+  const { world, ann } = await workspaceWith('ann', 'bob');
+  editorOn(ann.shared.doc).set(p('Sail at dawn.'));
+  await ann.saved();
+  const folder = folderOf(world, 'bob');
+  await folder.once();
+  const refused = 'Sail at dawn.\n\n| Port |\n| --- |\n| Oban |\n';
+  folder.write('default', refused);
+  await folder.once();
+  expect(folder.told('skipped')).toEqual({ default: expect.stringContaining('table') });
+  expect(folder.read('default')).toBe(refused);
+
+  folder.write('default', 'Sail at dawn.\n\nStop at Oban.\n');
+  await folder.once();
+  await ann.refresh();
+  expect(ann.shared.document('default').get()).toBe('Sail at dawn.\n\nStop at Oban.');
 });
