@@ -19,13 +19,17 @@ import { Notices } from './ui/notices.js';
 import { applyTheme } from './ui/preferences.js';
 import { useRoute } from './ui/route.js';
 
-const Home = lazy(async () => (await import('./entry/home.js')).Home);
+const Workspaces = lazy(async () => (await import('./entry/workspaces.js')).Workspaces);
 
 function App() {
   const route = useRoute();
   return (
     <>
-      {route.workspace ? <Gate key={`${route.workspace}/${route.member}/${route.token}`} route={route} /> : <Home />}
+      {route.workspace ? (
+        <Gate key={`${route.workspace}/${route.member}/${route.token}`} route={route} />
+      ) : (
+        <Workspaces />
+      )}
       <Notices />
     </>
   );

@@ -6,6 +6,7 @@ import { preambleSubject, sectionSubject } from '../text/subject.js';
 import { chooseFiles, saveFile } from '../ui/files.js';
 import { canEdit, useMe } from '../ui/live.js';
 import { Menu } from '../ui/menu.js';
+import { navigate } from '../ui/route.js';
 
 type Purpose = 'read' | 'write' | 'rename';
 
@@ -23,9 +24,7 @@ export function useArticleState(href: string): ArticleState {
   const review = useReview();
   const [target, setTarget] = useState<ArticleState['target']>();
   const goTo = (id: string, to: Purpose = 'read'): void => {
-    // The article is drawn before the next key arrives, where a `hashchange` would wait its turn behind it.
-    if (location.hash !== href) history.pushState(null, '', href);
-    dispatchEvent(new HashChangeEvent('hashchange'));
+    navigate(href);
     if (me.article.has(id)) review.set({ active: sectionSubject(me, me.article.section(id)).key });
     setTarget({ id, to });
   };

@@ -8,18 +8,18 @@ interface TitleProps {
   readonly of: string;
   readonly value: string;
   readonly label: string;
-  readonly placeholder?: string;
   readonly editable: boolean;
   save(value: string): void;
 }
 
 export const TITLE_FIELD = 'title/';
+const PLACEHOLDER = 'Untitled';
 
 /**
  * A heading that is edited in place. Escape puts it back. It is saved on Enter or on leaving, not at each key, since
  * agents start work on what a title says.
  */
-export function Title({ of, value, label, placeholder = 'Untitled', editable, save }: TitleProps) {
+export function Title({ of, value, label, editable, save }: TitleProps) {
   const me = useMe();
   const [typed, setTyped] = useUnsent(TITLE_FIELD + of);
   const commit = (): void => {
@@ -35,14 +35,14 @@ export function Title({ of, value, label, placeholder = 'Untitled', editable, sa
   const latest = useRef(commit);
   latest.current = commit;
   useLayoutEffect(() => () => latest.current(), []);
-  if (!editable) return <>{value || placeholder}</>;
+  if (!editable) return <>{value || PLACEHOLDER}</>;
   return (
-    <span class="title" data-text={(typed ?? value) || placeholder}>
+    <span class="title" data-text={(typed ?? value) || PLACEHOLDER}>
       <textarea
         rows={1}
         dir="auto"
         aria-label={label}
-        placeholder={placeholder}
+        placeholder={PLACEHOLDER}
         value={typed ?? value}
         onInput={(event) => setTyped(event.currentTarget.value.replace(/[\r\n]+/g, ' '))}
         onBlur={commit}

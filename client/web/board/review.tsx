@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks';
 import type { Json, TaskInfo } from '../../index.js';
+import { ActivityLog } from '../history/activity-log.js';
 import { Changes } from '../history/changes.js';
-import { Feed } from '../history/feed.js';
 import { Markdown } from '../text/markdown.js';
 import { WordDiff } from '../text/word-diff.js';
 import { Button, Composer } from '../ui/form.js';
@@ -25,8 +25,8 @@ function DocumentChanges({ path, before, after, besides, others }: WorkDone) {
   const entry = me.shared.documents.entry(path);
   const text = entry && !entry.binary ? me.shared.documents.byId(entry.id) : undefined;
   const format = text?.format === 'code' ? 'of-code' : '';
-  const feed = new Feed();
-  feed.add(besides);
+  const log = new ActivityLog();
+  log.add(besides);
   return (
     <section class={`stack ${format}`} aria-label={`Changes to ${path}`}>
       <h3>
@@ -39,7 +39,7 @@ function DocumentChanges({ path, before, after, besides, others }: WorkDone) {
         )}
       </h3>
       {before !== after && <WordDiff before={before} after={after} />}
-      {feed.lines.map(({ id, author, verb, detail, changes }) => (
+      {log.lines.map(({ id, author, verb, detail, changes }) => (
         <div key={id}>
           <p class="muted">
             <Who name={author} /> {verb} it. {detail}
@@ -47,7 +47,7 @@ function DocumentChanges({ path, before, after, besides, others }: WorkDone) {
           <Changes changes={changes} />
         </div>
       ))}
-      {before === after && feed.lines.length === 0 && <p class="muted">The worker did not change it.</p>}
+      {before === after && log.lines.length === 0 && <p class="muted">The worker did not change it.</p>}
       {others.length > 0 && (
         <p class="muted">
           Edits that {others.map((name) => nameOf(me, name)).join(', ')} made meanwhile are not marked.
@@ -120,7 +120,7 @@ export function Review({ task }: { task: TaskInfo }) {
       </div>
       {isOutdated && (
         <div class="callout">
-          <span>{task.worker} has given a newer result.</span>
+          <span>{task.worker && <Who name={task.worker} />} has given a newer result.</span>
           <Button onClick={() => show(task)}>Show the new result</Button>
         </div>
       )}

@@ -2,9 +2,10 @@ import type { DocumentEntry, Partition, Replica } from '../../index.js';
 import { assertOnline } from '../ui/actions.js';
 import { saveFile } from '../ui/files.js';
 import { counted } from '../ui/format.js';
+import { canWrite } from '../ui/live.js';
 import { ask, toast } from '../ui/notices.js';
 import { askPath } from './path-dialog.js';
-import { goTo, isFolder, isUnder, mayWrite, nameOf, type Place, within } from './places.js';
+import { baseNameOf, goTo, isFolder, isUnder, type Place, within } from './places.js';
 
 /** The partition and path of the document that was last created here, until its editor has taken the cursor. */
 export const fresh = new Set<string>();
@@ -39,14 +40,14 @@ function mover(me: Replica, { partition, path }: Place): (to: string) => Promise
 }
 
 export async function rename(me: Replica, place: Place): Promise<void> {
-  const title = `Rename or move “${nameOf(place.path)}”`;
+  const title = `Rename or move “${baseNameOf(place.path)}”`;
   await askPath({ title, action: 'Save', initial: place.path, apply: mover(me, place) });
 }
 
 export async function moveInto(me: Replica, place: Place, folder: string): Promise<void> {
-  const to = within(folder, nameOf(place.path));
+  const to = within(folder, baseNameOf(place.path));
   await mover(me, place)(to);
-  toast(`Moved “${nameOf(to)}” to ${folder ? `“${folder}”` : 'the top'}.`, {
+  toast(`Moved “${baseNameOf(to)}” to ${folder ? `“${folder}”` : 'the top'}.`, {
     label: 'Undo',
     run: () => mover(me, { ...place, path: to })(place.path),
   });
@@ -72,12 +73,12 @@ export async function remove(me: Replica, { partition, path }: Place): Promise<v
   const doomed = (): DocumentEntry[] => (entry ? [entry] : documents.entries().filter((it) => isUnder(it.path, path)));
   if (!entry) {
     const body = <p>It holds {counted(doomed().length, 'document')}. You can restore what you delete.</p>;
-    if (!(await ask({ title: `Delete the folder “${nameOf(path)}”?`, body, action: 'Delete' }))) return;
+    if (!(await ask({ title: `Delete the folder “${baseNameOf(path)}”?`, body, action: 'Delete' }))) return;
     assertOnline(me);
   }
   const ids = doomed().map(({ id }) => id);
   await (entry ? documents.byId(entry.id).delete() : documents.delete(path, { recursive: true }));
-  toast(`Deleted “${nameOf(path)}”.`, {
+  toast(`Deleted “${baseNameOf(path)}”.`, {
     label: 'Undo',
     async run() {
       for (const id of ids) await restore(me, partition, id);
@@ -86,14 +87,14 @@ export async function remove(me: Replica, { partition, path }: Place): Promise<v
 }
 
 export async function download(me: Replica, { partition, path }: Place): Promise<void> {
-  if (!partition.documents.entry(path)?.binary) return saveFile(nameOf(path), partition.document(path).get());
+  if (!partition.documents.entry(path)?.binary) return saveFile(baseNameOf(path), partition.document(path).get());
   assertOnline(me);
-  saveFile(nameOf(path), await new Response(await partition.documents.downloadStream(path)).blob());
+  saveFile(baseNameOf(path), await new Response(await partition.documents.downloadStream(path)).blob());
 }
 
 /** What a menu offers for a document or a folder. */
 export function itemsFor(me: Replica, place: Place, isDocument = !isFolder(place)) {
-  const writable = mayWrite(me, place.partition) && place.path !== '';
+  const writable = canWrite(me, place.partition) && place.path !== '';
   return [
     isDocument && (['Download', () => download(me, place)] as const),
     writable && (['Rename or move…', () => rename(me, place)] as const),

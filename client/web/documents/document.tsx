@@ -10,7 +10,7 @@ import { TextView } from '../text/text-view.js';
 import { Boundary } from '../ui/fallbacks.js';
 import { Button, Copyable } from '../ui/form.js';
 import { Time } from '../ui/format.js';
-import { useAnswer, useLive, useMe, useOnline } from '../ui/live.js';
+import { canWrite, useAnswer, useLive, useMe, useOnline } from '../ui/live.js';
 import { passageOf, type Route } from '../ui/route.js';
 import { fresh, restore } from './actions.js';
 import { dropTarget } from './drop.js';
@@ -18,7 +18,7 @@ import { BinaryFile, Picture } from './file.js';
 import { PlaceHeading } from './heading.js';
 import { isImage } from './images.js';
 import { indentationOf } from './indentation.js';
-import { goTo, mayWrite, nameOf, parentOf } from './places.js';
+import { baseNameOf, goTo, parentOf } from './places.js';
 import { surroundingsOf } from './surroundings.js';
 
 interface DocumentProps {
@@ -33,7 +33,7 @@ function TextDocument({ partition, document, route, entry }: DocumentProps & { e
   const online = useOnline();
   useLive((changed) => document.subscribe(changed));
   const { path, format, approval } = document;
-  const subject = documentSubject(me, partition, document, format);
+  const subject = documentSubject(me, partition, document);
   const [isFresh, setFresh] = useState(() => fresh.delete(`${partition.name}/${path}`));
   useLayoutEffect(() => setFresh(false), []);
   useLayoutEffect(() => {
@@ -41,12 +41,12 @@ function TextDocument({ partition, document, route, entry }: DocumentProps & { e
   }, [route.thread]);
   // Code that cannot be highlighted, as while offline, is shown plain.
   const { value: highlighting } = useAnswer(
-    async () => (format === 'code' ? (await import('./language.js')).languageOf(nameOf(path)) : undefined),
-    [nameOf(path), online],
+    async () => (format === 'code' ? (await import('./language.js')).languageOf(baseNameOf(path)) : undefined),
+    [baseNameOf(path), online],
   );
   const language = useMemo(
-    () => (format === 'code' ? [indentationOf(nameOf(path), document.get()), highlighting ?? []] : undefined),
-    [nameOf(path), highlighting],
+    () => (format === 'code' ? [indentationOf(baseNameOf(path), document.get()), highlighting ?? []] : undefined),
+    [baseNameOf(path), highlighting],
   );
   const isApproved = approval && !approval.changed;
   return (
@@ -106,7 +106,7 @@ function Deleted({ partition, document }: DocumentProps) {
             : 'This document is gone'}
           {deleted && <Time at={deleted.time} />}.
         </span>
-        {deleted && mayWrite(me, partition) && <Button onClick={() => restore(me, partition, name)}>Restore</Button>}
+        {deleted && canWrite(me, partition) && <Button onClick={() => restore(me, partition, name)}>Restore</Button>}
       </div>
       {partition.documents.entry(path) && (
         <div class="callout">
@@ -148,7 +148,7 @@ export function DocumentPage(props: DocumentProps) {
       </main>
       {panel && entry && !entry.binary && !document.rich && (
         <Boundary>
-          <Panel subject={documentSubject(me, partition, document, format)} />
+          <Panel subject={documentSubject(me, partition, document)} />
         </Boundary>
       )}
     </>

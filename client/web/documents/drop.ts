@@ -1,8 +1,9 @@
 import type { Replica } from '../../index.js';
 import { chooseFiles } from '../ui/files.js';
+import { canWrite } from '../ui/live.js';
 import { attempt } from '../ui/notices.js';
 import { moveInto } from './actions.js';
-import { isUnder, mayWrite, type Place, parentOf } from './places.js';
+import { isUnder, type Place, parentOf } from './places.js';
 import type { Upload } from './upload.js';
 
 /** It is loaded on demand, since the tables that detect an encoding are large. */
@@ -42,7 +43,7 @@ let dragged: Place | undefined;
 
 /** The attributes of an element that stands for a document or a folder, and can be dragged into a folder. */
 export const dragSource = (me: Replica, place: Place) => ({
-  draggable: place.path !== '' && mayWrite(me, place.partition),
+  draggable: place.path !== '' && canWrite(me, place.partition),
   onDragStart({ dataTransfer }: DragEvent): void {
     dragged = place;
     dataTransfer?.setData('text/plain', place.path);
@@ -63,7 +64,7 @@ export function dropTarget(me: Replica, folder: Place) {
     if (!dragged && !hasFiles(event)) return false;
     event.preventDefault();
     event.stopPropagation();
-    return mayWrite(me, folder.partition) && (!dragged || fits(dragged));
+    return canWrite(me, folder.partition) && (!dragged || fits(dragged));
   }
   return {
     onDragOver(event: Drag): void {

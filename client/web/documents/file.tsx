@@ -5,7 +5,7 @@ import { sizeOf } from '../ui/format.js';
 import { useAnswer, useMe, useOnline } from '../ui/live.js';
 import { download } from './actions.js';
 import { imageAddress, isImage } from './images.js';
-import { nameOf } from './places.js';
+import { baseNameOf } from './places.js';
 
 interface FileProps {
   readonly partition: Partition;
@@ -19,7 +19,7 @@ export function Picture({ partition, entry, version }: FileProps & { version: st
   const [broken, setBroken] = useState<string>();
   useEffect(() => () => void (src && URL.revokeObjectURL(src)), [src]);
   if (src && src !== broken)
-    return <img class="picture" src={src} alt={nameOf(entry.path)} onError={() => setBroken(src)} />;
+    return <img class="picture" src={src} alt={baseNameOf(entry.path)} onError={() => setBroken(src)} />;
   const waiting = online ? 'Loading the image…' : 'This image is on the server. It appears once you are back online.';
   return <p class="empty">{src ? 'This image is damaged, or the browser cannot show it.' : (error ?? waiting)}</p>;
 }

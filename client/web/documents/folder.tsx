@@ -3,7 +3,7 @@ import { Empty } from '../ui/fallbacks.js';
 import { Button } from '../ui/form.js';
 import { counted, sizeOf } from '../ui/format.js';
 import { Icon } from '../ui/icon.js';
-import { useLive, useMe } from '../ui/live.js';
+import { canWrite, useLive, useMe } from '../ui/live.js';
 import { Menu } from '../ui/menu.js';
 import { Fold, Paged } from '../ui/paged.js';
 import { Byline } from '../ui/people.js';
@@ -11,17 +11,7 @@ import { create, itemsFor, restore } from './actions.js';
 import { chooseUploads, dragSource, dropTarget } from './drop.js';
 import { PlaceHeading } from './heading.js';
 import { isImage } from './images.js';
-import {
-  type Child,
-  childrenOf,
-  isUnder,
-  linkTo,
-  mayWrite,
-  nameOf,
-  type Place,
-  partitionsOf,
-  titleOf,
-} from './places.js';
+import { baseNameOf, type Child, childrenOf, isUnder, linkTo, type Place, partitionsOf, titleOf } from './places.js';
 
 function ChildRow({ folder: { partition }, child: { path, count } }: { folder: Place; child: Child }) {
   const me = useMe();
@@ -32,10 +22,10 @@ function ChildRow({ folder: { partition }, child: { path, count } }: { folder: P
     <li class="row child" {...dragSource(me, place)} {...(count !== undefined && dropTarget(me, place))}>
       <Icon name={entry ? (isImage(entry) ? 'image' : 'file') : 'documents'} />
       <a class="link clip grow" href={linkTo(me, place)} draggable={false}>
-        {nameOf(path)}
+        {baseNameOf(path)}
       </a>
       <span class="count">{entry ? sizeOf(entry.bytes) : counted(count ?? 0, 'document')}</span>
-      {items.some(Boolean) && <Menu label={`Actions for ${nameOf(path)}`} items={items} />}
+      {items.some(Boolean) && <Menu label={`Actions for ${baseNameOf(path)}`} items={items} />}
     </li>
   );
 }
@@ -55,7 +45,7 @@ export function Folder({ place, structure }: { place: Place; structure: number }
         .sort((a, b) => (b.deleted?.time ?? 0) - (a.deleted?.time ?? 0)),
     [structure],
   );
-  const writable = mayWrite(me, partition);
+  const writable = canWrite(me, partition);
   return (
     <main class="view" tabIndex={-1} {...dropTarget(me, place)}>
       <div class="stack sheet">

@@ -1,10 +1,10 @@
 import { useMe } from '../ui/live.js';
-import { ancestorsOf, linkTo, nameOf, type Place, titleOf } from './places.js';
+import { ancestorsOf, baseNameOf, linkTo, type Place, titleOf } from './places.js';
 
 /** A place's name, under links to the folders over it. */
 export function PlaceHeading({ place }: { place: Place }) {
   const me = useMe();
-  const labelOf = (path: string): string => (path ? nameOf(path) : titleOf(me, place.partition));
+  const labelOf = (path: string): string => (path ? baseNameOf(path) : titleOf(me, place.partition));
   return (
     <div class="place-heading">
       {place.path && (

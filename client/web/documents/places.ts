@@ -1,6 +1,5 @@
 import type { Document, DocumentInfo, Partition, Replica } from '../../index.js';
-import { canEdit } from '../ui/live.js';
-import { hrefOf, type Route } from '../ui/route.js';
+import { hrefOf, navigate, type Route } from '../ui/route.js';
 
 /** A document or a folder. The top of a partition has the empty path. */
 export interface Place {
@@ -8,7 +7,7 @@ export interface Place {
   readonly path: string;
 }
 
-export const nameOf = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
+export const baseNameOf = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
 export const parentOf = (path: string): string => path.slice(0, Math.max(0, path.lastIndexOf('/')));
 export const within = (folder: string, name: string): string => (folder ? `${folder}/${name}` : name);
 export const isUnder = (path: string, folder: string): boolean => folder === '' || path.startsWith(`${folder}/`);
@@ -28,8 +27,6 @@ export const partitionAt = (me: Replica, { partition }: Route): Partition | unde
 export const titleOf = (me: Replica, { name }: Partition): string =>
   name === 'shared' ? 'Shared' : name === me.private.name ? 'Private' : name.replace(/^team\//, 'Team ');
 
-export const mayWrite = (me: Replica, { name }: Partition): boolean => canEdit(me) || name === me.private.name;
-
 export const isFolder = ({ partition, path }: Place): boolean =>
   path === '' || (!partition.documents.entry(path) && partition.documents.list().some((it) => isUnder(it.path, path)));
 
@@ -43,12 +40,7 @@ export const linkTo = (me: Replica, { partition, path }: Place, more?: Partial<R
     ...more,
   });
 
-/** The place is drawn before the next key arrives, where a `hashchange` would wait its turn behind it. */
-export function goTo(me: Replica, place: Place): void {
-  const href = linkTo(me, place);
-  if (location.hash !== href) history.pushState(null, '', href);
-  dispatchEvent(new HashChangeEvent('hashchange'));
-}
+export const goTo = (me: Replica, place: Place): void => navigate(linkTo(me, place));
 
 /** The id of each document that this page has shown, by partition and path, so that going back follows a rename. */
 const shown = new Map<string, string>();

@@ -1,18 +1,17 @@
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { Partition } from '../../index.js';
 import { Icon, IconButton } from '../ui/icon.js';
-import { useLive, useMe } from '../ui/live.js';
+import { canWrite, useLive, useMe } from '../ui/live.js';
 import { attempt } from '../ui/notices.js';
 import type { Route } from '../ui/route.js';
 import { create, remove, rename } from './actions.js';
 import { chooseUploads, dragSource, dropTarget } from './drop.js';
 import {
   ancestorsOf,
+  baseNameOf,
   childrenOf,
   goTo,
   isFolder,
-  mayWrite,
-  nameOf,
   type Place,
   parentOf,
   partitionAt,
@@ -83,7 +82,7 @@ export function Tree({ route, onOpen }: { route: Route; onOpen(): void }) {
     box.current?.querySelector('.chosen')?.scrollIntoView({ block: 'nearest' });
   }, [chosen, found < 0]);
 
-  const labelOf = ({ partition, path }: Row): string => (path ? nameOf(path) : titleOf(me, partition));
+  const labelOf = ({ partition, path }: Row): string => (path ? baseNameOf(path) : titleOf(me, partition));
   function toggle({ key }: Row): void {
     const next = new Set(opened);
     if (!next.delete(key)) next.add(key);
@@ -110,7 +109,7 @@ export function Tree({ route, onOpen }: { route: Route; onOpen(): void }) {
     if (!row || event.altKey || event.ctrlKey || event.metaKey) return;
     const go = (index: number): void => choose(rows[index]?.key ?? row.key);
     const page = Math.floor((box.current?.clientHeight ?? 0) / ROW);
-    const writable = row.path !== '' && mayWrite(me, row.partition);
+    const writable = row.path !== '' && canWrite(me, row.partition);
     const keys: Record<string, (() => unknown) | undefined> = {
       ArrowDown: () => go(at + 1),
       ArrowUp: () => go(at - 1),
@@ -140,7 +139,7 @@ export function Tree({ route, onOpen }: { route: Route; onOpen(): void }) {
     <div class="tree">
       <div class="row muted heading">
         <span class="grow">Documents</span>
-        {mayWrite(me, here.partition) && (
+        {canWrite(me, here.partition) && (
           <>
             <IconButton icon="upload" label="Upload files" onClick={() => chooseUploads(me, folder())} />
             <IconButton icon="plus" label="Add a document" onClick={() => create(me, folder()).then(onOpen)} />

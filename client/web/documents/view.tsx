@@ -5,7 +5,7 @@ import { TextControls } from '../text/controls.js';
 import { documentSubject } from '../text/subject.js';
 import { assertOnline } from '../ui/actions.js';
 import { Empty } from '../ui/fallbacks.js';
-import { useLive, useMe } from '../ui/live.js';
+import { canWrite, useLive, useMe } from '../ui/live.js';
 import { Menu } from '../ui/menu.js';
 import { toast } from '../ui/notices.js';
 import { type Route, redirect } from '../ui/route.js';
@@ -35,14 +35,17 @@ export function DocumentControls({ route }: { route: Route }) {
   const label = entry ? 'Document actions' : 'Folder actions';
   if (!entry || entry.binary) return items.some(Boolean) ? <Menu label={label} items={items} /> : null;
   const document = partition.documents.byId(entry.id);
-  const { access, format } = documentSubject(me, partition, document, document.format);
   async function saveVersion(): Promise<void> {
     assertOnline(me);
     toast(`Saved as version ${(await document.saveVersion()).version}.`);
   }
+  const menu = <Menu label={label} items={[canWrite(me, partition) && ['Save a version', saveVersion], ...items]} />;
+  // Rich text is only shown, so no switch would do anything.
+  if (document.rich) return menu;
+  const { access, format } = documentSubject(me, partition, document);
   return (
     <TextControls access={access} format={format}>
-      <Menu label={label} items={[access === 'edit' && ['Save a version', saveVersion], ...items]} />
+      {menu}
     </TextControls>
   );
 }

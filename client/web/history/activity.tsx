@@ -3,25 +3,26 @@ import type { HistoryEntry } from '../../index.js';
 import { Empty } from '../ui/fallbacks.js';
 import { Button } from '../ui/form.js';
 import { Time } from '../ui/format.js';
+import { Heading } from '../ui/heading.js';
 import { useHref } from '../ui/links.js';
 import { useMe } from '../ui/live.js';
 import { messageOf } from '../ui/notices.js';
-import { Avatar, membersOf, nameOf, Who } from '../ui/people.js';
-import { earliestIn, Heading } from '../views/frame.js';
+import { Avatar, isServer, membersOf, nameOf, Who } from '../ui/people.js';
+import { ActivityLog, type Line } from './activity-log.js';
 import { Changes, Parts, TargetLink } from './changes.js';
-import { Feed, type Line } from './feed.js';
+import { earliestIn } from './earliest.js';
 import { goBack, mayGoBack } from './going-back.js';
 
 const WINDOW_REVISIONS = 1000;
 const PAGE = 100;
 
-function Row({ line, feed }: { line: Line; feed: Feed }) {
+function Row({ line, log }: { line: Line; log: ActivityLog }) {
   const me = useMe();
   const href = useHref();
   const { author, time, verb, target, detail, changes, parts, partition } = line;
   const before = line.revision - 1;
   const isOnTasks = (parts ?? [line]).every((one) => one.target.kind === 'task');
-  const isRevertible = before > 0 && !line.lasting && mayGoBack(me, partition) && nameOf(me, author) !== 'The server';
+  const isRevertible = before > 0 && !line.lasting && mayGoBack(me, partition) && !isServer(author);
   return (
     <li>
       <Avatar name={author} />
@@ -29,14 +30,14 @@ function Row({ line, feed }: { line: Line; feed: Feed }) {
         <strong>
           <Who name={author} />
         </strong>{' '}
-        <span class="muted">{verb}</span> <TargetLink target={feed.labelled(target)} />
+        <span class="muted">{verb}</span> <TargetLink target={log.labelled(target)} />
         {detail && (
           <p class="muted said" dir="auto">
             {detail}
           </p>
         )}
         <Changes changes={changes} />
-        {parts && <Parts parts={parts.map((part) => ({ ...part, target: feed.labelled(part.target) }))} />}
+        {parts && <Parts parts={parts.map((part) => ({ ...part, target: log.labelled(part.target) }))} />}
       </div>
       <div class="row ways">
         {isRevertible && (
@@ -64,18 +65,18 @@ export function Activity() {
   const [earliest, setEarliest] = useState(0);
   const [most, setMost] = useState(PAGE);
   const [member, setMember] = useState('');
-  const [{ feed, error }, setShown] = useState<{ feed?: Feed; error?: string }>({});
+  const [{ log, error }, setShown] = useState<{ log?: ActivityLog; error?: string }>({});
   const [authors] = useState(new Set<string>());
 
   useEffect(() => {
     const left = new AbortController();
     const { signal } = left;
-    const feed = new Feed();
+    const log = new ActivityLog();
     const heard: HistoryEntry[] = [];
     function show(): void {
       if (signal.aborted) return;
-      feed.add(heard.splice(0));
-      setShown({ feed });
+      log.add(heard.splice(0));
+      setShown({ log });
     }
     async function follow(): Promise<void> {
       const until = me.revision;
@@ -96,7 +97,7 @@ export function Activity() {
     return () => left.abort();
   }, [since, member]);
 
-  const lines = feed?.lines ?? [];
+  const lines = log?.lines ?? [];
   for (const { name } of membersOf(me)) authors.add(name);
   for (const { author } of lines) authors.add(author);
   function showEarlier(): void {
@@ -118,16 +119,16 @@ export function Activity() {
         </select>
       </div>
       {error && <p class="callout">{error}</p>}
-      {!feed && !error && <Empty title="Loading…" />}
-      {feed && lines.length === 0 && <Empty title="Nothing lately">Changes appear here as they happen.</Empty>}
+      {!log && !error && <Empty title="Loading…" />}
+      {log && lines.length === 0 && <Empty title="Nothing lately">Changes appear here as they happen.</Empty>}
       <ol class="feed" key={`${since} ${member}`}>
-        {feed &&
+        {log &&
           lines
             .slice(-most)
             .toReversed()
-            .map((line) => <Row key={line.id} line={line} feed={feed} />)}
+            .map((line) => <Row key={line.id} line={line} log={log} />)}
       </ol>
-      {feed && (since > earliest || lines.length > most) && <Button onClick={showEarlier}>Show earlier</Button>}
+      {log && (since > earliest || lines.length > most) && <Button onClick={showEarlier}>Show earlier</Button>}
     </>
   );
 }

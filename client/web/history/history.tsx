@@ -2,11 +2,12 @@ import { useState } from 'preact/hooks';
 import type { Replica } from '../../index.js';
 import { Button, Field, Form } from '../ui/form.js';
 import { Time } from '../ui/format.js';
+import { Heading } from '../ui/heading.js';
 import { canEdit, useAnswer, useMe, useThrottled } from '../ui/live.js';
 import { Menu } from '../ui/menu.js';
 import { membersOf, nameOf, ROSTER, Who } from '../ui/people.js';
 import { type Route, useRoute } from '../ui/route.js';
-import { earliestIn, Heading } from '../views/frame.js';
+import { earliestIn } from './earliest.js';
 import { goBack, mayGoBack } from './going-back.js';
 import { AsItWas, ChangesSince } from './past.js';
 

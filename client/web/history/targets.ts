@@ -1,5 +1,5 @@
 import type { Difference, Replica } from '../../index.js';
-import type { Place } from '../ui/links.js';
+import type { Destination } from '../ui/links.js';
 
 /** What a change is about. It is named by what lasts, so it is still found after a rename. `label` stands in once it is gone. */
 export interface Target {
@@ -8,7 +8,7 @@ export interface Target {
   readonly id: string;
   readonly label: string;
   readonly partition?: string;
-  readonly place?: Place | undefined;
+  readonly place?: Destination | undefined;
 }
 
 export const keyOf = ({ kind, partition = '', id }: Target): string => `${kind} ${partition} ${id}`;
@@ -54,7 +54,7 @@ export function targetOf(address: Address): Target {
 }
 
 /** What a target is called now, and where it is, unless it is gone. */
-export function locate(me: Replica, target: Target): { label: string; place?: Place | undefined } {
+export function locate(me: Replica, target: Target): { label: string; place?: Destination | undefined } {
   const { kind, id, label, partition = 'shared' } = target;
   if (kind === 'task')
     return { label: me.tasks.has(id) ? me.tasks.get(id).title : label, place: { view: 'board', task: id } };

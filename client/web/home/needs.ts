@@ -1,7 +1,7 @@
 import type { Document, Replica, Section, Task, Thread } from '../../index.js';
 import { mayReview } from '../board/reviewer.js';
 import { asText, counted } from '../ui/format.js';
-import type { Place } from '../ui/links.js';
+import type { Destination } from '../ui/links.js';
 import { canEdit, useMe, useThrottled } from '../ui/live.js';
 import { PUT_ASIDE } from '../ui/preferences.js';
 
@@ -14,7 +14,7 @@ export interface Need {
   readonly detail: string;
   readonly who?: string | undefined;
   readonly time?: number | undefined;
-  readonly place: Place;
+  readonly place: Destination;
   /** For a reply: its thread, and how many comments that has. */
   readonly thread?: readonly [key: string, comments: number];
 }
@@ -23,7 +23,7 @@ export interface Need {
 interface Discussed extends Pick<Document, 'comments' | 'suggestions'> {
   readonly title: string;
   readonly text: Pick<Document, 'blame'>;
-  readonly place: Place;
+  readonly place: Destination;
 }
 
 const mentions = (text: string, name: string): boolean =>

@@ -1,13 +1,13 @@
 import { useState } from 'preact/hooks';
 import { Button } from '../ui/form.js';
 import { Time } from '../ui/format.js';
+import { Heading } from '../ui/heading.js';
 import { IconButton } from '../ui/icon.js';
 import { useHref } from '../ui/links.js';
 import { useMe } from '../ui/live.js';
 import { attempt, toast } from '../ui/notices.js';
 import { Avatar } from '../ui/people.js';
 import { PUT_ASIDE } from '../ui/preferences.js';
-import { Heading } from '../views/frame.js';
 import { Begin } from './begin.js';
 import { contentsOf, GROUPS, type Need, useNeeds } from './needs.js';
 

@@ -15,7 +15,7 @@ interface Props {
 
 function Link({ workspace, member, link: { id, createdAt, expiresAt } }: Props & { link: TokenInfo }) {
   const unsent = useAllUnsent();
-  const { calls, change, rules, self } = workspace;
+  const { calls, change, mayManage, self } = workspace;
   const expired = expiresAt !== null && expiresAt <= Date.now();
   async function revoke(): Promise<void> {
     const body = (
@@ -38,7 +38,7 @@ function Link({ workspace, member, link: { id, createdAt, expiresAt } }: Props &
       <span class="grow">
         <code>{id}</code> <span class="muted">made</span> <Time at={createdAt} />
       </span>
-      {rules && !expired ? (
+      {mayManage && !expired ? (
         <Menu
           label={`Expiry of the link ${id}`}
           items={LIFETIMES.map(([label, ttlMs = null]) => [
@@ -60,7 +60,7 @@ function Link({ workspace, member, link: { id, createdAt, expiresAt } }: Props &
 
 /** One member's role and links, and its removal. */
 export function Access({ workspace, member }: Props) {
-  const { calls, change, rules, self, version } = workspace;
+  const { calls, change, mayManage, self, version } = workspace;
   const { name, kind, role, displayName } = member;
   const called = displayName ?? name;
   const unsent = useAllUnsent();
@@ -93,7 +93,7 @@ export function Access({ workspace, member }: Props) {
 
   return (
     <div class="card access">
-      {rules && (
+      {mayManage && (
         <div class="row wrap">
           <strong>Role</strong>
           <span class="muted grow">{ROLES[role]}</span>
@@ -102,7 +102,7 @@ export function Access({ workspace, member }: Props) {
           </Menu>
         </div>
       )}
-      {rules && (
+      {mayManage && (
         <Form class="row wrap" field={`display-name/${workspace.name}/${name}`} online submit={setDisplayName}>
           <strong>Display name</strong>
           <Field class="grow" name="name" label={`Display name of ${name}`} hint={called} required />
@@ -133,7 +133,7 @@ export function Access({ workspace, member }: Props) {
             <Link key={link.id} workspace={workspace} member={member} link={link} />
           ))}
       </ul>
-      {rules && (
+      {mayManage && (
         <div class="row spread">
           <strong>Membership</strong>
           <Button class="danger" aria-label={`Remove ${name}`} online onClick={remove}>

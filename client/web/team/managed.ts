@@ -9,7 +9,7 @@ export interface Managed {
   /** The member who is looking. The operator is none. */
   readonly self: string | undefined;
   /** Whether they may change members and teams. Any member may look after its own links. */
-  readonly rules: boolean;
+  readonly mayManage: boolean;
   /** Changes whenever the lists should be asked for again. */
   readonly version: string;
   refresh(): void;
@@ -18,7 +18,7 @@ export interface Managed {
 }
 
 /** `seen` is whatever else tells the caller that the lists have changed. */
-export function useManaged(facts: Pick<Managed, 'name' | 'calls' | 'self' | 'rules'>, seen = ''): Managed {
+export function useManaged(facts: Pick<Managed, 'name' | 'calls' | 'self' | 'mayManage'>, seen = ''): Managed {
   const [changes, count] = useReducer((before: number, _action: undefined) => before + 1, 0);
   const act = useAction();
   const refresh = (): void => count(undefined);

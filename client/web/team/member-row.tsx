@@ -37,7 +37,7 @@ export function MemberRow({ workspace, member, class: look, opened, open, childr
     <>
       <div class={look}>
         {children}
-        {(workspace.rules || name === workspace.self) && (
+        {(workspace.mayManage || name === workspace.self) && (
           <Button
             class="quiet"
             aria-label={`Manage ${displayName}`}

@@ -11,7 +11,7 @@ import { Teams } from './teams.js';
 
 /** A workspace's members and teams, for the operator. */
 export function Roster({ workspace: calls }: { workspace: AdminWorkspace }) {
-  const workspace = useManaged({ name: calls.name, calls, self: undefined, rules: true });
+  const workspace = useManaged({ name: calls.name, calls, self: undefined, mayManage: true });
   const { value: members = [], error } = useAnswer((signal) => calls.members.list({ signal }), [workspace.version]);
   const [opened, open] = useState<string>();
   const showContext = (member: string) =>

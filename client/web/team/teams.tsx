@@ -8,8 +8,11 @@ import { checkedName, type Managed } from './managed.js';
 
 /** Every team for an owner or the operator, and their own for other members. */
 export function Teams({ workspace, members }: { workspace: Managed; members: readonly Member[] }) {
-  const { calls, change, rules, version } = workspace;
-  const { value: teams, error } = useAnswer((signal) => calls.teams.list({ all: rules, signal }), [version, rules]);
+  const { calls, change, mayManage, version } = workspace;
+  const { value: teams, error } = useAnswer(
+    (signal) => calls.teams.list({ all: mayManage, signal }),
+    [version, mayManage],
+  );
 
   async function create(value: (name: string) => string): Promise<void> {
     const name = checkedName(value('name'));
@@ -29,7 +32,7 @@ export function Teams({ workspace, members }: { workspace: Managed; members: rea
   const displayNames = new Map(members.map(({ name, displayName }) => [name, displayName]));
   const called = (name: string): string => displayNames.get(name) ?? name;
 
-  if (!rules && !teams?.length) return null;
+  if (!mayManage && !teams?.length) return null;
   return (
     <>
       <h2>Teams</h2>
@@ -46,7 +49,7 @@ export function Teams({ workspace, members }: { workspace: Managed; members: rea
                 {inside.map((name) => (
                   <span key={name} class="tag chip">
                     <bdi class="clip">{called(name)}</bdi>
-                    {rules && (
+                    {mayManage && (
                       <IconButton
                         icon="close"
                         label={`Take ${called(name)} out of ${team}`}
@@ -56,7 +59,7 @@ export function Teams({ workspace, members }: { workspace: Managed; members: rea
                   </span>
                 ))}
               </div>
-              {rules && outside.length > 0 && (
+              {mayManage && outside.length > 0 && (
                 <Menu
                   label={`Add a member to ${team}`}
                   items={outside.map(({ name }) => [called(name), () => change(() => calls.teams.add(team, [name]))])}
@@ -64,12 +67,12 @@ export function Teams({ workspace, members }: { workspace: Managed; members: rea
                   Add
                 </Menu>
               )}
-              {rules && <Menu label={`More for ${team}`} items={[['Delete team…', () => erase(team)]]} />}
+              {mayManage && <Menu label={`More for ${team}`} items={[['Delete team…', () => erase(team)]]} />}
             </li>
           );
         })}
       </ul>
-      {rules && (
+      {mayManage && (
         <Form class="row" field={`team/${workspace.name}`} online submit={create}>
           <Field class="grow" name="name" label="Name of the new team" hint="New team" required />
           <button type="submit">Create team</button>

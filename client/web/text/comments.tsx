@@ -5,7 +5,7 @@ import { Button, Composer } from '../ui/form.js';
 import { IconButton } from '../ui/icon.js';
 import { useMe } from '../ui/live.js';
 import { ask, attempt } from '../ui/notices.js';
-import { Byline } from '../ui/people.js';
+import { Byline, Who } from '../ui/people.js';
 import { useAllUnsent } from '../ui/unsent.js';
 import { begunOn, fieldsOf } from './begun-comments.js';
 import { isWide, useReview } from './review.js';
@@ -60,7 +60,7 @@ function ThreadCard({ subject, feedback, thread }: { subject: Subject; feedback:
       )}
       {resolved && (
         <div class="row muted settled">
-          <span class="clip">Resolved by {resolvedBy}</span>
+          <span class="clip">Resolved by {resolvedBy && <Who name={resolvedBy} />}</span>
           {subject.access === 'edit' && (
             <Button class="quiet" online onClick={remove}>
               Delete

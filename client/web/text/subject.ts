@@ -1,9 +1,9 @@
 import type * as Y from 'yjs';
 import type { Document, Feedback, Partition, Replica, Section, Suggestions, Text } from '../../index.js';
-import { canComment, canEdit } from '../ui/live.js';
+import { canComment, canWrite } from '../ui/live.js';
 
 /** Whether a member may change a text, only comment and suggest, or only read. */
-export type Access = 'edit' | 'suggest' | 'read';
+type Access = 'edit' | 'suggest' | 'read';
 
 /** A text as the page works on it, whether it is a document, a section's draft or the article's preamble. */
 export interface Subject {
@@ -28,23 +28,17 @@ export interface Subject {
 
 function placed(me: Replica, partition: Partition, text: Text | Document) {
   const { name } = text;
-  const access: Access =
-    canEdit(me) || partition.name === me.private.name ? 'edit' : canComment(me) ? 'suggest' : 'read';
+  const access: Access = canWrite(me, partition) ? 'edit' : canComment(me) ? 'suggest' : 'read';
   return { key: `${partition.name}/${name}`, root: partition.doc.getText(`text:${name}`), text, access };
 }
 
 /** Make a subject anew at each drawing: a reset gives its text a new root. */
-export const documentSubject = (
-  me: Replica,
-  partition: Partition,
-  document: Document,
-  format: Subject['format'],
-): Subject => ({
+export const documentSubject = (me: Replica, partition: Partition, document: Document): Subject => ({
   ...placed(me, partition, document),
   noun: 'document',
   title: document.path,
   label: `Text of ${document.path}`,
-  format,
+  format: document.format,
   comments: document.comments,
   suggestions: document.suggestions,
   record: document,

@@ -86,6 +86,7 @@ function SuggestionCard({ suggestion, ...props }: Props & { suggestion: Suggesti
 
 /** Decides on exactly the suggestions that are on the page, and on none that arrives meanwhile. */
 function Together({ some, whose = '', ...props }: Props & { some: readonly Suggestion[]; whose?: string }) {
+  const me = useMe();
   const accept = useAccept(props);
   async function acceptAll(): Promise<void> {
     const clear = clearOf(some);
@@ -99,7 +100,7 @@ function Together({ some, whose = '', ...props }: Props & { some: readonly Sugge
     const open = new Set(idsOf(props.suggestions.get()));
     props.suggestions.dismiss(idsOf(some).filter((id) => open.has(id)));
   }
-  const label = whose ? `${some.length} by ${whose}` : counted(some.length, 'suggestion');
+  const label = whose ? `${some.length} by ${me.displayNameOf(whose)}` : counted(some.length, 'suggestion');
   return (
     <fieldset class="row together" aria-label={label}>
       <span class="clip muted">{label}</span>

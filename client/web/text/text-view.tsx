@@ -43,7 +43,7 @@ function suggestionMarks(me: Replica, { text, suggestions }: Subject, chosen: st
       class: `suggested ${hueOf(me, author)} ${id === chosen ? 'chosen' : ''}`,
       title: `Suggested by ${me.displayNameOf(author)}${note ? `: ${note}` : ''}`,
       thread: id,
-      byline: isBeside ? undefined : { author, note: repeats ? '' : shortened(note) },
+      byline: isBeside ? undefined : { author: me.displayNameOf(author), note: repeats ? '' : shortened(note) },
     };
   });
 }

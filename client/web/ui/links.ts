@@ -2,9 +2,9 @@ import { useMe } from './live.js';
 import { hrefOf, type Route } from './route.js';
 
 /** A place in the workspace that is open. */
-export type Place = Partial<Omit<Route, 'token' | 'workspace' | 'member'>>;
+export type Destination = Partial<Omit<Route, 'token' | 'workspace' | 'member'>>;
 
-export function useHref(): (place: Place) => string {
+export function useHref(): (place: Destination) => string {
   const { workspace, member } = useMe();
   return (place) => hrefOf({ workspace, member: member.name, ...place });
 }

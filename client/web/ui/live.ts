@@ -1,6 +1,6 @@
 import { createContext } from 'preact';
 import { useContext, useEffect, useLayoutEffect, useReducer, useState } from 'preact/hooks';
-import type { Replica, Unsubscribe } from '../../index.js';
+import type { Partition, Replica, Unsubscribe } from '../../index.js';
 import { messageOf } from './notices.js';
 
 export const MeContext = createContext<Replica | undefined>(undefined);
@@ -13,6 +13,8 @@ export function useMe(): Replica {
 
 export const canComment = (me: Replica): boolean => ['owner', 'editor', 'commenter'].includes(me.member.role);
 export const canEdit = (me: Replica): boolean => ['owner', 'editor'].includes(me.member.role);
+export const canWrite = (me: Replica, { name }: Partition): boolean =>
+  name === me.private.name || (name !== 'ledger' && canEdit(me));
 
 /** Draws the component again whenever a subscription fires. */
 export function useLive(subscribe: (changed: () => void) => Unsubscribe, inputs: readonly unknown[] = []): void {

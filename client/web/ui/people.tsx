@@ -13,9 +13,11 @@ export const rosterOf = (me: Replica) => me.ledger.map<Omit<Member, 'name'>>(ROS
 export const membersOf = (me: Replica): Member[] =>
   Object.entries(rosterOf(me).toJSON()).map(([name, member]) => ({ name, ...member }));
 
+export const isServer = (author: string): boolean => author.startsWith('@') && author !== '@admin';
+
 /** What a person calls a member, the admin key or the server. */
 export const nameOf = (me: Replica, author: string): string =>
-  author === '@admin' ? 'The operator' : author.startsWith('@') ? 'The server' : me.displayNameOf(author);
+  author === '@admin' ? 'The operator' : isServer(author) ? 'The server' : me.displayNameOf(author);
 
 /** A name in a sentence, whose direction it must not change. */
 export const Who = ({ name }: { name: string }) => <bdi>{nameOf(useMe(), name)}</bdi>;

@@ -46,6 +46,12 @@ export function currentRoute(): Route {
   return { ...place, token: get('token') };
 }
 
+/** Follows a link. Its view is drawn before the next key arrives, where a `hashchange` would wait its turn behind it. */
+export function navigate(href: string): void {
+  if (location.hash !== href) history.pushState(null, '', href);
+  dispatchEvent(new HashChangeEvent('hashchange'));
+}
+
 /** Changes the route without leaving a step for the back button. */
 export function redirect(fields: Partial<Omit<Route, 'token'>>): void {
   history.replaceState(null, '', hrefOf(fields));

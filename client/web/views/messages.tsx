@@ -3,10 +3,10 @@ import type { Message, NewMessage, Replica } from '../../index.js';
 import { Empty } from '../ui/fallbacks.js';
 import { Button, Composer } from '../ui/form.js';
 import { asText, counted } from '../ui/format.js';
+import { Heading } from '../ui/heading.js';
 import { useLive, useMe, useOnline } from '../ui/live.js';
 import { audienceOf, Byline, membersOf, rosterOf } from '../ui/people.js';
 import { useAllUnsent, useChoice } from '../ui/unsent.js';
-import { Heading } from './frame.js';
 
 const TEAM = 'team/';
 const EVERYONE = '*';
@@ -92,7 +92,7 @@ function Row({ message, isNew }: { message: Message; isNew: boolean }) {
         <Composer
           field={field}
           focused={asked}
-          label={`Reply to ${from}`}
+          label={`Reply to ${me.displayNameOf(from)}`}
           action="Send"
           send={reply}
           cancel={() => setAsked(false)}

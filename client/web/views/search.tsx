@@ -3,10 +3,10 @@ import type { Replica, SearchHit } from '../../index.js';
 import { Empty } from '../ui/fallbacks.js';
 import { spoken } from '../ui/format.js';
 import { wordsOf } from '../ui/found-words.js';
+import { Heading } from '../ui/heading.js';
 import { useAnswer, useMe, useOnline } from '../ui/live.js';
 import { Byline } from '../ui/people.js';
 import { currentRoute, hrefOf, type Route, redirect } from '../ui/route.js';
-import { Heading } from './frame.js';
 
 const PAUSE_MS = 200;
 const RESULTS = 30;

@@ -4,14 +4,14 @@ import type { Partition, PartitionState, Problem } from '../../index.js';
 import { Empty } from '../ui/fallbacks.js';
 import { Button, Field, Form } from '../ui/form.js';
 import { asText, counted } from '../ui/format.js';
-import { canEdit, useLive, useMe } from '../ui/live.js';
+import { Heading } from '../ui/heading.js';
+import { canEdit, canWrite, useLive, useMe } from '../ui/live.js';
 import { ask } from '../ui/notices.js';
 import { Fold, Paged } from '../ui/paged.js';
 import { Who } from '../ui/people.js';
 import { Revealed } from '../ui/revealed.js';
 import { hrefOf, passageOf, type Route, redirect, useRoute } from '../ui/route.js';
 import { useAllUnsent } from '../ui/unsent.js';
-import { Heading } from './frame.js';
 import { parse, pretty, Stored, ValueRow } from './value-row.js';
 
 const MOST_PROBLEMS = 50;
@@ -205,7 +205,7 @@ export function State() {
   const [filter, setFilter] = useState('');
   const names = [...new Set(['shared', ...me.partitions.filter((name) => name !== 'ledger'), 'ledger'])];
   const partition = me.partition(names.includes(route.partition) ? route.partition : 'shared');
-  const writable = partition.name === me.private.name || (partition.name !== 'ledger' && canEdit(me));
+  const writable = canWrite(me, partition);
   const here = { workspace: me.workspace, member: me.member.name };
 
   async function setValue(field: (name: string) => string): Promise<void> {

@@ -5,9 +5,9 @@ import { useManaged } from '../team/managed.js';
 import { MemberName, MemberRow } from '../team/member-row.js';
 import { Teams } from '../team/teams.js';
 import { counted, spoken } from '../ui/format.js';
+import { Heading } from '../ui/heading.js';
 import { useLive, useMe, useOnline } from '../ui/live.js';
 import { Avatar, membersOf } from '../ui/people.js';
-import { Heading } from './frame.js';
 
 function spending(used: Spending | undefined): string {
   const { inputTokens = 0, outputTokens = 0, cost = 0, errors = 0 } = used ?? {};
@@ -29,9 +29,9 @@ export function Team() {
   const present = me.presence.get();
   const usage = me.usage.get();
   const members = membersOf(me);
-  const rules = me.member.role === 'owner';
+  const mayManage = me.member.role === 'owner';
   const seen = JSON.stringify([members, me.partitions]);
-  const workspace = useManaged({ name: me.workspace, calls: me, self: me.member.name, rules }, seen);
+  const workspace = useManaged({ name: me.workspace, calls: me, self: me.member.name, mayManage }, seen);
   return (
     <>
       <Heading title="Team">
@@ -39,8 +39,8 @@ export function Team() {
           .filter(Boolean)
           .join(' · ')}
       </Heading>
-      {rules && !online && <p class="callout">You are offline. Changes to the team need the server.</p>}
-      {rules && <InviteForm workspace={workspace} />}
+      {mayManage && !online && <p class="callout">You are offline. Changes to the team need the server.</p>}
+      {mayManage && <InviteForm workspace={workspace} />}
       <Invitations workspace={workspace} />
       <ul class="rows">
         {members.map((member) => {

@@ -5,10 +5,10 @@ import { ChangedSinceApproval } from '../text/approval.js';
 import { sectionSubject } from '../text/subject.js';
 import { Button } from '../ui/form.js';
 import { counted, spoken, Time } from '../ui/format.js';
+import { Heading } from '../ui/heading.js';
 import { useAnswer, useLive, useMe } from '../ui/live.js';
 import { Who } from '../ui/people.js';
 import { Diagram } from './diagram.js';
-import { Heading } from './frame.js';
 
 interface CardProps<E extends string> {
   readonly title: ComponentChildren;

@@ -24,6 +24,23 @@ test("an editor's rich text is shown as Markdown, and follows its changes", asyn
   await writer.shared.text('default').replace('dawn', 'dusk');
   await page.getByText('Sail at dusk <b>now</b>').waitFor();
   expect(await page.getByRole('main').getByRole('textbox').count()).toBe(0);
+  await button(page, 'Document actions').waitFor();
+  for (const idle of ['Suggest changes', 'Preview', 'Colour by author', 'Comments and versions'])
+    expect(await button(page, idle).count()).toBe(0);
+});
+
+test('Home tells of suggestions and replies on rich text', async () => {
+  const { writer, open } = await documentsWith({});
+  editorOn(writer.shared.doc).set(p('Sail at ', text('dawn', 'bold')));
+  const { comments, suggestions } = writer.shared.document('default');
+  comments.add('Is it safe, @human?', 'Sail');
+  suggestions.add('dawn', 'dusk');
+  await writer.saved();
+  const page = await open();
+  await visit(page, 'Home');
+  await page.getByRole('link', { name: 'Is it safe, @human?' }).waitFor();
+  await page.getByRole('link', { name: '1 suggestion' }).click();
+  await page.locator('.prose strong', { hasText: 'dawn' }).waitFor();
 });
 
 test('a person creates, writes, approves, moves, deletes and restores documents', async () => {

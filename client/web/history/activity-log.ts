@@ -19,7 +19,7 @@ const SAME_ACTION_MS = 5 * 60_000;
 const keyIn = (entry: HistoryEntry | undefined): string | undefined => (entry?.kind === 'map' ? entry.key : undefined);
 
 /** Turns changes, oldest first, into lines. */
-export class Feed {
+export class ActivityLog {
   readonly lines: Line[] = [];
   /** By author. */
   readonly #latest = new Map<string, Line>();

@@ -1,14 +1,15 @@
 import { useEffect, useMemo, useState } from 'preact/hooks';
 import { type Admin, createAdmin } from '../../index.js';
 import { Button, Field, Form } from '../ui/form.js';
+import { Heading } from '../ui/heading.js';
 import icon from '../ui/icon.svg';
 import { hrefOf, SERVER } from '../ui/route.js';
 import { Unsent, UnsentContext } from '../ui/unsent.js';
-import { Heading } from '../views/frame.js';
 import { Administration } from './administration.js';
 import { SignIn } from './sign-ins.js';
 
-export function Home() {
+/** What the page shows outside any workspace: those that this browser is signed in to, and the administration. */
+export function Workspaces() {
   // The admin key reads everything, so it is never stored.
   const [admin, setAdmin] = useState<Admin>();
   // Locking also forgets the links that were made with the key.
