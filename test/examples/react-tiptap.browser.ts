@@ -161,6 +161,7 @@ test('what is typed while the backend is down is saved once it is back', async (
   await stop();
   await ann.getByRole('alert').waitFor();
   await editorOf(ann).getByRole('heading').click();
+  await ann.keyboard.press('End');
   await ann.keyboard.type(' and June');
   await start({ PORT: new URL(origin).port, COSLATE_PORT: new URL(url).port });
 
