@@ -1,5 +1,5 @@
 import { CoslateError, quote } from '../base/errors.js';
-import { compareText, freeze } from '../base/json.js';
+import { compareText, freeze, isObject } from '../base/json.js';
 import { randomId } from '../base/runtime.js';
 import { argument } from '../base/schema.js';
 import { atOnce } from '../base/slices.js';
@@ -50,8 +50,9 @@ export interface Suggestion extends Readonly<TextConflict> {
   readonly stale: boolean;
 }
 
-/** Some suggestions: an id, several, or all of a group. The result of `suggest` names its group, so it will do. */
-export type SuggestionChoice = string | readonly string[] | { readonly group: string };
+/** Some suggestions: one or several, each as itself or by its id, or a whole group, such as the result of `suggest`. */
+export type SuggestionChoice =
+  string | { readonly id: string } | readonly (string | { readonly id: string })[] | { readonly group: string };
 
 /** The options of `suggestions.accept`. */
 export interface AcceptOptions extends CallOptions {
@@ -72,9 +73,12 @@ type Selection = { readonly ids?: readonly string[] | undefined; readonly group?
 const noSuchSuggestion = (id: string): CoslateError =>
   new CoslateError('not_found', `There is no suggestion ${quote(String(id))}. Someone may have settled it.`);
 
+/** A suggestion has a `group` too, but stands only for itself. */
 function selectionOf(choice: SuggestionChoice): Selection {
-  if (typeof choice !== 'object' || choice === null) return { ids: [String(choice)] };
-  return Array.isArray(choice) ? { ids: choice } : { group: 'group' in choice ? choice.group : undefined };
+  const named = (one: unknown): string => String(isObject(one) ? one.id : one);
+  if (Array.isArray(choice)) return { ids: choice.map(named) };
+  if (typeof choice !== 'object' || choice === null || 'id' in choice) return { ids: [named(choice)] };
+  return { group: 'group' in choice ? choice.group : undefined };
 }
 
 /** The suggestions that a selection names. It throws for an id that is not open, unless that `mayBeGone`. */
@@ -158,7 +162,7 @@ export class Suggestions {
     const stored = exactSuggestion(anchors, range, words, { note, time: runtime.now() });
     assertChanges(stored.current, words);
     if (anchors.rich) atOnce(assertTakes(source.doc, names.text, anchors.rich, [editOf(range, words)]));
-    if (replaces !== undefined) assertOwn(select(this.#open(), { ids: [replaces] }), writerOf(this.#text.source));
+    if (replaces !== undefined) assertOwn(select(this.#open(), { ids: [replaces] }), writerOf(source));
     const [salt, anchor] = [randomId(runtime, 8), { ...spotOn(range, anchors), quote: stored.current }];
     const id = idOf(salt, anchor, words);
     if (source.queue) {
@@ -207,19 +211,20 @@ export class Suggestions {
       eraseKeys(source, names.suggestions, ids);
       return;
     }
-    assertOwn(chosen, writerOf(this.#text.source));
+    assertOwn(chosen, writerOf(source));
     const write = { kind: 'map', name: names.suggestions, action: 'delete', content: { removes: ids } } as const;
     source.queue.send(write, 'suggestion.dismiss', { ...addressOfText(this.#text), ids });
   }
 
   /** The stored ones, as they will be once the queued writes have been made. */
   #open(): OpenSuggestion[] {
+    const { source } = this.#text;
     const open = new Map(openIn(this.#text).map((one) => [one.id, one]));
     for (const { key: id, content } of queuedFor(this.#text, 'suggestions')) {
       // `add` and `dismiss` queued it.
       const { stored, removes } = content as { stored?: StoredSuggestion; removes: string[] };
       for (const removed of removes) open.delete(removed);
-      if (id && stored && !open.has(id)) open.set(id, { id, author: writerOf(this.#text.source), stored });
+      if (id && stored && !open.has(id)) open.set(id, { id, author: writerOf(source), stored });
     }
     return [...open.values()];
   }

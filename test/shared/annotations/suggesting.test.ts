@@ -57,6 +57,19 @@ describe('suggest', () => {
     expect(plan.suggestions.get()).toEqual([]);
   });
 
+  test('a suggestion that is passed whole stands for itself, and not for its group', async () => {
+    const { plan, theirs, sync } = await team();
+    await theirs.suggest((read) => read.replace('Friday', 'Monday').replace('ferry', 'tug').replace('Tell', 'Ask'));
+    await sync();
+    const [day, boat] = plan.suggestions.get();
+    await plan.suggestions.accept(day);
+    expect(plan.get()).toBe(PLAN.replace('Friday', 'Monday'));
+    plan.suggestions.dismiss(boat);
+    expect(changes(plan)).toEqual([['Tell', 'Ask']]);
+    await plan.suggestions.accept(plan.suggestions.get());
+    expect(plan.get()).toBe(PLAN.replace('Friday', 'Monday').replace('Tell', 'Ask'));
+  });
+
   test('works on a section and on its draft', async () => {
     const { owner, commenter, sync } = await team();
     const intro = owner.article.add('Intro');
