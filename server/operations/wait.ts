@@ -68,8 +68,11 @@ function look(context: Context<Workspace>, wait: Wait): Deferred<Result<'workspa
   const inScope = paths ? within(paths) : () => true;
   return withPast(context, partitionsRead({ revision: since, reads: paths }), async (past) => {
     const { entries, next, more } = await listEntries(past, { since, limit: ENTRIES_PER_ANSWER }, false);
-    const counted = entries.filter(({ author }) => own || author !== context.caller.name);
-    const changed = [...new Set(counted.filter((entry) => pathsOfEntry(entry).some(inScope)).map(pathOfEntry))];
+    const counted = entries
+      .filter(({ author }) => own || author !== context.caller.name)
+      // A purge has erased what changed before it, so it stands for any change to its partition.
+      .filter((entry) => entry.kind === 'purge' || pathsOfEntry(entry).some(inScope));
+    const changed = [...new Set(counted.map(pathOfEntry))];
     return (now) => {
       const again = (later: Context<Workspace>) => look(later, { ...wait, since: next });
       if (changed.length === 0 && more) return again(now);

@@ -7,8 +7,10 @@ export const partitionOfPath = (path: string): string => path.split(':', 1)[0] ?
 export function within(scope: readonly string[]): (path: string) => boolean {
   const wanted = new Set(scope);
   return (path) => {
+    if (wanted.has(path)) return true;
     const colon = path.indexOf(':');
-    if (wanted.has(path) || wanted.has(path.slice(0, colon))) return true;
+    if (colon < 0) return false;
+    if (wanted.has(path.slice(0, colon))) return true;
     for (let end = path.indexOf('/', colon); end >= 0; end = path.indexOf('/', end + 1))
       if (wanted.has(path.slice(0, end))) return true;
     return false;

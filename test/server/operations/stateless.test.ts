@@ -185,6 +185,15 @@ test('a wait ends at a change to its paths, and holds up nobody meanwhile', asyn
   expect(await anything).toMatchObject({ changed: ['shared:answer'] });
 });
 
+test('a wait on one name hears of a purge, which may have erased the change that it waits for', async () => {
+  const { world, owner } = await workspaceWith('owner', 'bot');
+  const since = await owner.refresh();
+  owner.shared.value('answer').set(42);
+  await owner.purge('shared');
+  const wait = { since, paths: ['shared:answer'], timeoutMs: 0 };
+  expect(await callAs(world, 'bot')('workspace.wait', wait)).toMatchObject({ changed: ['shared'] });
+});
+
 test('a wait ends when its member is removed, and does not hold up a shutdown', async () => {
   const { world, owner } = await workspaceWith('owner', 'bot');
   const paths = ['shared:never'];

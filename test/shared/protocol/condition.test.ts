@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { INPUT_LIMITS } from '../../../shared/base/limits.js';
 import { conditionInHeader, conditionSchema } from '../../../shared/protocol/condition.js';
 import { conditionHeader, conditionOf } from '../../../shared/protocol/given-condition.js';
+import { within } from '../../../shared/protocol/paths.js';
 
 test('a client sends exactly the conditions that the server takes', () => {
   const revision = fc.oneof({ weight: 3, arbitrary: fc.nat() }, fc.constantFrom(-1, 0.5, 2 ** 53, NaN, '1', null));
@@ -20,4 +21,9 @@ test('a client sends exactly the conditions that the server takes', () => {
     }),
     { seed: 7, numRuns: 500 },
   );
+});
+
+test('a path lies under its partition and its name, and not under a name that only begins like them', () => {
+  const paths = ['team/a', 'team/a:x', 'team/ab', 'team/ab:x', 'shared:prefs/tone', 'shared:prefs2', 'shared'];
+  expect(paths.filter(within(['team/a', 'shared:prefs']))).toEqual(['team/a', 'team/a:x', 'shared:prefs/tone']);
 });
