@@ -32,6 +32,8 @@ const UNASSIGNED = /(?=[^\u{10000}-\u{1ffff}])[\p{Cn}\p{Co}]/u;
  */
 export function decodeTextFile(bytes: Uint8Array, name: string, options: DecodeOptions = {}): string {
   const refusal = (cause: string) => new CoslateError('invalid_input', `Cannot read ${quote(name, 300)}: ${cause}`);
+  if (options.encoding !== undefined && decode(new Uint8Array(), options.encoding) === undefined)
+    throw refusal(`there is no encoding ${quote(options.encoding)}. Give one such as "utf-8" or "windows-1250".`);
   const encoding = options.encoding ?? detect(bytes);
   const text = decode(bytes, encoding);
   const guessed = options.encoding === undefined && !encoding.startsWith('UTF');

@@ -1,6 +1,9 @@
 import type * as Y from 'yjs';
+import { CoslateError, quote } from '../base/errors.js';
 import type { Json } from '../base/json.js';
 import { checkKey } from '../base/names.js';
+import { adviceFor } from '../base/options.js';
+import { HANDLE_KINDS } from '../base/roots.js';
 import type { Schema } from '../base/schema.js';
 import { atOnce } from '../base/slices.js';
 import { holdsAnything } from '../yjs/roots.js';
@@ -68,6 +71,10 @@ export class Handles {
    * counter that is back at 0, and a value or a map that holds only deletions.
    */
   names(kind: 'value' | 'counter' | 'list' | 'map' | 'text'): readonly string[] {
+    if (!HANDLE_KINDS.includes(kind)) {
+      const advice = adviceFor(String(kind), HANDLE_KINDS);
+      throw new CoslateError('invalid_input', `There is no kind of handle ${quote(kind)}. ${advice}.`);
+    }
     const { doc } = this.#source;
     return Object.freeze(
       handleNames(doc, kind, (name) => (kind === 'text' ? hasContent(doc, name) : holdsAnything(doc, kind, name))),

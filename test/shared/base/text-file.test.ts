@@ -126,3 +126,7 @@ test.each([
 test('a file that is not valid in the encoding that was named is refused', () => {
   expect(() => decodeTextFile(latin1('caf\xe9'), 'a.md', { encoding: 'utf-8' })).toThrow(/"a.md".*not in utf-8/);
 });
+
+test('an encoding that does not exist is not blamed on the file', () => {
+  expect(() => decodeTextFile(latin1('tide'), 'a.md', { encoding: 'latin-99' })).toThrow(/no encoding "latin-99"/);
+});

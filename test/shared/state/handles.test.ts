@@ -352,6 +352,7 @@ describe('finding what `toJSON` leaves out', () => {
 
     const kinds = ['counter', 'value', 'list', 'text'] as const;
     expect(kinds.map((kind) => shared.names(kind))).toEqual([['open'], ['gone'], ['steps'], []]);
+    expect(() => shared.names('lists')).toThrow(/no kind of handle "lists". Use "list"/);
   });
 
   test('`conflictedKeys` has a key whose deletion won, but none on which the writers agreed', async () => {
