@@ -37,7 +37,7 @@ const bulk =
   (agent, _me, partition) =>
     agent.merge('other', partition.name, ({ text }) => partition.map('files').set('big', text.padEnd(bytes, '.')));
 
-function decidedMark(agent: Agent, kind: Mark['kind'], ...partitions: string[]): Mark {
+export function decidedMark(agent: Agent, kind: Mark['kind'], ...partitions: string[]): Mark {
   return Object.assign(agent.world.model.marks.make(agent.name, kind, ...partitions), { decided: true });
 }
 

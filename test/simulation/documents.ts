@@ -6,7 +6,7 @@ import type { DocumentEntry } from '../../shared/features/documents/listing.js';
 import { foldersOf, foldPath, pathProblem } from '../../shared/features/documents/path.js';
 import { Partition } from '../../shared/features/partition.js';
 import type { Source } from '../../shared/state/source.js';
-import { type DEEDS, RARE_DEEDS } from './deeds.js';
+import { type DEEDS, decidedMark, RARE_DEEDS } from './deeds.js';
 import type { Scenario } from './simulate.js';
 import type { World } from './world.js';
 
@@ -50,9 +50,7 @@ export function documentScenario(world: World): Scenario {
         partition.text(random.pick([...PATHS, '../a:b'])).append(`${text}.\n`),
       ),
     async rewrite(agent, _me, partition) {
-      const mark = model.marks.make(agent.name, 'other', partition.name);
-      // Once it is stored, a later rewrite's conflict may quote it, which is no second effect.
-      Object.defineProperty(mark, 'decided', { get: () => mark.revision === undefined });
+      const mark = decidedMark(agent, 'other', partition.name);
       await partition.document(listed(partition)).rewrite(async (read) => {
         await agent.process.sleep(random.below(60));
         return `${mark.text} leads.\n${read}`;

@@ -1,6 +1,7 @@
 import { decodeServerFrame } from '../../shared/protocol/messages.js';
 import type { Address } from './network.js';
 import { wordsIn } from './sentences.js';
+import { withoutEchoes } from './wiretap.js';
 import type { World } from './world.js';
 
 /** Looks for what a purge erased in every byte that leaves the server afterwards. */
@@ -49,12 +50,4 @@ export class Erasure {
       });
     };
   }
-}
-
-/** A rewrite's conflicts give its sender's own text back. Those that the server keeps are seen where they are kept. */
-function withoutEchoes(message: ReturnType<typeof decodeServerFrame>[number]): unknown {
-  if (message.type !== 'reply' || message.answer.error) return message;
-  const { output } = message.answer;
-  if (!('conflicts' in output) || !Array.isArray(output.conflicts)) return message;
-  return { ...output, conflicts: output.conflicts.map(({ base: _base, proposed: _proposed, ...rest }) => rest) };
 }

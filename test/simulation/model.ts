@@ -96,7 +96,7 @@ export class Model {
         const typed = operation === 'text.rewrite' ? this.marks.in(typedIn(update.bytes)) : undefined;
         for (const mark of this.marks.in(update.bytes)) {
           // A rewrite's conflict is stored beside the text. It holds that rewrite's mark, and quotes earlier ones.
-          const inConflict = mark.kind === 'text' && typed?.includes(mark) === false;
+          const inConflict = typed?.includes(mark) === false;
           if (inConflict && mark.revision === undefined) mark.conflicted = true;
           if (inConflict && !mark.conflicted && mark.partitions.includes(stream)) continue;
           if (!rewinds) this.#check(mark, update.author, stream, revision);

@@ -7,7 +7,7 @@ import type { World } from './world.js';
 
 const MAX_SEEDS = 500;
 
-export interface Bug {
+interface Bug {
   readonly rule: Rule;
   readonly bug: string;
   plant(): void;

@@ -13,19 +13,13 @@ export const GUARANTEES = [
 ] as const;
 
 /** What only runs that write an article check. */
-export const ARTICLE_RULES = [
-  'a change stays in place',
-  'an approval covers what was read',
-  'anchors hold',
-  'erasure',
-] as const;
+type ArticleRule = 'a change stays in place' | 'an approval covers what was read' | 'anchors hold' | 'erasure';
 
 /** What only runs that work from the board check. */
 type TaskRule = 'one holder at a time' | 'only the holder finishes' | 'tasks run in order';
 
 /** Besides the guarantees: all work ends once the faults do, workflows keep their rules, and nothing throws by mistake. */
-export type Rule =
-  (typeof GUARANTEES | typeof ARTICLE_RULES)[number] | TaskRule | 'progress' | 'workflow' | 'no surprises';
+export type Rule = (typeof GUARANTEES)[number] | ArticleRule | TaskRule | 'progress' | 'workflow' | 'no surprises';
 
 /** What happened in a run, and the first rule that it broke. */
 export class Trace {

@@ -1,12 +1,16 @@
 import { sha256 } from '../../server/base/tokens.js';
-import { decodeServerFrame } from '../../shared/protocol/messages.js';
+import { decodeServerFrame, type ServerMessage } from '../../shared/protocol/messages.js';
 import { type Model, type Moment, reads } from './model.js';
 import type { Address } from './network.js';
 import type { Trace } from './trace.js';
 
-/** A rewrite's conflicts give its sender's own text back. */
-const withoutEchoes = (answer: object) =>
-  JSON.stringify(answer, (key, value) => (key === 'base' || key === 'proposed' ? undefined : value));
+/** A rewrite's conflicts give its sender's own text back. Those that the server keeps are seen where they are kept. */
+export function withoutEchoes(message: ServerMessage): unknown {
+  if (message.type !== 'reply' || message.answer.error) return message;
+  const { output } = message.answer;
+  if (!('conflicts' in output) || !Array.isArray(output.conflicts)) return message;
+  return { ...output, conflicts: output.conflicts.map(({ base: _base, proposed: _proposed, ...rest }) => rest) };
+}
 
 /** Checks each frame as it leaves the server on one connection: all of it is on disk, and its receiver may read it. */
 export function wiretap(model: Model, trace: Trace, address: Address): (frame: Uint8Array) => void {
@@ -47,7 +51,7 @@ export function wiretap(model: Model, trace: Trace, address: Address): (frame: U
           trace.broke('isolation', `A ${message.type} at revision ${to} showed ${name} to one who may not read it.`);
       }
       for (const { bytes } of parts) inspect(bytes, from, to);
-      if (message.type === 'reply' && !message.answer.error) inspect(withoutEchoes(message.answer), from, to);
+      if (message.type === 'reply' && !message.answer.error) inspect(withoutEchoes(message), from, to);
     }
   }
 
