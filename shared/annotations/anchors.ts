@@ -149,3 +149,9 @@ export class TextAnchors implements Anchors {
 
 export const sameRange = (a: Range | undefined, b: Range | undefined): boolean =>
   a?.from === b?.from && a?.to === b?.to;
+
+/** Where some words are, if they stand in a text exactly once. */
+export function onlyIndexOf(text: string, words: string): number | undefined {
+  const index = words ? text.indexOf(words) : -1;
+  return index < 0 || text.includes(words, index + 1) ? undefined : index;
+}

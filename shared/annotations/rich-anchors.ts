@@ -2,7 +2,7 @@ import type { RichText } from '../rich/fragments.js';
 import { placeOf, runsIn, shownBeside } from '../rich/places.js';
 import type { Quoted } from '../rich/quotations.js';
 import type { Range } from '../yjs/character-ids.js';
-import { type Anchor, type Anchors, NOWHERE } from './anchors.js';
+import { type Anchor, type Anchors, NOWHERE, onlyIndexOf } from './anchors.js';
 
 /** Fewer characters than this may well be typed again somewhere else. */
 const MIN_DISTINCT = 4;
@@ -53,8 +53,8 @@ export class RichAnchors implements Anchors {
   }
 
   #only(passage: string): Range | undefined {
-    const from = this.text.indexOf(passage);
-    return from < 0 || this.text.includes(passage, from + 1) ? undefined : { from, to: from + passage.length };
+    const from = onlyIndexOf(this.text, passage);
+    return from === undefined ? undefined : { from, to: from + passage.length };
   }
 
   #span(anchor: Anchor): Range | undefined {

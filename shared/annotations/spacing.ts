@@ -14,8 +14,8 @@ const MARKER = /^[ \t]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+(?:\[[ xX]\][ \t]+)?|>[ \t]
 const NEIGHBOUR_LENGTH = 12;
 
 export const lineFeedsIn = (space: string): number => space.split('\n').length - 1;
-const indentOf = (space: string): string => space.slice(space.lastIndexOf('\n') + 1);
-const lastLineOf = indentOf;
+/** Of white space, that is the indentation of what follows. */
+const lastLineOf = (text: string): string => text.slice(text.lastIndexOf('\n') + 1);
 
 /** The text on both sides of a range, and the white space between each and the range. */
 function around(text: string, { from, to }: Range): { left: string; spacing: Spacing; right: string } {
@@ -42,7 +42,7 @@ export function spacingAround(text: string, passage: Range): Spacing {
   if (!left && !right) return ['\n\n', '\n\n'];
   const like = (other: string, indent: string): string =>
     lineFeedsIn(other) ? '\n'.repeat(lineFeedsIn(other)) + indent : other;
-  return [left ? before : like(after, indentOf(before)), right ? after : like(before, '')];
+  return [left ? before : like(after, lastLineOf(before)), right ? after : like(before, '')];
 }
 
 /** The white space that a rewrite had around a proposal, made to fit the place in a text where that would go. */
@@ -92,8 +92,8 @@ export function insertAt(text: string, index: number, proposed: string, spacing:
   // The neighbours stay as far apart as they were, and the next line keeps its indentation.
   if (lineFeedsIn(space) > Math.max(lineFeedsIn(before), lineFeedsIn(after))) after = space;
   if (lineFeedsIn(after))
-    after = '\n'.repeat(lineFeedsIn(after)) + (lineFeedsIn(space) || !left ? indentOf(space) : '');
-  const indent = lineFeedsIn(before) ? indentOf(before) : '';
+    after = '\n'.repeat(lineFeedsIn(after)) + (lineFeedsIn(space) || !left ? lastLineOf(space) : '');
+  const indent = lineFeedsIn(before) ? lastLineOf(before) : '';
   return (left ? left + before : indent) + words + (right ? after + right : left && space);
 }
 
@@ -113,5 +113,5 @@ export function removeAt(text: string, passage: Range): string {
   const [before, after] = spacing;
   if (!right) return left && left + after;
   if (!lineFeedsIn(after)) return left + (lineFeedsIn(before) || !left ? before : after) + right;
-  return left + '\n'.repeat(left ? Math.max(lineFeedsIn(before), lineFeedsIn(after)) : 0) + indentOf(after) + right;
+  return left + '\n'.repeat(left ? Math.max(lineFeedsIn(before), lineFeedsIn(after)) : 0) + lastLineOf(after) + right;
 }

@@ -9,7 +9,7 @@ import { ValueMap } from '../state/map.js';
 import { candidatesOf } from '../state/register.js';
 import type { Range } from '../yjs/character-ids.js';
 import { mapRoot } from '../yjs/roots.js';
-import { type Anchors, sameRange } from './anchors.js';
+import { type Anchors, onlyIndexOf, sameRange } from './anchors.js';
 import { type AnnotatedText, type AnnotationKind, anchorsOf } from './annotated.js';
 import { endingAt, endOf, findSpot, type Spot, spotOn } from './exact-places.js';
 import { redact, redactProposal, wordsIn } from './redaction.js';
@@ -56,11 +56,6 @@ function afterLead(lead: string, text: string): number | undefined {
     if (index >= 0) return index + words.length - start;
   }
   return undefined;
-}
-
-function onlyIndexOf(text: string, words: string): number | undefined {
-  const index = words ? text.indexOf(words) : -1;
-  return index < 0 || text.includes(words, index + 1) ? undefined : index;
 }
 
 /** Where a passage whose characters are gone can be told by its words alone. */

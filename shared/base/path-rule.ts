@@ -1,5 +1,6 @@
 // What a path must be for every file system to hold it. This file loads neither zod nor Yjs.
 import { CoslateError, quote } from './errors.js';
+import { exceedsBytes } from './json.js';
 import { INPUT_LIMITS } from './limits.js';
 
 /** It leaves room for what the names of a document's roots add to its path. */
@@ -10,15 +11,12 @@ const CONTROL = /[\p{Cc}\u2028\u2029]/u;
 const NOT_ON_WINDOWS = /[<>:"|?*]/;
 export const DEVICE = /^(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[\d¹²³]) *(?:\.|$)/i;
 
-const utf8 = new TextEncoder();
-const isShort = (name: string, bytes: number): boolean => name.length * 3 <= bytes || utf8.encode(name).length <= bytes;
-
 function nameProblem(name: string): string | undefined {
   if (name === '') return 'it has an empty name. Put one "/" between names, and none at the end';
   if (name === '.' || name === '..') return `it has "${name}" in it. Give the path from the top folder down`;
   if (DEVICE.test(name)) return `Windows reserves the name ${quote(name)}. Choose another`;
   if (/[. ]$/.test(name)) return `Windows drops the dot or space at the end of ${quote(name)}. Leave it out`;
-  if (!isShort(name, NAME_BYTES)) return `one of its names is longer than ${NAME_BYTES} bytes. Shorten it`;
+  if (exceedsBytes(name, NAME_BYTES)) return `one of its names is longer than ${NAME_BYTES} bytes. Shorten it`;
   return undefined;
 }
 

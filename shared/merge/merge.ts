@@ -4,6 +4,10 @@ import type { TextConflict } from './outcome.js';
 import { patchOf, type TextPatch } from './patch.js';
 import { mergeProse } from './prose.js';
 
+// Where to read on. `outline.ts` cuts each text into units, and `versions.ts` matches those across the three texts.
+// `code.ts` then merges lines. `prose.ts` orders the sections (`sections.ts`), finds the stretches that changed
+// (`sites.ts`), decides each (`decisions.ts`) and writes the result (`assembly.ts`). Both check it with `placement.ts`.
+
 export interface Merge extends TextPatch {
   conflicts: TextConflict[];
   /** For each conflict, where its `current` stands in the merged text. If that is empty, where `proposed` would go. */

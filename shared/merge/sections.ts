@@ -117,7 +117,10 @@ function joinRuns(first: readonly number[], second: readonly number[]): number[]
   let waiting: number[] = [];
   for (const id of second) {
     if (!before.has(id)) waiting.push(id);
-    else [waiting] = [[], before.set(id, waiting)];
+    else {
+      before.set(id, waiting);
+      waiting = [];
+    }
   }
   return [...first.flatMap((id) => [...(before.get(id) ?? []), id]), ...waiting];
 }

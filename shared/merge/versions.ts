@@ -20,6 +20,7 @@ export interface Passage {
 
 export const SIDES = ['base', 'current', 'proposed'] as const;
 
+/** `base` is the text as the rewrite read it, `current` the text as it is now, and `proposed` the rewrite. */
 export interface Sides<T> {
   readonly base: T;
   readonly current: T;

@@ -1,7 +1,7 @@
 import * as decoding from 'lib0/decoding';
 import { z } from 'zod';
 import { CoslateError, type ErrorCode, type ErrorJson, messageOf } from '../base/errors.js';
-import { encodeJson, readJson as readLargeJson } from '../base/large-json.js';
+import { encodeJson, readJson } from '../base/large-json.js';
 import { INPUT_LIMITS, type Limits } from '../base/limits.js';
 import type { Member } from '../base/names.js';
 import type { Work } from '../base/slices.js';
@@ -223,7 +223,7 @@ function decodeFrame<T>(frame: Uint8Array, readMessage: (type: number, decoder: 
   });
 }
 
-function readJson(type: number, decoder: decoding.Decoder): string {
+function readJsonText(type: number, decoder: decoding.Decoder): string {
   if (type !== JSON_MESSAGE) throw new Error(`unknown message type ${type}`);
   return decoding.readVarString(decoder);
 }
@@ -247,7 +247,7 @@ export interface UnparsedRequest {
 
 export function* parseRequestMessage(json: string): Work<z.infer<typeof requestMessageSchema>> {
   try {
-    return requestMessageSchema.parse(yield* readLargeJson(json));
+    return requestMessageSchema.parse(yield* readJson(json));
   } catch (error) {
     throw unreadable('frame', error);
   }
@@ -263,7 +263,7 @@ export function decodeClientFrame(
   return decodeFrame(frame, (type, decoder): ClientMessage | UnparsedRequest => {
     assertFewMessages(++messages);
     if (type !== PUSH_MESSAGE) {
-      const json = readJson(type, decoder);
+      const json = readJsonText(type, decoder);
       if (leave?.(json)) return { type: 'unparsed', json };
       const message = controlSchema.parse(withParts(json, decoder));
       if (message.type !== 'awareness') return message;
@@ -285,5 +285,5 @@ export function decodeClientFrame(
 
 export function decodeServerFrame(frame: Uint8Array): ServerMessage[] {
   // A replica trusts its server, which has agreed to this version of the protocol.
-  return decodeFrame(frame, (type, decoder) => withParts(readJson(type, decoder), decoder)) as ServerMessage[];
+  return decodeFrame(frame, (type, decoder) => withParts(readJsonText(type, decoder), decoder)) as ServerMessage[];
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Json, keysOf } from '../base/json.js';
+import { isObject, type Json, keysOf } from '../base/json.js';
 import { atMost, type INPUT_LIMITS } from '../base/limits.js';
 import { keySchema } from '../base/names.js';
 
@@ -26,7 +26,9 @@ export const memberReads = { access: 'member', effect: 'read' } as const;
 export const memberWrites = { access: 'member', effect: 'write' } as const;
 export const memberAnnotates = { ...memberWrites, annotates: true } as const;
 export const editorWrites = { access: 'editor', effect: 'write' } as const;
+export const ownerReads = { access: 'owner', effect: 'read' } as const;
 export const ownerWrites = { access: 'owner', effect: 'write' } as const;
+export const adminReads = { access: 'admin', effect: 'read' } as const;
 export const adminWrites = { access: 'admin', effect: 'write' } as const;
 
 /** The type of an object with these fields. Their comments reach the declarations, unlike those inside `z.object`. */
@@ -61,8 +63,7 @@ export const entrySchemas = new WeakMap<object, z.ZodType>();
 /** An object whose keys are the user's own, passed on untouched. */
 export function byName<T>(entry: z.ZodType<T>): z.ZodType<Readonly<Record<string, T>>, Readonly<Record<string, T>>> {
   const checked = z.unknown().superRefine((value, context) => {
-    if (typeof value !== 'object' || value === null || Array.isArray(value))
-      return context.addIssue('expected an object');
+    if (!isObject(value)) return context.addIssue('expected an object');
     for (const key of keysOf(value)) {
       const child: unknown = Reflect.get(value, key);
       const [issue] = (keySchema.safeParse(key).error ?? entry.safeParse(child).error)?.issues ?? [];

@@ -10,7 +10,7 @@ import { parseLine, refusal } from './parse.js';
 import { runsIn } from './places.js';
 import type { Leaf } from './print.js';
 import type { RichEdit } from './quotations.js';
-import { cutsMark, type Restructuring, restructure } from './restructure.js';
+import { cutsMark, planBlocks, type Restructuring, restructure } from './restructure.js';
 import { concatenated, firstLineOf, type Marked, type Movable, marked, markedAnew } from './stand-ins.js';
 import { shownAs, textOf, type Unit, unitsOf, type Wanted, wantedOf, writtenOf } from './units.js';
 import type { Vocabulary } from './vocabulary.js';
@@ -300,11 +300,7 @@ export function* planEdits(rich: RichText, edits: readonly RichEdit[], vocabular
 /** Plans new blocks after the last. Empty paragraphs at the end stay there, since someone may be about to type in one. */
 export function* planAppend({ root }: RichText, markdown: string, vocabulary: Vocabulary): Work<Step[]> {
   const left = childrenOf(root).findLast((node) => !isBlank(node));
-  const [before, after] = [
-    { markdown: '', nodes: [] },
-    { markdown, nodes: [] },
-  ];
-  return (yield* restructure({ parent: root, nodes: [], left, before, after }, vocabulary)) ?? [];
+  return yield* planBlocks(root, left, markdown, vocabulary);
 }
 
 /** Joins the edits of a block if one has syntax in it, since half of a pair of delimiters means nothing by itself. */

@@ -2,7 +2,7 @@ import * as Y from 'yjs';
 import { CoslateError } from '../base/errors.js';
 import type { Work } from '../base/slices.js';
 import type { Type } from '../yjs/types.js';
-import { restructure } from './restructure.js';
+import { planBlocks } from './restructure.js';
 import type { Vocabulary } from './vocabulary.js';
 import { asType, insertion, type Step } from './writing.js';
 
@@ -26,12 +26,8 @@ function asTyped(root: Type, line: string): Step {
 /** Plans new blocks before the first. It refuses nothing: each line of a block that the editor lacks becomes a paragraph. */
 export function* planPrepend(root: Type, text: string, vocabulary: Vocabulary): Work<Step[]> {
   function* attempt(markdown: string): Work<Step[] | undefined> {
-    const [before, after] = [
-      { markdown: '', nodes: [] },
-      { markdown, nodes: [] },
-    ];
     try {
-      return yield* restructure({ parent: root, nodes: [], left: undefined, before, after }, vocabulary);
+      return yield* planBlocks(root, undefined, markdown, vocabulary);
     } catch (error) {
       if (error instanceof CoslateError) return undefined;
       throw error;

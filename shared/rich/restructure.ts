@@ -316,6 +316,20 @@ export function* restructure(change: Restructuring, vocabulary: Vocabulary): Wor
   return planner.steps;
 }
 
+/** Plans new top-level blocks after a node, or without one, at the start. */
+export function* planBlocks(
+  root: Type,
+  left: Type | undefined,
+  markdown: string,
+  vocabulary: Vocabulary,
+): Work<Step[]> {
+  const [before, after] = [
+    { markdown: '', nodes: [] },
+    { markdown, nodes: [] },
+  ];
+  return (yield* restructure({ parent: root, nodes: [], left, before, after }, vocabulary)) ?? [];
+}
+
 export const cutsMark = (): Error =>
   refusal(
     'the edit would cut bold text, a link or another mark in two. Quote all of the marked words, with their Markdown.',

@@ -21,7 +21,9 @@ export class DroppedDeletions {
     const met = new Set<string>();
     for (const write of writes) {
       // A later write in the same update replaced only what the update itself brings.
-      const isFirst = met.size < met.add(JSON.stringify([write.kind, write.name, write.key])).size;
+      const place = JSON.stringify([write.kind, write.name, write.key]);
+      const isFirst = !met.has(place);
+      met.add(place);
       const register = isFirst && write.replaces && registerAt(this.#target, write);
       if (!register || candidatesOf(register).length > 0) continue;
       this.#keys.set(register.map, (this.#keys.get(register.map) ?? new Set()).add(register.key));

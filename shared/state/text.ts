@@ -22,10 +22,12 @@ import { planningAppend, writeAtOnce } from './rich-writes.js';
 import { type Source, type Unsubscribe, unsubscribeAll } from './source.js';
 import { continueStream, endAfter, type StreamEnd, startStream } from './streams.js';
 
+/** The options of `rewrite`. */
 export interface RewriteOptions extends CallOptions {
   /**
-   * How to merge with others' changes. `prose`, the default, merges by sections and sentences, and lands whatever does
-   * not conflict. `code` merges by lines, and lands nothing if anything conflicts. The text's name never chooses.
+   * How to merge with others' changes. `prose` merges by sections and sentences, and lands whatever does not
+   * conflict. `code` merges by lines, and lands nothing if anything conflicts. The default is `prose` for a `Text`,
+   * whatever its name. A `Document` goes by its extension.
    */
   readonly format?: TextFormat | undefined;
 }

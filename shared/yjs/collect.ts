@@ -2,7 +2,7 @@ import * as Y from 'yjs';
 import type { Work } from '../base/slices.js';
 import { type Chain, chainsOf, itemsIn, link, type Ranges, STRIDE, splitAt, typesOf } from './chains.js';
 import { forgetDerived } from './derived.js';
-import { parentOf } from './types.js';
+import { forgetIndexes, parentOf } from './types.js';
 
 // A tombstone is a deleted item that stays in its chain, since a concurrent write may name it as a neighbour. Collecting
 // takes it out and leaves a GC struct in its place, and those merge into ranges. Every other item keeps its id, so
@@ -42,7 +42,7 @@ export function* unlink(doc: Y.Doc, ranges: Ranges, shortened: (one: Shortened) 
     }
     if (after.length === before.length) continue;
     yield* link(chain, after);
-    chain.type._searchMarker?.splice(0);
+    forgetIndexes(chain.type);
     shortened({ chain, before, after });
   }
   for (const type of types) {

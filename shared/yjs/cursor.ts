@@ -1,7 +1,7 @@
 import * as Y from 'yjs';
 import type { Work } from '../base/slices.js';
 import { insertItem } from './insert.js';
-import type { Type } from './types.js';
+import { forgetIndexes, type Type } from './types.js';
 
 /** Gives the open transaction, which may be another after each yield. */
 export interface Writer {
@@ -25,7 +25,7 @@ export class Cursor {
     this.#writer = writer;
     this.#root = root;
     // The indexes that Yjs remembers are about to be out of date.
-    root._searchMarker?.splice(0);
+    forgetIndexes(root);
   }
 
   get place(): Y.ID | undefined {

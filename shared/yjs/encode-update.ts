@@ -11,7 +11,7 @@ export const HAS_ORIGIN = 0x80;
 export const HAS_RIGHT_ORIGIN = 0x40;
 export const HAS_KEY = 0x20;
 
-/** Steps that take a few nanoseconds are not worth a yield each. */
+/** The items, ranges or characters of one value that are encoded between two chances to pause. */
 const STRIDE = 256;
 /** The characters of a long text that are encoded in one step. */
 const TEXT_STEP = 128 * 1024;

@@ -6,7 +6,7 @@ import { splitAt } from './chains.js';
 import { charactersOf, visibleText } from './characters.js';
 import { rollBackDerived } from './derived.js';
 import { structsIn } from './structs.js';
-import { connect, parentOf } from './types.js';
+import { connect, forgetIndexes, parentOf } from './types.js';
 
 type Content = Y.Item['content'];
 
@@ -134,7 +134,7 @@ export class Moment {
       for (const item of [...removed, ...revived])
         setIfUndefined(transaction.changed, parentOf(item), () => new Set()).add(item.parentSub);
       for (const type of transaction.changed.keys()) {
-        type._searchMarker?.splice(0);
+        forgetIndexes(type);
         rollBackDerived(type);
       }
       // Yjs joins these to their neighbours again, where the undone writes had split them.

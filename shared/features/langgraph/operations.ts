@@ -1,7 +1,14 @@
 import { z } from 'zod';
-import { adminWrites, countUpTo, listUpTo, nothing, type Operation, textUpTo } from '../../protocol/operation.js';
+import {
+  adminReads,
+  adminWrites,
+  countUpTo,
+  listUpTo,
+  nothing,
+  type Operation,
+  textUpTo,
+} from '../../protocol/operation.js';
 
-const adminReads = { access: 'admin', effect: 'read' } as const;
 /** Storing a checkpoint or a write again changes nothing, so no answer is kept for each step of a graph. */
 const adminRepeats = { access: 'admin', effect: 'repeatable' } as const;
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { nameSchema } from '../../base/names.js';
 import { listUpTo, memberAnnotates, memberWrites, nothing, type Operation, textUpTo } from '../operation.js';
-import { textAddress as address, handleOperations } from './handles.js';
+import { textAddress as address, conflictsSchema, handleOperations } from './handles.js';
 
 const { base, read, proposed, format } = handleOperations['text.rewrite'].input.shape;
 
@@ -82,9 +82,9 @@ export const annotationOperations = {
     output: z.object({
       group: z.string(),
       ids: ids.describe('The new suggestions. There are none if the text reads as proposed.'),
-      conflicts: z
-        .array(z.object({ base: z.string(), current: z.string(), proposed: z.string() }))
-        .describe('Passages that someone else changed since your reading. They are among the suggestions too.'),
+      conflicts: conflictsSchema.describe(
+        'Passages that someone else changed since your reading. They are among the suggestions too.',
+      ),
     }),
   },
   'suggestion.add': {

@@ -1,7 +1,16 @@
 import { z } from 'zod';
 import { atMost, INPUT_LIMITS } from '../../base/limits.js';
 import { nameSchema } from '../../base/names.js';
-import { adminWrites, countUpTo, listUpTo, nothing, type ObjectOf, type Operation } from '../operation.js';
+import {
+  adminReads,
+  adminWrites,
+  countUpTo,
+  listUpTo,
+  nothing,
+  type ObjectOf,
+  type Operation,
+  textUpTo,
+} from '../operation.js';
 import { namePart } from './workspace.js';
 
 const EVENT_TYPES = [
@@ -141,18 +150,14 @@ export const feedOperations = {
     ...adminWrites,
     mintsTokens: true,
     input: z.strictObject({
-      url: z
-        .string()
-        .max(...atMost('sourceLength'))
-        .describe('An http or https URL.'),
+      url: textUpTo('sourceLength').describe('An http or https URL.'),
       ...filterFields,
     }),
     output: z.object({ ...webhookFields, secret: z.string().nullable() }),
   },
   'webhook.list': {
     summary: 'List the webhooks, and how their deliveries are going.',
-    access: 'admin',
-    effect: 'read',
+    ...adminReads,
     input: nothing,
     output: z.object({ webhooks: z.array(z.object(stateFields)) }),
   },
@@ -164,12 +169,9 @@ export const feedOperations = {
   },
   'feed.read': {
     summary: 'Read the events of all workspaces in order, or wait for one. Pass "cursor" on to the next call.',
-    access: 'admin',
-    effect: 'read',
+    ...adminReads,
     input: z.strictObject({
-      cursor: z
-        .string()
-        .max(...atMost('nameLength'))
+      cursor: textUpTo('nameLength')
         .optional()
         .describe('The cursor of the page before, or "now". By default, it begins with the oldest event that is kept.'),
       limit: countUpTo('pageLength').default(100),

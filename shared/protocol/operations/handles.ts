@@ -39,12 +39,12 @@ export const textFormat = z
   .describe(
     'How to merge. "prose" merges by sections and sentences. "code" merges by lines, whole or not at all. The default is "prose", or for a document, what its extension calls for.',
   );
+export const conflictsSchema = z.array(z.object({ base: z.string(), current: z.string(), proposed: z.string() }));
+
 const rewriteOutcome = z.object({
-  conflicts: z
-    .array(z.object({ base: z.string(), current: z.string(), proposed: z.string() }))
-    .describe(
-      'Passages that someone else changed too. The present text stayed. With "code", nothing else landed either.',
-    ),
+  conflicts: conflictsSchema.describe(
+    'Passages that someone else changed too. The present text stayed. With "code", nothing else landed either.',
+  ),
   merged: z
     .boolean()
     .describe('Whether it was merged with changes made since your reading. False if "code" conflicts.'),

@@ -1,9 +1,8 @@
 import { z } from 'zod';
 import { kindSchema, memberSchema, nameSchema, roleSchema } from '../../base/names.js';
-import { nothing, type Operation, ownerWrites, textUpTo } from '../operation.js';
+import { nothing, type Operation, ownerReads, ownerWrites, textUpTo } from '../operation.js';
 
 const subject = z.string().min(1).describe('The claim "sub" of its JWTs.');
-const ownerReads = { access: 'owner', effect: 'read' } as const;
 
 /** For members who sign in with a JWT. */
 export const signInOperations = {

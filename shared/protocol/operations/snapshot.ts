@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { nameSchema } from '../../base/names.js';
-import { adminWrites, type Operation } from '../operation.js';
+import { adminReads, adminWrites, type Operation } from '../operation.js';
 import { SNAPSHOT_STREAM } from '../snapshot-stream.js';
 
 /** The files of a snapshot folder, each by its path inside the folder. */
@@ -9,8 +9,7 @@ const filesSchema = z.array(z.strictObject({ path: z.string(), base64: z.string(
 export const snapshotOperations = {
   'workspace.snapshot': {
     summary: `Give the whole workspace at one revision, without tokens, as the files of a snapshot folder. Accept ${SNAPSHOT_STREAM} to get a stream of any size.`,
-    access: 'admin',
-    effect: 'read',
+    ...adminReads,
     input: z.strictObject({
       /** With false, private and team partitions are left out, with their rosters and authorship. */
       private: z.boolean().default(true),

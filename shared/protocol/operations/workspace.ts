@@ -2,7 +2,16 @@ import { z } from 'zod';
 import { atMost, INPUT_LIMITS } from '../../base/limits.js';
 import { nameSchema } from '../../base/names.js';
 import { conditionSchema } from '../condition.js';
-import { adminWrites, byName, memberReads, nothing, type Operation, ownerWrites } from '../operation.js';
+import {
+  adminReads,
+  adminWrites,
+  byName,
+  countUpTo,
+  memberReads,
+  nothing,
+  type Operation,
+  ownerWrites,
+} from '../operation.js';
 import { newMemberSchema, newTokenSchema } from './access.js';
 import { partitionStateSchema } from './handles.js';
 
@@ -90,13 +99,12 @@ export const registryOperations = {
   },
   'workspace.list': {
     summary: 'List the workspaces by name: all, or with "limit" a page. Pass "next" as "after" until it is null.',
-    access: 'admin',
-    effect: 'read',
+    ...adminReads,
     input: z.strictObject({
       after: namePart.optional(),
       /** Only names that begin with this, in any case. */
       prefix: namePart.optional(),
-      limit: z.int().min(1).max(INPUT_LIMITS.pageLength).optional(),
+      limit: countUpTo('pageLength').optional(),
     }),
     output: z.object({ workspaces: z.array(workspaceInfoSchema), next: z.string().nullable() }),
   },
