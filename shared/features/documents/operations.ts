@@ -102,7 +102,7 @@ export const documentOperations = {
     ...memberWrites,
     input: z.strictObject({
       ...address,
-      keep: z.int().nonnegative().default(0).describe('How many of the newest stay.'),
+      keep: z.int().nonnegative().describe('How many of the newest stay.'),
     }),
     output: z.object({ deleted: z.int() }),
   },

@@ -244,7 +244,7 @@ export class Walk {
     yield owner('document.approve', { path: 'plan.md', read });
     yield agent('document.saveVersion', { path: 'plan.md' });
     yield agent('document.get', { path: 'plan.md' });
-    yield agent('document.deleteVersions', { path: 'plan.md' });
+    yield agent('document.deleteVersions', { path: 'plan.md', keep: 0 });
     yield agent('document.delete', { path: 'old', recursive: true }, 'Delete it');
     yield agent('document.undelete', { path: 'old/notes/0.md' });
     yield agent('document.upload', { path: 'again.png', hash: this.#hash });

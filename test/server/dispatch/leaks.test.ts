@@ -62,6 +62,7 @@ const CASES: Record<string, (partition: string) => object> = {
   'store.get': () => ({ namespace: ['doc'] }),
   'once.delete': () => ({ all: true }),
   'section.deleteVersions': () => ({ keep: 1 }),
+  'document.deleteVersions': () => ({ keep: 1 }),
   'machine.declare': () => ({ definition: { initial: 'a', transitions: [{ event: 'go', from: 'a', to: 'b' }] } }),
   'memory.forget': () => ({ id: undefined, tags: ['doc'] }),
   'conversation.replace': () => ({ messages: [{ role: 'user', content: 'tide' }] }),
