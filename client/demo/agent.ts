@@ -27,6 +27,7 @@ export type AgentOptions = {
 };
 
 const ATTEMPTS = 2;
+const lessonSchema = z.object({ quote: z.string(), comment: z.string(), places: z.array(z.string()) });
 
 /** Does the work that goes with a member's name, until the signal aborts. Agents may run in different processes. */
 export async function runAgent(me: Replica, options: AgentOptions, signal: AbortSignal): Promise<void> {
@@ -73,6 +74,9 @@ async function perform(
     words: Math.round(brief.length ? brief.length / Math.max(1, article.sections.length) : DEFAULT_LENGTH / 6),
     fence: { claim: task.claim, signal },
     corrections: options.memory?.shared.map('corrections', z.string()),
+    lessons: Object.values(options.memory?.shared.map('lessons').toJSON() ?? {}).flatMap(
+      (each) => lessonSchema.safeParse(each).data ?? [],
+    ),
   };
   const title = section?.title;
   const report = (text: string): void => {

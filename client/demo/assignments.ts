@@ -44,7 +44,13 @@ export async function* assignments(url: string, admin: Admin): AsyncIterable<Ass
   }
 }
 
-type Order = Omit<Assignment, 'workspace'> & { files: readonly Source[]; brief?: Brief };
+type Order = Omit<Assignment, 'workspace'> & {
+  files: readonly Source[];
+  brief?: Brief;
+  signal?: AbortSignal;
+  /** Hears why the sources cannot be searched by meaning yet. */
+  onWait?: (warning: string) => void;
+};
 
 /**
  * Creates a workspace with the team and the sources in it. Its number is above those in use and those in `taken`. If
@@ -66,7 +72,8 @@ export async function assign(url: string, admin: Admin, order: Order, taken: rea
 }
 
 /** Adds the sources that a workspace lacks, and what is given of the brief. Rejects if there is nothing to plan from. */
-export async function prepare(url: string, admin: Admin, workspace: string, { files, brief }: Order): Promise<void> {
+export async function prepare(url: string, admin: Admin, workspace: string, order: Order): Promise<void> {
+  const { files, brief, signal, onWait } = order;
   const me = await join(url, admin, workspace, PLANNER);
   try {
     const given = Object.entries(brief ?? {}).filter(
@@ -75,7 +82,7 @@ export async function prepare(url: string, admin: Admin, workspace: string, { fi
     if (given.length > 0) me.shared.value('brief').set({ ...briefOf(me), ...Object.fromEntries(given) });
     const sources = new Sources(me);
     await sources.store(files);
-    if (me.article.status === 'initialized') await sources.onTopic(me.article.topic ?? '');
+    if (me.article.status === 'initialized') await sources.onTopic(me.article.topic ?? '', signal, onWait);
   } finally {
     await me.close();
   }

@@ -11,8 +11,10 @@ import {
   type ValueMap,
 } from '../index.js';
 import { FOR_A_PERSON } from './board.js';
+import { follow } from './requests.js';
 import { AGENTS, REVIEWER, type Step, unanswered, WRITERS } from './roster.js';
-import { type Draft, type Skills, standsOnce, type Work } from './skills.js';
+import { type Draft, type Fault, type Skills, standsOnce, type Work } from './skills.js';
+import { MIN_FIT } from './sources.js';
 import { count, excerpt, words } from './words.js';
 
 /** What an agent has while it holds a task. Any job may be cut off anywhere, and run again by another agent. */
@@ -23,6 +25,8 @@ export type Job = Work & {
   fence: { claim: Claim; signal: AbortSignal };
   /** People's corrections in earlier articles: a paragraph's new text, by a digest of its old. */
   corrections: ValueMap<string> | undefined;
+  /** The comments that the writers of release 0.1.0 kept, with the sources of their sections. */
+  lessons: readonly (Fault & { places: readonly string[] })[];
   paceMs: number;
   ttlMs: number;
 };
@@ -83,10 +87,16 @@ async function research(job: Job, section: Section): Promise<string> {
   const subject = `${section.title} ${section.description}`;
   const chapters = section.plan.flatMap((source) => sources.at(source) ?? []);
   if (chapters.length === 0 && (section.description || !PART_OF_ARTICLE.test(section.title))) {
-    const matches = await sources.find(subject, signal);
+    const matches = (await sources.find(subject, signal)).filter(({ fit }) => section.description || fit >= MIN_FIT);
     const others = me.article.sections.filter(({ id }) => id !== section.id);
     const taken = others.flatMap(({ plan, snippets }) => [...plan, ...snippets.map(({ source }) => source)]);
-    chapters.push(...matches.filter(({ source }) => !taken.includes(source)).slice(0, 1));
+    for (const match of matches.filter(({ source }) => !taken.includes(source))) {
+      // The other researcher may want the same chapter at this moment. The section that asks first gets it.
+      const owner = await once(job, `chapter/${digest(match.source)}`, async () => section.id);
+      if (owner !== section.id && me.article.has(owner)) continue;
+      chapters.push(match);
+      break;
+    }
   }
   const quoted = chapters.map((chapter) =>
     sources.quote(chapter, `${job.topic} ${section.description}`, job.words, signal),
@@ -112,7 +122,14 @@ async function draft(job: Job, section: Section): Promise<string> {
     const corrected = corrections?.get(digest(paragraph));
     return corrected === undefined ? paragraph : correct(corrected);
   };
-  const text = written.split('\n\n').map(correct).filter(Boolean).join('\n\n');
+  let text = written;
+  for (const { quote, comment, places } of job.lessons) {
+    if (!standsOnce(text, quote) || !section.snippets.some(({ source }) => places.includes(source))) continue;
+    const from = text.indexOf(quote);
+    const revision = await follow(job, draftOf(section, text), comment, { from, to: from + quote.length, text: quote });
+    if (!revision.added) text = revision.text;
+  }
+  text = text.split('\n\n').map(correct).filter(Boolean).join('\n\n');
   // What an interrupted writer left goes, and every character that a person typed stays.
   const erase = (authors: readonly string[]): void => {
     for (const { from, to, author } of section.draft.blame().toReversed())

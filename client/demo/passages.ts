@@ -14,6 +14,8 @@ const LEANS_BACK =
   /^(this (will|would|allows|means|is)|these|that|those|it (is not|also)|they|however|but|also|then|so|otherwise|instead|alternatively|for (instance|example)|in (this|these|that)|just like|examples?:)(?!\w)/i;
 const FILE_POINTER = /^(example|source) files?:/i;
 const BOILERPLATE_TEXT = /^(copyright|©|read this in other|sections? \d|:::|\[!|import .* from |\{[{%])/i;
+const POINTS_AWAY =
+  /^\W*(see|for (more|further))\b|^\[[^\]]+\]\((?!http)\S+\)\s(says|shows|compares|lists|explains|describes)\b/i;
 const APPEAL = /\b(sponsor|donat(e|ion))/i;
 const LEAD_IN = /[:：][*_]*\s*$/;
 
@@ -92,7 +94,7 @@ function isUsable(block: Block): boolean {
   if (block.kind === 'code') return block.markdown.split('\n').length - 2 <= MAX_EXAMPLE_LINES;
   if (BOILERPLATE_TEXT.test(block.plain) || (block.linkShare > 0 && APPEAL.test(block.plain))) return false;
   if (block.kind === 'paragraph') {
-    const onlyPoints = block.linkShare > 0 && /^(see|for (more|further))\b/i.test(block.plain);
+    const onlyPoints = block.linkShare > 0 && POINTS_AWAY.test(block.raw);
     return block.linkShare < 0.6 && !(onlyPoints && sentences(block.plain).length === 1);
   }
   const lines = block.raw.split('\n').filter((line) => /^\s*([-*+|]|\d+\.) /.test(line));

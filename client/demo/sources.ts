@@ -1,5 +1,7 @@
+import { setTimeout } from 'node:timers/promises';
 import type { Replica } from '../index.js';
 import { type Chapter, readChapters, sizeOf } from './passages.js';
+import { type Hit, type Match, rank, sum, type Word } from './ranking.js';
 import { excerpt, keywords, words } from './words.js';
 
 /** A Markdown or plain-text file, decoded. `path` is relative to the folder of sources. */
@@ -8,19 +10,15 @@ export type Source = { path: string; text: string };
 /** A passage that reads the same outside its file, with the `source` of its chapter. */
 export type Quote = { source: string; content: string };
 
-/** A chapter that bears on a query. */
-export type Match = Chapter & { score: number };
-
-/** A word of a query, with the chapters that have it. A rare one weighs more. */
-type Word = { word: string; chapters: Set<Chapter>; weight: number };
-
 const FOLDER = 'sources/';
 const IN_DOCUMENTS = { kinds: ['document'], partitions: ['shared'], limit: 300 } as const;
 const MAX_KEYWORDS = 12;
-/** A chapter bears on a query if it has this share of its words, rare ones counting most, or is this near in meaning. */
-const MIN_SHARE = 0.45;
-const MIN_SIMILARITY = 0.45;
-const FULL_CHAPTER_WORDS = 80;
+const MIN_STEM_LENGTH = 4;
+/** An article or an answer needs a chapter that fits so well. For an article, a file's opening will do too. */
+export const MIN_FIT = 0.5;
+/** The team waits for the embedding model as long as it makes some progress within this time. */
+const STALLED_MS = 60_000;
+const POLL_MS = 10_000;
 const ANSWER_WORDS = 60;
 const MIN_TOPIC_WORDS = 30;
 const BYTES_PER_CHAPTER = 1000;
@@ -57,45 +55,15 @@ export class Sources {
 
   /** The chapters that bear on a query, best first. */
   async find(query: string, signal?: AbortSignal): Promise<Match[]> {
-    const [hits, asked] = await Promise.all([this.#search(query, signal), this.#searchEachWord(query, signal)]);
-    const lacking = asked.filter(({ chapters }) => chapters.size === 0).length;
-    const isKnown = lacking <= 1 || lacking < asked.length / 2;
-    const matches: Match[] = [];
-    for (const chapter of new Set(hits.map((hit) => hit.chapter))) {
-      const own = hits.filter((hit) => hit.chapter === chapter);
-      const isNear = own.some(({ similarity = 0 }) => similarity >= MIN_SIMILARITY);
-      const headed = shareOf(asked, ({ word }) =>
-        words(chapter.headings.join(' ')).some((other) => isFormOf(word, other)),
-      );
-      const share = Math.max(
-        headed,
-        shareOf(asked, ({ chapters }) => chapters.has(chapter)),
-        isNear ? MIN_SHARE : 0,
-      );
-      if (share < MIN_SHARE || !(isKnown || isNear) || chapter.passages.length === 0) continue;
-      // A stub makes a poor section, and a word that no heading has may be a passing mention.
-      const substance = Math.min(1, sizeOf(chapter) / FULL_CHAPTER_WORDS) ** 0.75;
-      matches.push({ ...chapter, score: bestOf(own) * share * substance * (1 + 2 * headed) });
-    }
-    // A chapter in a file that is about the query beats a stray mention in another.
-    return matches
-      .map((match) => ({
-        ...match,
-        score: match.score * Math.sqrt(bestOf(matches.filter(({ path }) => path === match.path))),
-      }))
-      .sort((a, b) => b.score - a.score || (a.source < b.source ? -1 : 1));
+    const asked = await this.#searchEachWord(query, signal);
+    const inflected = asked.flatMap(({ forms }) => forms.slice(1));
+    return rank(await this.#search([query, ...inflected].join(' '), signal), asked);
   }
 
   /** About `size` words of a chapter, in their order. Its first passage and those that match the query are chosen first. */
-  async quote(
-    { source, path, passages }: Chapter,
-    query: string,
-    size: number,
-    signal?: AbortSignal,
-  ): Promise<Quote[]> {
-    const hits = await this.#me.search(query, { ...IN_DOCUMENTS, signal });
-    const end = this.chapters(path).find(({ line }) => line > (passages.at(-1)?.line ?? 0))?.line ?? Infinity;
-    const found = hits.flatMap((hit) => (hit.path === FOLDER + path && hit.line && hit.line < end ? hit.line : []));
+  async quote({ source, passages }: Chapter, query: string, size: number, signal?: AbortSignal): Promise<Quote[]> {
+    const hits = await this.#search(query, signal);
+    const found = hits.flatMap(({ chapter, line }) => (chapter.source === source ? line : []));
     const chosen = new Set<Chapter['passages'][number]>();
     let left = size;
     for (const passage of [
@@ -110,10 +78,17 @@ export class Sources {
     return passages.filter((passage) => chosen.has(passage)).map(({ markdown }) => ({ source, content: markdown }));
   }
 
-  /** What the best chapter says on a question, if any bears on it. */
-  async lookUp(question: string, signal?: AbortSignal): Promise<Quote[]> {
-    const [match] = await this.find(question, signal);
-    return match ? this.quote(match, question, ANSWER_WORDS, signal) : [];
+  /** The start of the chapter whose headings name a question, or else the passage that matches it best. */
+  async lookUp(question: string, signal?: AbortSignal, minFit = 0): Promise<Quote[]> {
+    const match = (await this.find(question, signal)).find(({ fit }) => fit >= minFit);
+    if (!match) return [];
+    const passages = match.passages.filter(({ line }) => line <= match.at).slice(-1);
+    return this.quote(
+      match.fit === 1 || passages.length === 0 ? match : { ...match, passages },
+      question,
+      ANSWER_WORDS,
+      signal,
+    );
   }
 
   /** The chapter that a citation names, if there is one. */
@@ -133,10 +108,12 @@ export class Sources {
   }
 
   /** Like `find`, but rejects with one line if the sources cannot carry an article on the topic. */
-  async onTopic(topic: string, signal?: AbortSignal): Promise<Match[]> {
-    const matches = await this.find(topic, signal);
-    const isWholeFile = ({ source, path }: Match): boolean => source === path;
-    if (matches.some(isWholeFile) || sum(matches.map(sizeOf)) >= MIN_TOPIC_WORDS) return matches;
+  async onTopic(topic: string, signal?: AbortSignal, onWait?: (warning: string) => void): Promise<Match[]> {
+    await this.#embedded(topic, signal, onWait);
+    const isOpening = ({ source, path }: Match): boolean => source === path;
+    const matches = (await this.find(topic, signal)).filter((match) => match.fit >= 0.8 * MIN_FIT || isOpening(match));
+    const fitting = matches.filter(({ fit }) => fit >= MIN_FIT);
+    if (matches.some(isOpening) || sum(fitting.map(sizeOf)) >= MIN_TOPIC_WORDS) return matches;
     const titles = titlesOf(this.paths.map((path) => ({ path, text: this.#read(path) })));
     const cause =
       (await this.#search(topic, signal)).length > 0
@@ -149,7 +126,22 @@ export class Sources {
 
   /** The words of a query that no source has. */
   async lacks(query: string, signal?: AbortSignal): Promise<string[]> {
-    return (await this.#searchEachWord(query, signal)).flatMap(({ word, chapters }) => (chapters.size > 0 ? [] : word));
+    const asked = await this.#searchEachWord(query, signal);
+    return asked.flatMap(({ forms, chapters }) => (chapters.size > 0 ? [] : forms.slice(0, 1)));
+  }
+
+  /** A server with embeddings warns until it can search all the sources by meaning, which may take minutes. */
+  async #embedded(topic: string, signal?: AbortSignal, onWait?: (warning: string) => void): Promise<void> {
+    for (let [last, since, delay] = ['', 0, 100]; ; delay = Math.min(2 * delay, POLL_MS)) {
+      const { warning } = await this.#me.search(topic, { ...IN_DOCUMENTS, limit: 1, signal });
+      if (!warning) return;
+      if (warning !== last) {
+        [last, since] = [warning, Date.now()];
+        onWait?.(warning);
+      }
+      if (Date.now() - since > STALLED_MS) throw new Error(`${warning} Try again, or run without --embeddings.`);
+      await setTimeout(delay, undefined, { signal });
+    }
   }
 
   #read(path: string): string {
@@ -157,41 +149,45 @@ export class Sources {
   }
 
   /** Coslate's search, which is by meaning too if the server has embeddings. Each hit gets its chapter. */
-  async #search(query: string, signal?: AbortSignal, mode?: 'keyword') {
+  async #search(query: string, signal?: AbortSignal, mode?: 'keyword'): Promise<Hit[]> {
     const hits = await this.#me.search(query, { ...IN_DOCUMENTS, mode, signal });
     const paths = new Set(hits.flatMap(({ path }) => (path?.startsWith(FOLDER) ? path : [])));
     const files = new Map([...paths].map((path) => [path, this.chapters(path.slice(FOLDER.length))]));
-    return hits.flatMap(({ path = '', line = 1, score, similarity }) => {
+    return hits.flatMap(({ path = '', line: first = 1, ...hit }) => {
+      // A hit may begin with the headings of several chapters, so its last line says whose text it is.
+      const line = first + hit.text.trimEnd().split('\n').length - 1;
       const chapter = files.get(path)?.findLast((each) => each.line <= line);
-      return chapter ? { chapter, score, similarity } : [];
+      return chapter ? { ...hit, line, chapter } : [];
     });
   }
 
   /** Search finds a passage by any one word. Asking for each word alone shows how much of the query a chapter has. */
   #searchEachWord(query: string, signal?: AbortSignal): Promise<Word[]> {
     const size = this.#me.shared.documents.list({ glob: FOLDER }).reduce((sum, { bytes }) => sum + bytes, 0);
+    const sample = this.paths.slice(0, 20).flatMap((path) => words(this.#read(path).slice(0, 2000)));
+    const isEnglish = sample.filter((word) => word === 'the').length > sample.length / 100;
     const asked = keywords(query).slice(0, MAX_KEYWORDS);
     return Promise.all(
       (asked.length > 0 ? asked : [query]).map(async (word) => {
-        const chapters = new Set((await this.#search(word, signal, 'keyword')).map(({ chapter }) => chapter));
+        const forms = isEnglish && /^\w+$/.test(word) ? [word] : await this.#formsOf(word, signal);
+        const hits = await this.#search(forms.join(' '), signal, 'keyword');
+        const chapters = new Set(hits.map(({ chapter }) => chapter));
         const rarity = Math.log(2 + size / BYTES_PER_CHAPTER / (1 + chapters.size));
         // The sources may have another word for one that they lack, so it counts for less.
-        return { word, chapters, weight: chapters.size > 0 ? rarity : rarity / 2 };
+        return { forms, chapters, weight: chapters.size > 0 ? rarity : rarity / 2 };
       }),
     );
   }
-}
 
-const sum = (numbers: readonly number[]): number => numbers.reduce((total, number) => total + number, 0);
-const isFormOf = (word: string, other: string): boolean =>
-  other.startsWith(word.replace(/(?<=...)(.?ing|es|ed|s|e)$/, ''));
-const shareOf = (asked: readonly Word[], has: (word: Word) => boolean): number =>
-  sum(asked.filter(has).map(({ weight }) => weight)) / sum(asked.map(({ weight }) => weight));
-
-/** The best score, and less of the next two. */
-function bestOf(scored: readonly { score: number }[]): number {
-  const scores = scored.map(({ score }) => score).sort((a, b) => b - a);
-  return sum(scores.slice(0, 3).map((score, i) => score / (i + 1)));
+  /** Search stems only English. In another language, a word's forms are the sources' words that begin as it does. */
+  async #formsOf(word: string, signal?: AbortSignal): Promise<string[]> {
+    const stem =
+      /^[\p{L}\p{M}]{5,64}$/u.test(word) && [...word].slice(0, Math.max(MIN_STEM_LENGTH, word.length * 0.7)).join('');
+    if (!stem) return [word];
+    const lines = await this.#me.shared.documents.grep(stem, { glob: FOLDER, ignoreCase: true, limit: 300, signal });
+    const found = lines.flatMap(({ text }) => words(text));
+    return [...new Set([word, ...found.filter((each) => each.startsWith(stem) && each.length <= word.length + 3)])];
+  }
 }
 
 /** What the sources cover: the titles of the front page and of the longest files. Throws if they hold no prose. */

@@ -3,8 +3,8 @@ const STOP_WORDS = new Set(
   from had has have he her here his how i if in into is it its just may me more most must my no not of on one only or
   other our out own same she should so some such than that the their them then there these they this those through to
   too up us use used uses using very via was we were what when where whether which while who why will with without
-  would you your work works keep keeps make makes
-  als am auch auf aus bei das dem den der des die ein eine einem einen einer es für im ist mit nach nicht sich sie sind
+  would you your work works keep keeps make makes making during
+  man als am auch auf aus bei das dem den der des die ein eine einem einen einer es für im ist mit nach nicht sich sie sind
   und von warum werden wie wird zu zum zur
   au aux avec ce comment dans de du elle en est et il la le les ne par pas pour que qui se sont sur un une
   al como cómo con del el las lo los para por qué su una y che di è per da em os um uma

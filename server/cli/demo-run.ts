@@ -60,6 +60,10 @@ export async function runDemo(flags: DemoFlags): Promise<void> {
   try {
     begun = await begin(server, flags, plan);
     await writeArticle(server, flags, begun);
+  } catch (error) {
+    if (begun || !server.signal.aborted) throw error;
+    note('Stopped before the work began.');
+    if (flags.once) process.exitCode = 130;
   } finally {
     await server.close();
     // Only the server's search can refuse a topic. A folder that was made for that alone goes, unless it holds a model.
@@ -145,12 +149,13 @@ async function makePlan(flags: DemoFlags, unfinished?: Assignment): Promise<Plan
 
 /** Puts the sources and the brief into a workspace, which it makes unless there is one to resume. */
 async function begin(server: RunningServer, flags: DemoFlags, planned?: Plan): Promise<Begun> {
-  const { url } = server;
+  const { url, signal } = server;
   const admin = createAdmin(server);
   const plan = planned ?? (await makePlan(flags, await findUnfinished(url, admin, flags)));
   const { folder, files, topic, skills, unfinished } = plan;
   const { audience, length, tone } = flags;
-  const order = { topic, sources: folder, files, brief: { audience, length, tone } };
+  const onWait = (warning: string): void => note(`Waiting for the embedding model. ${warning}`);
+  const order = { topic, sources: folder, files, brief: { audience, length, tone }, signal, onWait };
   // The folder of a deleted workspace keeps its article.
   const taken = await readdir(articlesFolder(flags)).catch(() => []);
   const workspace = unfinished?.workspace ?? (await assign(url, admin, order, taken));

@@ -24,7 +24,7 @@ export function sourcesFolder(files: { path: string; text: string | Uint8Array }
 export async function tideArticle(world: World, order: Partial<Parameters<typeof assign>[2]> = {}) {
   const { url, admin } = world;
   const { topic = TIDE_TOPIC, files = tideSources, brief = {} } = order;
-  const workspace = await assign(url, admin, { topic, sources: null, files, brief });
+  const workspace = await assign(url, admin, { ...order, topic, sources: null, files, brief });
   const { token } = await admin.workspace(workspace).members.add('person', { kind: 'human' });
   const person = await world.join('person', { workspace, token });
   const progress: Progress[] = [];

@@ -47,6 +47,21 @@ test("a topic's rare words count for more than those which every page has, and a
   expect(progress[0]?.text).toMatch(/never mention: passwords$/);
 });
 
+test('a chapter that only mentions the topic is no section, and one that has only some of its words is no article', async () => {
+  const page = (title: string, prose: string) => ({ path: `${title}.md`, text: `# ${title}\n\n${filler(prose)}\n` });
+  const files = [
+    { path: 'hosts.md', text: `# Hosts\n\n## Lambda\n\n${filler('Deploy a handler to Lambda as a zip.')}\n` },
+    {
+      path: 'other.md',
+      text: `# Others\n\n## Cloud Run\n\n${filler('Unlike Lambda, deploy images. Deploy no Lambda.')}\n`,
+    },
+    { path: 'rest.md', text: `# Health\n\n## Rest\n\n${filler('Take heart, and walk in open air.')}\n` },
+    ...['Routes', 'Hooks', 'Plugins'].map((title) => page(title, 'These are open to all.')),
+  ];
+  expect(await outlineOf(files, 'Deploying to Lambda')).toEqual(['Lambda']);
+  await expect(outlineOf(files, 'Open heart surgery')).rejects.toThrow(/too little/);
+});
+
 test('a topic that the sources hold too little on is refused with what they do cover, and leaves no workspace', async () => {
   const world = await startWorld();
   await expect(tideArticle(world, { topic: 'quantum chess' })).rejects.toThrow(
@@ -66,6 +81,20 @@ test('with embeddings, sources are found by meaning', async () => {
   expect(await outlineOf(tideSources, 'Baking', { embeddings: { model: { name: 'two-topics', embed } } })).toEqual([
     'Bread',
   ]);
+});
+
+test('with embeddings, the plan waits until all of many sources have their vectors, and a scrap is near to nothing', async () => {
+  const embed = async (texts: readonly string[]) =>
+    texts.map((text) => Float32Array.from(/dough|baking|output/i.test(text) ? [1, 0] : [0, 1]));
+  const gulls = Array.from({ length: 300 }, (_, i) => `Gull number ${i} flies over the sea.`).join('\n\n');
+  const files = [{ path: 'a.md', text: `# Gulls\n\n${gulls}\n\nThis is the output.\n` }, ...tideSources];
+  const world = await startWorld({ embeddings: { model: { name: 'two-topics', embed } } });
+  const waits: string[] = [];
+
+  const { work } = await tideArticle(world, { files, topic: 'Baking', onWait: (warning) => waits.push(warning) });
+
+  expect(waits[0]).toMatch(/passages have no vector/);
+  expect((await rules.plan(work, 6)).map(({ title }) => title)).toEqual(['Bread']);
 });
 
 test('the article cites its sources, keeps examples and has no clutter, whatever the order of the files', async () => {
@@ -95,9 +124,16 @@ test('a long chapter gives its opening and the passages that match, within the l
   expect(quotes?.map(({ content }) => content)).toEqual(['The sea is salt water.', MOON]);
 });
 
+test("an answer is the passage that has the question's words, however long the start of its chapter", async () => {
+  const files = [{ path: 'a.md', text: `# Sea\n\n${filler('Gulls fly over it all day.')}\n\n${MOON}\n` }];
+  const { work } = await tideArticle(await startWorld(), { files, topic: 'Sea' });
+  expect(await work.sources.lookUp('What is a bulge?')).toEqual([{ source: 'a.md', content: MOON }]);
+});
+
 test.each([
   ['Gezeiten', 'Gezeiten', 'Die Gezeit entsteht durch die Anziehung des Mondes auf das Meer.'],
-  ['приливы', 'Море', 'Приливы возникают из-за притяжения Луны и Солнца.'],
+  ['приливов', 'Море', 'Приливы возникают из-за притяжения Луны и Солнца.'],
+  ['Verhaltenskodizes', 'Regeln', 'Ein Verhaltenskodex sagt, was ein Projekt von allen erwartet.'],
   ['潮汐的原因', '海洋', '潮汐是月球和太阳的引力造成的海水涨落现象。沿海地区每天有两次高潮。'],
 ])('sources in other languages answer the topic %s', async (topic, title, prose) => {
   expect(await outlineOf([{ path: 'a.md', text: `# ${title}\n\n${prose}\n` }], topic)).toEqual([title]);
@@ -121,6 +157,36 @@ test('the reviewer objects to a pointer to nowhere and to an over-long paragraph
   ]);
 });
 
+test('a repeated sentence goes, and only from the later place', async () => {
+  const { work, person } = await tideArticle(await startWorld());
+  async function polish(title: string, text: string) {
+    const draft = { title, text, quotes: [] };
+    const [fault] = await rules.review(work, draft);
+    if (!fault) return text;
+    const from = text.indexOf(fault.quote);
+    const passage = { from, to: from + fault.quote.length, text: fault.quote };
+    return (await rules.revise(work, draft, fault.comment, passage)).text;
+  }
+
+  expect(await polish('Sea', `${MOON} Boats wait. ${MOON}\n\n${CITED}`)).toBe(`${MOON} Boats wait.\n\n${CITED}`);
+  expect(await polish('Sea', `${MOON}\n\n${MOON}\n\n${CITED}`)).toBe(`${MOON}\n\n${CITED}`);
+  await person.article.send('plan');
+  for (const title of ['First', 'Second']) person.article.add(title).addSnippet({ source: 'README.md', content: MOON });
+  const text = `Boats wait. ${MOON}\n\n${CITED}`;
+  expect(await polish('First', text)).toBe(text);
+  expect(await polish('Second', text)).toBe(`Boats wait.\n\n${CITED}`);
+});
+
+test('the reviewer asks for the source of a paragraph that no citation covers', async () => {
+  const { work } = await tideArticle(await startWorld());
+  const claim = 'Whales steer their long journeys by listening to distant surf.';
+  const quotes = [{ source: 'README.md#1-what-causes-tides', content: MOON }];
+  for (const text of [`${claim}\n\n${MOON}\n\n${CITED}`, `${MOON}\n\n${CITED}\n\n${claim}`])
+    expect(await rules.review(work, { title: 'Sea', text, quotes })).toEqual([
+      { quote: claim, comment: 'Where is this from?' },
+    ]);
+});
+
 test('a comment is followed where rules understand all of it, and changes nothing otherwise', async () => {
   const { work } = await tideArticle(await startWorld());
   const text = `Boats wait. ${MOON}\n\n${CITED}`;
@@ -129,7 +195,14 @@ test('a comment is followed where rules understand all of it, and changes nothin
     return (await rules.revise(work, { title: 'Sea', text, quotes: [] }, comment, quote ? passage : undefined)).text;
   }
 
-  for (const comment of ['Please remove this.', 'Can you remove this?', 'delete it, please']) {
+  for (const comment of [
+    'Please remove this.',
+    'Can you remove this?',
+    'delete it, please',
+    'Get rid of this sentence',
+    "Take this out. It's redundant.",
+    'Remove "Boats wait."',
+  ]) {
     expect(await after(comment, 'Boats wait.')).toBe(`${MOON}\n\n${CITED}`);
   }
   expect(await after('Remove this', `Boats wait. ${MOON}`)).toBe('');
@@ -137,6 +210,7 @@ test('a comment is followed where rules understand all of it, and changes nothin
   expect(await after('Could you make this shorter?', `Boats wait. ${MOON}`)).toBe(`Boats wait.\n\n${CITED}`);
   expect(await after('Too long', '')).toBe(`Boats wait.\n\n${CITED}`);
   expect(await after('Replace with "leave"', 'wait')).toContain('Boats leave. The Moon');
+  expect(await after('Could you change "wait" to "leave", please?', '')).toContain('Boats leave. The Moon');
   expect(await after('Explain what a bore is', 'bulge')).toMatch(/estuary.*docs\/notes\.txt/s);
   for (const comment of [
     "Don't remove this",
@@ -146,10 +220,31 @@ test('a comment is followed where rules understand all of it, and changes nothin
     'Could you make this shorter?',
     'Source?',
     'Explain quasars',
+    'Do not delete this',
+    'Remove this? No, keep it.',
+    'Delete this. Just kidding.',
+    'Remove this; but only if the Moon stays',
+    'Why would you remove this?',
+    'Should we remove this?',
+    'Remove this word',
+    'Remove this paragraph',
+    'Remove "oat"',
+    'Drop it',
+    'Replace with "Ships" or "Yachts"',
+    'Replace with "Ships", not "Yachts"',
+    'Replace "Moon" with "Sun"',
+    'Never replace this with "Ships"',
+    'What about the estuary?',
+    'What is wrong with the dough?',
+    'More on bores is not needed',
+    "Don't explain bores",
   ]) {
     expect(await after(comment, 'Boats wait.'), comment).toBe(text);
   }
   expect(await after('Remove this', '')).toBe(text);
+  for (const comment of ['Too long? I think not.', 'Shorten this, but keep the end', 'Not too long'])
+    expect(await after(comment, `Boats wait. ${MOON}`), comment).toBe(text);
+  expect(await after('Too long', 'Boats wait. The Moon')).toBe(text);
 });
 
 test('a passage without a citation gets the source that has its words', async () => {

@@ -97,6 +97,15 @@ test('a section that a person adds is researched and drafted below what they typ
   expect(section.draft.get()).toMatch(/^My own start\.\n\nKnead the dough for ten minutes/);
 });
 
+test('of two sections that are added together, only one gets a passage', async () => {
+  const { person } = await finishedArticle();
+  const sections = person.transact(() => ['Kneading dough', 'Dough'].map((title) => person.article.add(title)));
+
+  await person.waitFor(() => sections.every(({ status }) => status !== 'pending_research' && status !== 'researching'));
+
+  expect(sections.flatMap(({ snippets }) => snippets)).toMatchObject([{ source: 'docs/bread.md' }]);
+});
+
 test('a reviewer that always finds fault approves after three rounds', async () => {
   const job = await tideArticle(await startWorld(), SHORT);
   let faults = 0;
@@ -172,6 +181,23 @@ test("a person's correction is recalled for the next article", async () => {
   expect(article).toContain('a tide returns every 12.4 hours.');
   await next.person.refresh();
   expect(next.person.article.section(CAUSES).feedback.get()).toEqual([]);
+});
+
+test('the comments that release 0.1.0 kept are followed, if rules understand them', async () => {
+  const world = await startWorld();
+  const places = ['README.md#1-what-causes-tides'];
+  const { tokens } = await world.admin.createWorkspace('demo-memory', { members: ['writer-1', 'writer-2'] });
+  const old = await world.join('writer-1', { workspace: 'demo-memory', token: tokens['writer-1'] });
+  const lessons = old.shared.map('lessons');
+  lessons.set('a', { quote: 'about every twelve hours', comment: 'Replace with "every 12.4 hours"', places });
+  lessons.set('b', { quote: 'The Moon', comment: 'Remove this', places: ['other.md'] });
+  lessons.set('c', { quote: 'far side', comment: 'What is a bore?', places });
+  lessons.set('d', 'not a lesson');
+  await old.close();
+
+  const article = await (await (await tideArticle(world, SHORT)).start()).finished();
+
+  expect(article).toMatch(/\n\nThe Moon pulls.*returns every 12\.4 hours\.\n\n\*Source: `.+`\*\n$/);
 });
 
 test('a researcher answers a message from the sources, and the planner answers for everyone', async () => {
