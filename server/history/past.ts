@@ -1,3 +1,4 @@
+import type * as Y from 'yjs';
 import { CoslateError, quote } from '../../shared/base/errors.js';
 import { LEDGER, SHARED } from '../../shared/base/names.js';
 import { inSlices, Pace, type Work } from '../../shared/base/slices.js';
@@ -66,6 +67,11 @@ export class Past {
     return revision < Math.max(generation, purged) ? undefined : this.#documents.get(partition)?.at(revision);
   }
 
+  /** A copy of a partition as of any revision, built from the log. */
+  async docAt(partition: string, revision: number): Promise<Y.Doc> {
+    return this.run(new Document(partition, await this.log.stream(partition, revision)).load());
+  }
+
   /** Adds to each difference the present path of the document that it is about, unless its name says as much. */
   async withPaths<T extends Difference>(differences: readonly T[]): Promise<T[]> {
     const { subjects } = this.roots;
@@ -88,9 +94,7 @@ export class Past {
     if (!subjects) return undefined;
     // Only the loop may build the present document, so one that is not built is read from the log.
     const read = async (): Promise<SubjectOf> => {
-      const doc =
-        this.#documents.get(name)?.built ??
-        (await this.run(new Document(name, await this.log.stream(name, this.head.revision)).load()));
+      const doc = this.#documents.get(name)?.built ?? (await this.docAt(name, this.head.revision));
       return this.run(subjects.in({ name, doc }));
     };
     if (!this.#subjects.has(name)) this.#subjects.set(name, await read());

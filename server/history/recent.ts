@@ -7,7 +7,6 @@ import { Excerpt } from '../../shared/yjs/excerpt.js';
 import type { Moment } from '../../shared/yjs/moment.js';
 import { ownItems } from '../../shared/yjs/slots.js';
 import { entryItems, type Type } from '../../shared/yjs/types.js';
-import { Document } from '../engine/contents/document.js';
 import { ChangeReader, type RootFilter } from './change-reader.js';
 import type { Past } from './past.js';
 
@@ -57,8 +56,7 @@ export async function changeReaderAfter(
   // An excerpt has too little of a fragment to print it.
   const isRich = (root: string): boolean => !!moment && filter(root) && !!fragmentOf(moment.doc, root);
   const excerpt = worded && part && [...part.doc.share.keys()].some(isRich) ? undefined : part;
-  const doc =
-    excerpt?.doc ?? (await past.run(new Document(partition, await past.log.stream(partition, revision)).load()));
+  const doc = excerpt?.doc ?? (await past.docAt(partition, revision));
   const reader = new ChangeReader(partition, doc, filter, worded && !excerpt);
   return (update) => reader.read(excerpt?.fit(update) ?? update);
 }

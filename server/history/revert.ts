@@ -5,7 +5,6 @@ import { pastSource } from '../../shared/history/view.js';
 import type { Parsed, Result } from '../../shared/protocol/operations/table.js';
 import type { Context } from '../dispatch/context.js';
 import type { Deferred } from '../dispatch/handler.js';
-import { Document } from '../engine/contents/document.js';
 import { type AuthoredUpdate, decodeEntry } from '../engine/contents/entry.js';
 import { compactionOf } from '../engine/contents/generations.js';
 import type { Workspace } from '../engine/workspace.js';
@@ -23,7 +22,10 @@ export function updatesTo(partition: string, { entries }: Commit): AuthoredUpdat
   return entry ? decodeEntry(entry.bytes) : [];
 }
 
-/** The present is no update to a copy that lacks its last compaction. So the log is replayed up to that. */
+/**
+ * `Undo.finish` catches up with the present by an ordinary update, which cannot carry a compaction. So if one came
+ * while the past was being read, this first replays the log up to it.
+ */
 export async function reachCompaction(
   context: Context<Workspace>,
   past: Past,
@@ -37,8 +39,8 @@ export async function reachCompaction(
 }
 
 /**
- * An accepted suggestion is the work of its suggester too. Each suggester's are one update, in which all but moved text
- * is written under the suggester's client id.
+ * An accepted suggestion is the work of its suggester too. Accepting writes one update for each suggester, in which all
+ * but moved text is under that suggester's client id.
  */
 function isSuggestedBy(clients: ReadonlySet<number>, { operation }: Commit, update: Uint8Array): boolean {
   if (operation !== 'suggestion.accept') return false;
@@ -62,7 +64,7 @@ async function replay(
     one.member === undefined ? one.by === member : one.member === member && one.since >= since;
   const undone = new Set(earlier.filter(isUndone).map(({ revision }) => revision));
   const standing = earlier.filter((one) => !isUndone(one) && (one.member ?? member) === member);
-  const undo = new Undo(await past.run(new Document(partition, await past.log.stream(partition, since)).load()));
+  const undo = new Undo(await past.docAt(partition, since));
   let wrote = false;
   for await (const commit of past.commits(since, past.head.revision)) {
     const { revision, operation } = commit;

@@ -5,7 +5,6 @@ import type { Source } from '../../shared/state/source.js';
 import { isCompaction } from '../../shared/yjs/compaction.js';
 import type { Context } from '../dispatch/context.js';
 import type { Deferred } from '../dispatch/handler.js';
-import { Document } from '../engine/contents/document.js';
 import type { Workspace } from '../engine/workspace.js';
 import { type Past, withPast } from './past.js';
 import { reachCompaction, updatesTo } from './revert.js';
@@ -30,8 +29,8 @@ async function revisionOf(past: Past, partition: string, item: Y.ID): Promise<nu
 }
 
 /**
- * Finishes with a partition as it would be without the write that began with an item, and with all writes since. A
- * replica's write is one update, and an operation's is the rest of its commit.
+ * Calls `finish` with a partition as it would be if one write had never been made, and all later ones had. That write is
+ * the one that made `item`: a replica's update, or the rest of an operation's commit.
  */
 export function withoutWrite<T>(
   first: Context<Workspace>,
@@ -42,7 +41,7 @@ export function withoutWrite<T>(
   return withPast(first, [partition], async (past) => {
     const before = (await revisionOf(past, partition, item)) - 1;
     past.assertNotPurged(partition, before);
-    const undo = new Undo(await past.run(new Document(partition, await past.log.stream(partition, before)).load()));
+    const undo = new Undo(await past.docAt(partition, before));
     for await (const commit of past.commits(before, past.head.revision)) {
       const decided = commit.operation !== null;
       let undone = false;

@@ -43,7 +43,7 @@ export interface Sought {
   readonly filter: Filter;
 }
 
-export interface ByWords {
+interface ByWords {
   /** `byTerm` is kept only for turns, which borrow terms from their neighbours. */
   readonly tallies: ReadonlyMap<Shard, { readonly totals: Scores; readonly byTerm: readonly Scores[] }>;
   /** What a passage of ordinary length would score if it held each term once. */

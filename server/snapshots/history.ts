@@ -1,15 +1,14 @@
-import { ByteReader, joiningBytes } from '../../shared/base/byte-reader.js';
 import { CoslateError } from '../../shared/base/errors.js';
 import type { Work } from '../../shared/base/slices.js';
 import { assertCount } from '../engine/admission/quota.js';
 import { DIRECTORY } from '../engine/contents/directory.js';
 import { damagedSnapshot, HISTORY_FILE } from '../storage/snapshot/files.js';
 import type { SourceFile } from '../storage/snapshot/source.js';
-import { MAX_TEXT_BYTES } from '../storage/snapshot/verify.js';
 import type { Commit, Log } from '../storage/store.js';
 import { encodingRows, isPublic, keptRows } from './directory.js';
-import { type HistoryLine, parseLine, printLine } from './history-line.js';
+import { type HistoryLine, lineSchema, printLine } from './history-line.js';
 import type { SnapshotJob } from './job.js';
+import { readLines } from './json-lines.js';
 
 /** The log is read and written this much at a time. */
 export const STEP = { commits: 256, bytes: 1024 * 1024 };
@@ -91,24 +90,17 @@ export const emptyCommit = (revision: number, time: number): Commit => ({
 
 /** Reads a history file that leads up to `head`, and checks each line's form and place. */
 export async function* readHistory(file: SourceFile, head: number, job: SnapshotJob): AsyncGenerator<HistoryLine> {
-  const reader = new ByteReader(file.read());
   let [number, start, last] = [0, 0, 0];
-  try {
-    for (let parts = await reader.lineParts(MAX_TEXT_BYTES); parts; parts = await reader.lineParts(MAX_TEXT_BYTES)) {
-      const text = await job.run(joiningBytes(parts));
-      const where = `line ${++number} of ${HISTORY_FILE}`;
-      const line = await job.run(parseLine(text, where));
-      const streams = line.type === 'commit' ? line.entries.map(({ stream }) => stream) : [];
-      const misplaced = line.type === 'start' ? number > 1 : line.revision <= last;
-      if (misplaced || line.revision > head || new Set(streams).size < streams.length)
-        throw damagedSnapshot(`${where} is out of order`);
-      if (line.type === 'start') start = line.revision;
-      if (line.type === 'commit') last = line.revision;
-      yield line;
-      await job.advance(text.length);
-    }
-  } finally {
-    await reader.close();
+  for await (const { line, where, size } of readLines(file, HISTORY_FILE, lineSchema, job)) {
+    number++;
+    const streams = line.type === 'commit' ? line.entries.map(({ stream }) => stream) : [];
+    const misplaced = line.type === 'start' ? number > 1 : line.revision <= last;
+    if (misplaced || line.revision > head || new Set(streams).size < streams.length)
+      throw damagedSnapshot(`${where} is out of order`);
+    if (line.type === 'start') start = line.revision;
+    if (line.type === 'commit') last = line.revision;
+    yield line;
+    await job.advance(size);
   }
   const span = head + 1 - Math.max(start, 1);
   const what = "commits in a snapshot's history";

@@ -3,7 +3,7 @@ import { Pace, type Work } from '../../shared/base/slices.js';
 import type { SnapshotProgress } from '../../shared/protocol/snapshot-stream.js';
 import type { Environment } from '../base/runtime.js';
 
-export interface SnapshotJobOptions {
+interface SnapshotJobOptions {
   readonly signal?: AbortSignal | undefined;
   readonly onProgress?: ((progress: SnapshotProgress) => void) | undefined;
 }

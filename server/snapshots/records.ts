@@ -1,17 +1,15 @@
 import { z } from 'zod';
-import { ByteReader, joiningBytes } from '../../shared/base/byte-reader.js';
 import { quote } from '../../shared/base/errors.js';
 import { partitionSchema } from '../../shared/base/names.js';
 import { SHA_256 } from '../../shared/protocol/transfer.js';
 import { BLOB_PREFIX, isRecordKey } from '../dispatch/records.js';
 import { assertCount } from '../engine/admission/quota.js';
 import { isBlob, type StoredBlob, type StoredRecord, sizeOf } from '../storage/records.js';
-import { conforming, damagedSnapshot, RECORDS_FILE } from '../storage/snapshot/files.js';
+import { damagedSnapshot, RECORDS_FILE } from '../storage/snapshot/files.js';
 import type { Manifest } from '../storage/snapshot/manifest.js';
 import { checksumOf, fileIn, type SnapshotSource, type SourceFile } from '../storage/snapshot/source.js';
-import { MAX_TEXT_BYTES } from '../storage/snapshot/verify.js';
-import { bytesSchema, parseAny, withBytes } from './history-line.js';
 import type { SnapshotJob } from './job.js';
+import { bytesSchema, readLines, withBytes } from './json-lines.js';
 
 // Each line is one version of a record. A blob's bytes are in whichever file of the snapshot has its hash as its checksum.
 
@@ -36,25 +34,16 @@ export function* printRecord({ content, ...record }: StoredRecord): Generator<st
 export async function* readRecords(files: SnapshotSource, job: SnapshotJob): AsyncGenerator<StoredRecord> {
   const file = files.get(RECORDS_FILE);
   if (!file) return;
-  const reader = new ByteReader(file.read());
-  try {
-    for (let number = 1; ; number++) {
-      const parts = await reader.lineParts(MAX_TEXT_BYTES);
-      if (!parts) return;
-      const where = `line ${number} of ${RECORDS_FILE}`;
-      const line = conforming(lineSchema, await job.run(parseAny(await job.run(joiningBytes(parts)), where)), where);
-      const { stream, key, revision, until } = line;
-      yield {
-        stream,
-        key,
-        revision,
-        until,
-        content: 'bytes' in line ? line.bytes : { hash: line.hash, size: line.size },
-      };
-      await job.advance();
-    }
-  } finally {
-    await reader.close();
+  for await (const { line } of readLines(file, RECORDS_FILE, lineSchema, job)) {
+    const { stream, key, revision, until } = line;
+    yield {
+      stream,
+      key,
+      revision,
+      until,
+      content: 'bytes' in line ? line.bytes : { hash: line.hash, size: line.size },
+    };
+    await job.advance();
   }
 }
 

@@ -13,7 +13,7 @@ import { sha256 } from '../base/tokens.js';
  * - Once `drop` resolves, nothing of those shards can be read.
  */
 export interface SearchIndex {
-  /** Shards are named `<epoch>/<partition's hash>-<generation>`, so a prefix picks a workspace or a partition. */
+  /** Shards are named `<epoch>/<partition's hash>-<generation>[-<kind>]`, so a prefix picks a workspace or a partition. */
   shards(prefix: string): Promise<string[]>;
   drop(shards: readonly string[]): Promise<void>;
   summary(shard: string): Promise<Summary | undefined>;

@@ -29,7 +29,7 @@ export interface Store {
   hold(blob: StoredBlob, chunks: AsyncIterable<Uint8Array>): Promise<Release>;
   /** Drops all stored answers made before a time, and the holds that a server has left behind. */
   expireAnswers(before: number): Promise<void>;
-  /** Fails while the database takes no writes. A store that cannot turn read-only has none. */
+  /** Fails while the database is known to take no writes. */
   assertWritable?(): Promise<void>;
   close(): Promise<void>;
 }

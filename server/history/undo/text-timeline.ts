@@ -11,7 +11,7 @@ export interface ReplayStep {
 }
 
 /** The moves that some characters went through, from the last one back. */
-export interface MoveChain extends ReplayStep {
+interface MoveChain extends ReplayStep {
   readonly earlier: MoveChain | undefined;
 }
 

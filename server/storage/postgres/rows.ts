@@ -42,7 +42,7 @@ const ERASE = `
 type ForFeed = Pick<Batch, 'events' | 'alarm'> & Pick<WorkspaceRow, 'name' | 'epoch'>;
 
 /** The arguments of `coslate.announce`. */
-export const announcing = ({ epoch, name, events = [], alarm }: ForFeed): unknown[] => [
+const announcing = ({ epoch, name, events = [], alarm }: ForFeed): unknown[] => [
   epoch,
   name,
   JSON.stringify(events.map(rowOfEvent)),

@@ -19,6 +19,8 @@ import {
 import { Pool, type PostgresOptions } from './pool.js';
 import { migrate, needPgvector } from './schema.js';
 
+// In the tables, a shard is called a shelf.
+
 const ITEMS_PER_PAGE = 2000;
 /** A pool of its own, so that searches cannot keep commits waiting for a connection. */
 const POOL_SIZE = 4;

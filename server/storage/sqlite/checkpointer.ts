@@ -52,7 +52,7 @@ export class Checkpointer {
     this.#file = openSync(sqlite.name, 'r+');
   }
 
-  /** For a database that is used without one: what a crash left in the log will reach the file unwiped. */
+  /** Call it for a database that gets no checkpointer. What a crash left in the log will reach the file unwiped. */
   static doWithout(sqlite: Sqlite.Database): void {
     if (sqlite.prepare<[], { log: number }>(COUNT_FRAMES).get()?.log) sqlite.pragma('application_id = 0');
   }

@@ -61,6 +61,12 @@ interface Budget {
   bytes: number;
 }
 
+/** What reading or writing rows needs, since a deletion may have taken only some of its rows yet. */
+export interface RowAccess {
+  readonly db: Database;
+  readonly deletions: Deletions;
+}
+
 /** Deletes in steps, so that other workspaces are served in between. A crash only puts the rest off to the next start. */
 export class Deletions {
   readonly #db: Database;

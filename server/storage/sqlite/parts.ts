@@ -2,8 +2,7 @@ import { randomInt } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
 import type { Batch, LogPart } from '../store.js';
-import type { Database } from './database.js';
-import type { Deletion, Deletions } from './deletions.js';
+import type { Deletion, RowAccess } from './deletions.js';
 import type { Bytes, Rows } from './rows.js';
 
 // SQLite writes, reads and deletes a row in one call. So the bytes of a large entry or state go into rows of the table
@@ -30,7 +29,7 @@ export const needsParts = (batch: LogPart): boolean => bytesIn(batch) > WHOLE_BY
  * them. Unless that commits, the parts are deleted, after a crash too.
  */
 export async function withParts(
-  { db, deletions }: { db: Database; deletions: Deletions },
+  { db, deletions }: RowAccess,
   workspace: number,
   batch: Batch,
   write: (rows: Rows) => void,

@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
 import { damagedBytes } from '../errors.js';
 import type { Database } from './database.js';
-import type { Deletions } from './deletions.js';
+import type { RowAccess } from './deletions.js';
 import { partsOf } from './rows.js';
 
 /** Reading this much takes a few milliseconds. */
@@ -33,7 +33,7 @@ export class Reading {
 
   /** Rows never change, so the steps agree with each other unless some that they read are deleted. Then it starts again. */
   static async run<T>(
-    { db, deletions }: { db: Database; deletions: Deletions },
+    { db, deletions }: RowAccess,
     { id, name, streams }: { id: number; name: string; streams: readonly string[] | undefined },
     read: (reading: Reading) => Steps<T>,
   ): Promise<T> {

@@ -18,14 +18,9 @@ import {
 } from '../records.js';
 import { REGISTRY } from '../store.js';
 import type { Database } from './database.js';
-import type { Deletions } from './deletions.js';
+import type { Deletions, RowAccess } from './deletions.js';
 
 // A hold on a blob is a record of no workspace. Its `until` is 0 while parts are still missing.
-
-interface Parts {
-  readonly db: Database;
-  readonly deletions: Deletions;
-}
 
 /** Adding up this many sizes takes a few milliseconds. */
 const SIZES_PER_STEP = 4000;
@@ -35,7 +30,7 @@ const OF_KEY = 'workspace = ? AND stream = ? AND key = ?';
 const IN_RANGE = 'workspace = ? AND stream = ? AND (key, revision) > (?, ?) AND key < ? AND revision >= ?';
 
 /** Call it inside a transaction, and afterwards `deletions.finish`. */
-export function writeRecords({ db, deletions }: Parts, workspace: number, changes: readonly RecordChange[]): void {
+export function writeRecords({ db, deletions }: RowAccess, workspace: number, changes: readonly RecordChange[]): void {
   for (const change of changes) {
     const { stream, revision } = change;
     if (change.kind === 'erase all' || change.kind === 'erase past') {
@@ -64,7 +59,7 @@ export function writeRecords({ db, deletions }: Parts, workspace: number, change
 
 /** Stores a blob a part at a time. It writes every part even if the blob is there, which mends a damaged one. */
 export async function holdBlob(
-  { db, deletions }: Parts,
+  { db, deletions }: RowAccess,
   blob: StoredBlob,
   chunks: AsyncIterable<Uint8Array>,
 ): Promise<Release> {
@@ -104,7 +99,7 @@ export abstract class SqliteRecords implements RecordReader {
   readonly #id: number;
   readonly #name: string;
 
-  constructor({ db, deletions }: Parts, id: number, name: string) {
+  constructor({ db, deletions }: RowAccess, id: number, name: string) {
     this.#db = db;
     this.#deletions = deletions;
     this.#id = id;

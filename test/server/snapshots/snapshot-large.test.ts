@@ -2,8 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import * as Y from 'yjs';
 import { fromBase64, toBase64 } from '../../../server/snapshots/base64.js';
-import { type HistoryLine, parseLine, printLine } from '../../../server/snapshots/history-line.js';
+import { type HistoryLine, lineSchema, printLine } from '../../../server/snapshots/history-line.js';
 import { indentedJson } from '../../../server/snapshots/json.js';
+import { parseLine } from '../../../server/snapshots/json-lines.js';
 import { fingerprintOf } from '../../../server/snapshots/replay.js';
 import { atOnce } from '../../../shared/base/slices.js';
 import { ADMIN_KEY, startWorld } from '../../support/world.js';
@@ -31,10 +32,10 @@ test.each<HistoryLine>([
   const [pieces, json] = [[...printLine(line)], asJson(line)];
   expect(pieces.join('') === `${json}\n`).toBe(true);
   expect(Math.max(...pieces.map(({ length }) => length))).toBeLessThan(300_000);
-  expect([...parseLine(Buffer.from(json), 'it')].length).toBeGreaterThan(5);
+  expect([...parseLine(Buffer.from(json), lineSchema, 'it')].length).toBeGreaterThan(5);
   for (const form of [json, json.replaceAll('/', '\\/'), json.replaceAll('"bytes":', '"bytes": ')])
-    expect(asJson(atOnce(parseLine(Buffer.from(form), 'it'))) === json).toBe(true);
-  expect(() => atOnce(parseLine(Buffer.from(json.slice(0, 900_000)), 'it'))).toThrow('it is not JSON');
+    expect(asJson(atOnce(parseLine(Buffer.from(form), lineSchema, 'it'))) === json).toBe(true);
+  expect(() => atOnce(parseLine(Buffer.from(json.slice(0, 900_000)), lineSchema, 'it'))).toThrow('it is not JSON');
 });
 
 test('a wide item is laid out in pieces too', () => {
