@@ -1,11 +1,14 @@
-import { readFileSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { FIXTURES, releases } from '../compatibility/fixtures.js';
 import { releasedFile } from '../support/first-release.js';
 import { commandLosses, lineLosses, replyLosses, routeLosses, toolLosses } from './containment/interfaces.js';
 import { pythonLosses } from './containment/python.js';
 import { libraryLosses } from './containment/types.js';
 
-// The other tests here hold the reports to the built product. These hold them to the reports of release 0.1.0.
+// The other tests here hold the reports to the built product. These hold them to the reports of each release: those
+// in the commit of 0.1.0, and those that `npm run fixtures` has kept since.
 
 /** Only Coslate makes these, so a program that passes one on passes its new members too. */
 const HANDLES = ['Replica', 'Partition'];
@@ -23,40 +26,58 @@ const CHECKS = {
 };
 type Report = keyof typeof CHECKS;
 
-/** What looks like a loss, and why no program of 0.1.0 meets it. An entry that no longer applies fails the test too. */
-const EXEMPT: Partial<Record<Report, string[]>> = {
-  http: [
-    // Only a tool message in the AI SDK's shape has none, and 0.1.0 refused those.
-    'context.build out.messages.tool_call_id may now be missing',
-    'conversation.get out.messages.tool_call_id may now be missing',
-  ],
-  mcp: [
-    // These are hints to the host. The tools have gained actions that delete.
-    'feedback: (adds) is gone',
-    'message: (adds) is gone',
-    // They are still taken, as test/shared/tools shows, but models are offered "version".
-    'rewrite.readAllPages is gone',
-    'rewrite.revision is gone',
-    'transition.revision is gone',
-  ],
-  'mcp-replies': [
-    // Only the replies to new kinds of call lack these.
-    'feedback.thread may now be missing',
-    'message.id may now be missing',
-    'transition.from may now be missing',
-    'transition.to may now be missing',
-    // A section that nobody holds never had one, but the samples of 0.1.0 had no such section.
-    'read section.holder may now be missing',
-  ],
+/** By release, what looks like a loss, and why no program meets it. An entry that no longer applies fails the test too. */
+const EXEMPT: Record<string, Partial<Record<Report, string[]>>> = {
+  '0.1.0': {
+    http: [
+      // Only a tool message in the AI SDK's shape has none, and 0.1.0 refused those.
+      'context.build out.messages.tool_call_id may now be missing',
+      'conversation.get out.messages.tool_call_id may now be missing',
+    ],
+    mcp: [
+      // These are hints to the host. The tools have gained actions that delete.
+      'feedback: (adds) is gone',
+      'message: (adds) is gone',
+      // They are still taken, as test/shared/tools shows, but models are offered "version".
+      'rewrite.readAllPages is gone',
+      'rewrite.revision is gone',
+      'transition.revision is gone',
+    ],
+    'mcp-replies': [
+      // Only the replies to new kinds of call lack these.
+      'feedback.thread may now be missing',
+      'message.id may now be missing',
+      'transition.from may now be missing',
+      'transition.to may now be missing',
+      // A section that nobody holds never had one, but the samples of 0.1.0 had no such section.
+      'read section.holder may now be missing',
+    ],
+  },
 };
 
 const present = (report: Report) => readFileSync(new URL(`reports/${report}.txt`, import.meta.url), 'utf8');
-const released = (report: Report) => releasedFile(`test/surface/reports/${report}.txt`);
-const losses = (report: Report, now: string) => [...new Set(CHECKS[report](released(report), now))].sort();
+const keptBy = (release: string) => join(FIXTURES, release, 'surface');
+const released = (release: string, report: Report) =>
+  release === '0.1.0'
+    ? releasedFile(`test/surface/reports/${report}.txt`)
+    : readFileSync(join(keptBy(release), `${report}.txt`), 'utf8');
+const losses = (release: string, report: Report, now: string) =>
+  [...new Set(CHECKS[report](released(release, report), now))].sort();
 
-test.for(Object.keys(CHECKS) as Report[])('all that 0.1.0 reported in %s.txt is still there', (report) => {
-  expect(losses(report, present(report))).toEqual(EXEMPT[report]?.toSorted() ?? []);
+const RELEASES = ['0.1.0', ...releases().filter((release) => existsSync(keptBy(release)))];
+
+describe.each(RELEASES)('all that %s reported', (release) => {
+  test.for(Object.keys(CHECKS) as Report[])('in %s.txt is still there', (report) => {
+    expect(losses(release, report, present(report))).toEqual(EXEMPT[release]?.[report]?.toSorted() ?? []);
+  });
 });
+
+test.for(Object.keys(CHECKS) as Report[])(
+  'the present %s.txt can be kept, since it loses nothing of itself',
+  (report) => {
+    expect(CHECKS[report](present(report), present(report))).toEqual([]);
+  },
+);
 
 const BREAKS: [Report, from: string | RegExp, to: string, loss: string][] = [
   ['library', 'function connect(', 'function dial(', 'connect is gone from coslate'],
@@ -98,5 +119,5 @@ const BREAKS: [Report, from: string | RegExp, to: string, loss: string][] = [
 
 test.for(BREAKS.map(([report, from, to, loss]) => ({ report, from, to, loss })))(
   'a break is noticed: $loss',
-  ({ report, from, to, loss }) => expect(losses(report, present(report).replace(from, to))).toContain(loss),
+  ({ report, from, to, loss }) => expect(losses('0.1.0', report, present(report).replace(from, to))).toContain(loss),
 );

@@ -74,6 +74,12 @@ const basesOf = (head: string) => split(/\((.*)\)/.exec(head)?.[1] ?? '', ',');
 /** A record's fields are the parameters of its constructor. */
 const isRecord = (members: string[]) => members.every((line) => /^\w+: /.test(line));
 
+function constructorOf(members: string[]) {
+  const fields = members.filter((line) => isRecord([line]));
+  const positional = fields.filter((line) => !line.includes('kw_only=True'));
+  return { parameters: [...new Set([...positional, ...fields])].map(fieldOf), places: positional.length };
+}
+
 export function pythonLosses(oldReport: string, report: string) {
   const names = namesOf(report);
   return [...namesOf(oldReport)].flatMap(([path, [oldHead = '', ...old]]) => {
@@ -85,10 +91,8 @@ export function pythonLosses(oldReport: string, report: string) {
       basesOf(head).includes(one) ? [] : `${path} is no longer a ${one}`,
     );
     if (isRecord(old)) {
-      const fields = now.filter((line) => isRecord([line]));
-      const positional = fields.filter((line) => !line.includes('kw_only=True'));
-      const ordered = [...new Set([...positional, ...fields])].map(fieldOf);
-      return [...bases, ...parameterLosses(path, old.map(fieldOf), ordered, old.length, positional.length)];
+      const [before, after] = [constructorOf(old), constructorOf(now)];
+      return [...bases, ...parameterLosses(path, before.parameters, after.parameters, before.places, after.places)];
     }
     return bases.concat(
       old.flatMap((line) => {
