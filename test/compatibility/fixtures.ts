@@ -4,6 +4,7 @@ import { onTestFinished, vi } from 'vitest';
 import { systemRuntime } from '../../client/replica/runtime.js';
 import { nodeRuntime } from '../../server/base/runtime.js';
 import { onSqlite } from '../support/postgres.js';
+import { storageOf } from '../support/storage.js';
 import { scratchFolder, startWorld, type WorldOptions } from '../support/world.js';
 
 export const FIXTURES = resolve(import.meta.dirname, '../fixtures');
@@ -12,6 +13,7 @@ export const FIXTURES = resolve(import.meta.dirname, '../fixtures');
 export const releases = () => readdirSync(FIXTURES).filter((name) => /^\d/.test(name));
 
 export const MINUTE = 60_000;
+export const DAY = 24 * 60 * MINUTE;
 /** What every clock showed while the fixtures were written. */
 export const WRITTEN = Date.UTC(2025, 0, 2, 3, 4, 5);
 /** When tests open them: within the life of the claim, the stored answers and the longer token. */
@@ -29,6 +31,12 @@ export function stopClocks(time: number) {
 
 export const readJson = (...path: string[]) => JSON.parse(readFileSync(resolve(FIXTURES, ...path), 'utf8'));
 
+/** A replica's storage that holds a copy of some recorded records. */
+export function storageIn(...path: string[]) {
+  const stored = Object.entries<string>(readJson(...path));
+  return storageOf(new Map(stored.map(([key, bytes]) => [key, new Uint8Array(Buffer.from(bytes, 'base64'))])));
+}
+
 export function copyOf(...path: string[]) {
   const copy = scratchFolder();
   cpSync(resolve(FIXTURES, ...path), copy, { recursive: true });
@@ -39,7 +47,7 @@ export function copyOf(...path: string[]) {
 export async function serveFolder(release: string, options?: WorldOptions) {
   stopClocks(OPENED);
   onSqlite();
-  const world = await startWorld({ ...options, data: copyOf(release, 'sqlite') });
+  const world = await startWorld({ ...options, data: options?.data ?? copyOf(release, 'sqlite') });
   Object.assign(world.tokens, readJson(release, 'sqlite.tokens.json'));
   return world;
 }

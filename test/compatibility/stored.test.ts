@@ -4,10 +4,9 @@ import { describe, expect, test } from 'vitest';
 import { VERSION } from '../../server/base/version.js';
 import { SqliteStore } from '../../server/storage/sqlite/store.js';
 import { cliFor, runCli } from '../support/cli.js';
-import { storageOf } from '../support/storage.js';
 import { ADMIN_KEY, scratchFolder, settle, startWorld } from '../support/world.js';
 import { expectStore, expectWorkspace, expectWritable } from './contents.js';
-import { copyOf, OPENED, readJson, releases, serveFolder, stopClocks } from './fixtures.js';
+import { copyOf, OPENED, releases, serveFolder, stopClocks, storageIn } from './fixtures.js';
 
 test('this release has fixtures', () => {
   expect(releases(), 'run "npm run fixtures"').toContain(VERSION);
@@ -32,7 +31,8 @@ describe.each(releases())('what %s wrote', (release) => {
 
   test('a data folder passes "coslate check"', async () => {
     const { code, stdout } = await runCli(['check', '--data', copyOf(release, 'sqlite')]);
-    expect([code, stdout]).toEqual([0, expect.stringContaining('Checked 6 workspaces. Nothing is damaged.')]);
+    const count = release === '0.1.0' ? 6 : 8;
+    expect([code, stdout]).toEqual([0, expect.stringContaining(`Checked ${count} workspaces. Nothing is damaged.`)]);
   });
 
   test('a data folder, once opened, has the schema of a new one', async () => {
@@ -52,10 +52,7 @@ describe.each(releases())('what %s wrote', (release) => {
   });
 
   test("a replica's storage opens with the server down, and its unsaved writes land later", async () => {
-    const stored = Object.entries<string>(readJson(release, 'replica.storage.json'));
-    const storage = storageOf(
-      new Map(stored.map(([key, bytes]) => [key, new Uint8Array(Buffer.from(bytes, 'base64'))])),
-    );
+    const storage = storageIn(release, 'replica.storage.json');
     const world = await serveFolder(release);
     await world.stop();
 

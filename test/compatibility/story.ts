@@ -1,4 +1,4 @@
-// What a release writes into its fixtures. Only add to it: `contents.ts` expects the same of every release's.
+// What every release writes into its fixtures. Only add to it: `contents.ts` expects the same of every release's.
 import { createEvent } from '@google/adk';
 import * as Y from 'yjs';
 import { CoslateMemoryService, CoslateSessionService } from '../../client/adapters/adk/index.js';
@@ -7,9 +7,7 @@ import { connectMemory, type Replica } from '../../client/index.js';
 import { ANN } from '../support/adk.js';
 import { callAs, post } from '../support/wire.js';
 import { ADMIN_KEY, settle, type World } from '../support/world.js';
-import { MINUTE } from './fixtures.js';
-
-const DAY = 24 * 60 * MINUTE;
+import { DAY, MINUTE } from './fixtures.js';
 
 type Cast = Record<'owner' | 'writer' | 'human' | 'viewer', Replica>;
 

@@ -1,3 +1,3 @@
 import { defineConfig } from 'vitest/config';
 
-export default defineConfig({ test: { include: ['test/compatibility/record.ts'], testTimeout: 120_000 } });
+export default defineConfig({ test: { include: ['test/compatibility/record.ts'], testTimeout: 600_000 } });

@@ -8,8 +8,18 @@ import { VERSION } from '../../../server/base/version.js';
 import { PostgresStore } from '../../../server/storage/postgres/store.js';
 import { expectStore, expectWorkspace, expectWritable } from '../../compatibility/contents.js';
 import { copyOf, FIXTURES, OPENED, readJson, releases, stopClocks } from '../../compatibility/fixtures.js';
+import {
+  expectStudio,
+  expectStudioStore,
+  expectStudioWritable,
+  expectVectorsKept,
+  expectWebhook,
+  redirecting,
+} from '../../compatibility/studio/contents.js';
+import { ANNEX, LARGE_FILE, releasesWithStudio, startServices } from '../../compatibility/studio/setup.js';
 import { refusal, runCli } from '../../support/cli.js';
 import { REDIS, scratchDatabase } from '../../support/postgres.js';
+import { startReceiver } from '../../support/receiver.js';
 import { until } from '../../support/stock.js';
 import { callAs, post } from '../../support/wire.js';
 import { ADMIN_KEY, startWorld } from '../../support/world.js';
@@ -44,6 +54,8 @@ describe.each(releases())('what %s wrote', (release) => {
 
   test('a Postgres dump, once opened, has the schema of a new database', async () => {
     const [old, fresh] = [await restored(release), await scratchDatabase()];
+    // A server installs it only for embeddings.
+    await sql(old, 'DROP EXTENSION IF EXISTS vector');
     for (const url of [old, fresh]) await (await PostgresStore.open({ url })).close();
     expect(dumpOf(old, '--schema-only'), 'a changed schema needs a migration').toBe(dumpOf(fresh, '--schema-only'));
   });
@@ -53,6 +65,34 @@ describe.each(releases())('what %s wrote', (release) => {
     const moved = await runCli(['migrate', '--data', copyOf(release, 'sqlite'), '--database', database]);
     expect(moved).toMatchObject({ code: 0 });
     await expectWhole(database, readJson(release, 'sqlite.tokens.json'));
+  });
+});
+
+describe.each(releasesWithStudio())('what %s wrote', (release) => {
+  async function expectWholeStudio(database: string, tokens: Record<string, string>, hasVectors: boolean) {
+    stopClocks(OPENED);
+    const [services, receiver] = [await startServices(), await startReceiver()];
+    await sql(database, redirecting('coslate.webhooks', tokens, receiver));
+    const world = await startWorld({ ...services.options, database });
+    Object.assign(world.tokens, tokens);
+    await expectStudio(world, services);
+    if (hasVectors) expectVectorsKept(services);
+    await expectStudioStore(world);
+    await expectWebhook(world, receiver);
+    await expectStudioWritable(world);
+    return world;
+  }
+
+  test('a Postgres dump opens whole with its vectors, feed and webhook', async () => {
+    await expectWholeStudio(await restored(release), readJson(release, 'postgres.tokens.json'), true);
+  });
+
+  test('a data folder moves to Postgres with its files, feed and webhook', async () => {
+    const database = await scratchDatabase();
+    const moved = await runCli(['migrate', '--data', copyOf(release, 'sqlite'), '--database', database]);
+    expect(moved).toMatchObject({ code: 0 });
+    const { admin } = await expectWholeStudio(database, readJson(release, 'sqlite.tokens.json'), false);
+    expect(Buffer.compare(await admin.workspace(ANNEX).documents.download('large.bin'), LARGE_FILE)).toBe(0);
   });
 });
 
