@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Message, Replica, TakenTask } from '../index.js';
 import { briefOf } from './assignments.js';
 import { inputOf, keepBoard, stepOf } from './board.js';
+import { tokensUsed } from './budget.js';
 import { DEFAULT_LENGTH, type Job, plan, SECTION_JOBS } from './jobs.js';
 import { AGENTS, PLANNER, RESEARCHERS, TAKERS } from './roster.js';
 import { compose, FinalError, type Skills } from './skills.js';
@@ -79,10 +80,8 @@ async function perform(
     ),
   };
   const title = section?.title;
-  const report = (text: string): void => {
-    const { inputTokens, outputTokens } = me.usage.get().total;
-    options.onProgress?.({ agent: me.member.name, section: title, text, tokens: inputTokens + outputTokens });
-  };
+  const report = (text: string): void =>
+    options.onProgress?.({ agent: me.member.name, section: title, text, tokens: tokensUsed(me) });
   me.presence.set({ status: 'working', task: task.title, error: null });
   try {
     if (section?.failure) await section.retry(job.fence);

@@ -27,18 +27,14 @@ export async function join(url: string, admin: Admin, workspace: string, member:
 }
 
 /** The demo's workspaces, newest first. One that only has such a name is left out. */
-export async function* assignments(url: string, admin: Admin): AsyncIterable<Assignment & { complete: boolean }> {
+export async function* assignments(admin: Admin): AsyncIterable<Assignment & { complete: boolean }> {
   const names = (await admin.listWorkspaces()).map(({ name }) => name).filter(numberOf);
   for (const workspace of names.sort((a, b) => numberOf(b) - numberOf(a))) {
-    const { members, tokens } = admin.workspace(workspace);
+    const { members, call } = admin.workspace(workspace);
     const present = (await members.list()).map(({ name }) => name);
     if (!AGENTS.every((name) => present.includes(name))) continue;
-    const { id, token } = await tokens.create(PLANNER);
-    const me = await connect({ url, workspace, token, timeoutMs: 30_000 });
-    const sources = sourcesSchema.safeParse(me.shared.value('sources').get()).data;
-    const { topic, status } = me.article;
-    await me.close();
-    await tokens.revoke(id);
+    const { topic, status } = await call('article.get', {});
+    const sources = sourcesSchema.safeParse((await call('value.get', { name: 'sources' })).value).data;
     if (topic !== undefined && sources !== undefined)
       yield { workspace, topic, sources, complete: status === 'complete' };
   }

@@ -1,38 +1,56 @@
-import { FinalError, type Work } from './skills.js';
-import { excerpt } from './words.js';
+import type { LanguageModelUsage, ModelMessage } from 'ai';
+import { CoslateError } from '../index.js';
+import { Budget } from './budget.js';
+import { CUT_SHORT, explain, field, refusedField, SILENT } from './failures.js';
+import { FinalError, type ModelOptions, type Work } from './skills.js';
 
-export type ModelOptions = {
-  model: string;
-  /** The part before `/chat/completions`, such as `http://127.0.0.1:11434/v1`. */
-  baseUrl: string;
-  apiKey?: string | undefined;
-  /** How many tokens the team may spend on one article, in all its runs. */
-  budget?: number | undefined;
-  /** How long the endpoint may stay silent. */
-  timeoutMs?: number | undefined;
+export type Prompt = {
+  system: string;
+  messages: ModelMessage[];
+  /** A small model can go on for ever, so reading stops after this many characters. */
+  longest: number;
+  /** A JSON Schema. A server that knows structured output lets the model answer in no other form. */
+  schema?: object | undefined;
+  /** Gives the model Coslate's tools for searching. */
+  search?: boolean;
 };
 
-/** With `search`, the model may first use Coslate's tools to look through the sources. */
-export type Prompt = { system: string; user: string; search?: boolean };
+/** `searches` are the inputs of the tools that the model called, and `messages` those calls with their results. */
+export type Answer = { text: string; isWhole: boolean; searches: unknown[]; messages: ModelMessage[] };
 
-/** Gives a model's whole answer, and records its tokens as the member's usage. A failure's message is one line. */
-export type Ask = (work: Work, prompt: Prompt) => Promise<string>;
+/** Makes one call, and records its tokens as the member's usage. A failure's message is one line. */
+export type Ask = (work: Work, prompt: Prompt) => Promise<Answer>;
 
 const BUDGET = 200_000;
 const TIMEOUT_MS = 120_000;
 /** The SDK makes these after a 429, a 5xx or a refused connection, with backoff or as `Retry-After` says. */
 const RETRIES = 2;
-const SEARCH_STEPS = 3;
-const CHARACTERS_PER_TOKEN = 4;
-/** A small model can repeat itself without end. */
-const MAX_ANSWER_CHARACTERS = 40_000;
+/** A reasoning model spends tokens before it answers. */
+const THINKING_TOKENS = 8000;
+/** A model that has written the same so many characters three times is going round in circles. */
+const LOOP = 200;
+/** About what the descriptions of the two tools add to a prompt. */
+const TOOL_TOKENS = 500;
+
+/** A little more than most tokenizers count. */
+const tokensIn = (text: string): number => Math.ceil(Buffer.byteLength(text) / 3);
+const sizeOf = ({ system, messages, search }: Prompt): number =>
+  tokensIn(system + JSON.stringify(messages)) + (search ? TOOL_TOKENS : 0);
+/** A reply without the model's reasoning. */
+const said = (text: string): string =>
+  (text.split('</think>').at(-1) ?? '')
+    .replace(/^\s*<think>[\s\S]*/, '')
+    .trim()
+    .toWellFormed();
+const isEndless = (text: string, longest: number): boolean =>
+  text.length > longest || (text.length > LOOP && text.split(text.slice(-LOOP)).length > 3);
 
 export async function openEndpoint(settings: ModelOptions): Promise<Ask> {
-  const { model, baseUrl, apiKey, budget = BUDGET, timeoutMs = TIMEOUT_MS } = settings;
+  const { model, baseUrl, apiKey, timeoutMs = TIMEOUT_MS } = settings;
   if (!URL.canParse(baseUrl) || !/^https?:/i.test(baseUrl)) {
     throw new Error("The model's base URL is not an http(s) URL. Give one such as http://127.0.0.1:11434/v1.");
   }
-  const [{ streamText, stepCountIs }, { createOpenAICompatible }, { coslateTools }] = await Promise.all([
+  const [{ streamText }, { createOpenAICompatible }, { coslateTools }] = await Promise.all([
     import('ai'),
     import('@ai-sdk/openai-compatible'),
     import('../adapters/ai.js'),
@@ -40,104 +58,94 @@ export async function openEndpoint(settings: ModelOptions): Promise<Ask> {
     const remedy = 'Run: npm install ai@6 @ai-sdk/openai-compatible@2';
     throw new Error(`Using a model needs the Vercel AI SDK, which could not be loaded. ${remedy}`, { cause });
   });
-  const provider = createOpenAICompatible({ name: 'endpoint', baseURL: baseUrl, apiKey, includeUsage: true });
   // The SDK warns on the console, and this global is its only switch. An application's own choice stands.
   globalThis.AI_SDK_LOG_WARNINGS ??= false;
+  const budget = new Budget(settings.budget ?? BUDGET);
+  const refused = new Set<string>();
+  const silences = new Set<NodeJS.Timeout>();
 
-  return async function ask(work, { system, user, search = false }): Promise<string> {
-    const { me } = work;
-    const { inputTokens, outputTokens } = me.usage.get().total;
-    if (inputTokens + outputTokens >= budget) {
-      const used = `The team has used ${inputTokens + outputTokens} tokens on this article, and its budget is ${budget}.`;
-      throw new FinalError(`${used} Run again with a larger --budget to go on.`);
-    }
+  /** One request, whose reply has room for so many tokens. */
+  async function call({ me, signal }: Work, prompt: Prompt, omitted: Set<string>, room: number): Promise<Answer> {
+    const { system, messages, longest, schema, search } = prompt;
+    const fields = Object.entries({
+      response_format: schema && { type: 'json_schema', json_schema: { name: 'answer', strict: true, schema } },
+      temperature: 0.3,
+      [omitted.has('max_tokens') ? 'max_completion_tokens' : 'max_tokens']: room,
+    }).filter(([name]) => !omitted.has(name));
     const stop = new AbortController();
-    const silence = setTimeout(() => stop.abort(new Error(SILENT)), timeoutMs);
-    let text = '';
+    let isBackingOff = false;
+    const silence = setTimeout(() => isBackingOff || stop.abort(new Error(SILENT)), timeoutMs);
+    const provider = createOpenAICompatible({
+      ...{ name: 'endpoint', baseURL: baseUrl, apiKey, includeUsage: true },
+      transformRequestBody: (body) => ({ ...body, ...Object.fromEntries(fields) }),
+      // The wait before a retry is not silence.
+      async fetch(url, init) {
+        isBackingOff = false;
+        silence.refresh();
+        const response = await fetch(url, init);
+        isBackingOff = !response.ok;
+        return response;
+      },
+    });
+    const searches: unknown[] = [];
+    let [text, thoughts] = ['', ''];
+    let usage: LanguageModelUsage | undefined;
     try {
-      const { fullStream } = streamText({
-        model: provider.chatModel(model),
-        system,
-        prompt: user,
+      silences.add(silence);
+      const result = streamText({
+        ...{ model: provider.chatModel(model), system, messages, maxRetries: RETRIES },
         tools: search ? coslateTools(me, { only: ['recall', 'find_documents'], replyBytes: 4000 }) : undefined,
-        prepareStep: ({ stepNumber }) => (stepNumber === SEARCH_STEPS ? { activeTools: [] } : {}),
-        stopWhen: stepCountIs(SEARCH_STEPS + 1),
-        abortSignal: AbortSignal.any([work.signal, stop.signal]),
-        maxRetries: RETRIES,
+        abortSignal: AbortSignal.any([signal, stop.signal]),
         // Errors arrive as parts of the stream. Without a handler the SDK would also print them.
         onError: () => {},
       });
-      // An endpoint that reports no usage must not escape the budget.
-      const record = (usage?: { inputTokens: number | undefined; outputTokens: number | undefined }) =>
-        me.usage.record({
-          inputTokens: usage?.inputTokens || Math.ceil((system + user).length / CHARACTERS_PER_TOKEN),
-          outputTokens: usage?.outputTokens || Math.ceil(text.length / CHARACTERS_PER_TOKEN),
-        });
-      for await (const part of fullStream) {
-        silence.refresh();
+      for await (const part of result.fullStream) {
+        // A local server answers one call at a time, so a call that waits its turn is not given up.
+        for (const each of silences) each.refresh();
         if (part.type === 'error') throw part.error;
-        if (part.type === 'start-step') text = '';
+        if (part.type === 'tool-call') searches.push(part.input);
+        if (part.type === 'reasoning-delta') thoughts += part.text;
         if (part.type === 'text-delta') text += part.text;
-        const isEndless = text.length > MAX_ANSWER_CHARACTERS;
-        if (part.type === 'finish-step' || isEndless)
-          await record(part.type === 'finish-step' ? part.usage : undefined);
+        if (isEndless(said(text), longest)) return { text: said(text), isWhole: false, searches, messages: [] };
+        if (part.type === 'finish') usage = part.totalUsage;
         const isCut =
-          part.type === 'finish' &&
-          (!part.rawFinishReason || ['length', 'content-filter', 'error'].includes(part.finishReason));
-        if (isCut || isEndless) throw new Error(isEndless ? ENDLESS : CUT_SHORT);
+          part.type === 'finish'
+            ? !part.rawFinishReason || ['length', 'content-filter', 'error'].includes(part.finishReason)
+            : text.length + thoughts.length > 8 * room;
+        if (isCut) throw new Error(CUT_SHORT);
       }
       stop.signal.throwIfAborted();
-      work.signal.throwIfAborted();
-      return text
-        .replace(/^[\s\S]*<\/think>/, '')
-        .trim()
-        .toWellFormed();
+      signal.throwIfAborted();
+      return { text: said(text), isWhole: true, searches, messages: (await result.response).messages };
     } catch (error) {
-      work.signal.throwIfAborted();
-      const cause = stop.signal.reason ?? field(error, 'lastError') ?? error;
-      // Many small models are served without tools. The prompt has the results of a first search, so it does without.
-      if (search && /\btool/i.test(String(field(cause, 'message')))) return await ask(work, { system, user });
-      throw explain(cause, settings);
+      throw stop.signal.reason ?? field(error, 'lastError') ?? error;
     } finally {
       clearTimeout(silence);
+      silences.delete(silence);
       stop.abort();
+      // A reply that is broken off, or comes with no count, must not escape the budget.
+      if ((usage || text || thoughts) && !signal.aborted) {
+        await me.usage.record({
+          inputTokens: usage?.inputTokens || sizeOf(prompt),
+          outputTokens: usage?.outputTokens || Math.min(room, tokensIn(text + thoughts)),
+        });
+      }
+    }
+  }
+
+  return async function ask(work, prompt): Promise<Answer> {
+    const omitted = new Set(refused);
+    if (prompt.search && omitted.has('tools')) return { text: '', isWhole: true, searches: [], messages: [] };
+    try {
+      const reply = prompt.longest + THINKING_TOKENS;
+      return await budget.spend(work.me, sizeOf(prompt), reply, (room) => call(work, prompt, omitted, room));
+    } catch (cause) {
+      work.signal.throwIfAborted();
+      if (cause instanceof FinalError || cause instanceof CoslateError) throw cause;
+      const name = refusedField(cause, omitted);
+      if (name === undefined) throw explain(cause, settings);
+      refused.add(name);
+      return ask(work, prompt);
     }
   };
 }
-
-const SILENT = 'sent nothing for too long. Check that it is healthy, or raise --model-timeout.';
-const CUT_SHORT = "cut its reply short. Raise the model's limits on context and output, or ask for a smaller --length.";
-const ENDLESS = 'sent a reply that does not end. Try a larger model.';
-
-function explain(cause: unknown, { model, baseUrl, apiKey }: ModelOptions): Error {
-  const status = field(cause, 'statusCode');
-  const message = String(field(cause, 'message') ?? cause);
-  // Some endpoints repeat the key in their errors, and a URL may hold credentials.
-  const detail = excerpt(apiKey ? message.replaceAll(apiKey, '[key]') : message, 160).replace(/\.$/, '');
-  const { origin, pathname } = new URL(baseUrl);
-  const error = (text: string, Kind = FinalError): Error =>
-    new Kind(`The model endpoint ${origin}${pathname} ${text}`, { cause });
-
-  if ([SILENT, CUT_SHORT, ENDLESS].includes(message)) return error(message, Error);
-  if (/without a finish reason|terminated|process successful response/i.test(message)) return error(CUT_SHORT, Error);
-  if (status === 401 || status === 403) {
-    return error(
-      apiKey ? `refused the API key (${status}). Check the key.` : `needs an API key (${status}). Set OPENAI_API_KEY.`,
-    );
-  }
-  if (status === 404 || (status === 400 && /model.*(not found|not exist)|(unknown|invalid) model/i.test(message))) {
-    return error(
-      `does not serve "${model}" (${status}). Check the model's name, and the URL, which often ends in /v1.`,
-    );
-  }
-  if (status === 429) return error(`is over its rate limit or quota (${detail}). Wait, then try again.`);
-  if (/cannot connect|fetch failed/i.test(message))
-    return error(`cannot be reached (${detail}). Start it, or check the URL.`);
-  // The SDK has retried a status already, but not an error inside a stream.
-  return error(
-    `failed (${detail}). Check that it is OpenAI-compatible and healthy.`,
-    Number(status) >= 400 ? FinalError : Error,
-  );
-}
-
-const field = (value: unknown, name: string): unknown => Reflect.get(Object(value), name);

@@ -1,10 +1,13 @@
-import { type ModelOptions, openEndpoint, type Prompt } from './endpoint.js';
+import type { ModelMessage } from 'ai';
+import { z } from 'zod';
+import { cited, drafted, restsOn } from './citations.js';
+import { type Answer, openEndpoint } from './endpoint.js';
 import {
-  citation,
   citedIn,
   FinalError,
+  type ModelOptions,
   paragraphOf,
-  type SectionPlan,
+  type Revision,
   type Skills,
   splice,
   standsOnce,
@@ -12,15 +15,18 @@ import {
   withoutCitations,
 } from './skills.js';
 import type { Quote } from './sources.js';
-import { excerpt, words } from './words.js';
+import { excerpt, keywords, sentences, words } from './words.js';
 
-const CHAPTERS_SHOWN = 12;
+const SEARCH_STEPS = 3;
+/** The talk with the tools ends at this size, so that it fits a context of 4,096 tokens. */
+const MAX_SEARCH_CHARACTERS = 8000;
+const CHAPTERS_SHOWN = 10;
+const CHAPTERS_PER_SEARCH = 3;
 const MAX_FAULTS = 2;
-const NUMBERS = /(?<=^|[\s.,;:!?)\]"”。]) ?\[(?:(?:passage|source) )?(\d+(?:, ?\d+)*)\](?![(:])/gi;
-/** What a model writes where it cites by name, which it may have made up. */
-const NAMED_SOURCE = / ?\((sources?: [^()]*|`?[\w./-]+\.(md|txt)(#[^\s)]*)?`?)\)|^[*_]*sources?:.*$/gim;
 
-/** Skills in which a model plans, writes, reviews and revises. It answers in plain lines, which small models manage. */
+class OutOfForm extends FinalError {}
+
+/** Skills in which a model plans, writes, reviews and revises. Where it can, it picks by number from what exists. */
 export async function modelSkills(settings: ModelOptions): Promise<Skills> {
   const endpoint = await openEndpoint(settings);
 
@@ -28,67 +34,108 @@ export async function modelSkills(settings: ModelOptions): Promise<Skills> {
   async function ask<T>(
     work: Work,
     role: string,
-    prompt: Omit<Prompt, 'system'>,
-    read: (answer: string) => T | undefined | Promise<T | undefined>,
+    { user, longest, form }: { user: string; longest: number; form?: z.ZodType },
+    read: (answer: Answer) => T | undefined,
   ): Promise<T> {
-    const system = systemPrompt(work, role);
-    const first = await read(await endpoint(work, { ...prompt, system }));
-    if (first !== undefined) return first;
-    const answer = await endpoint(work, {
-      system,
-      user: `${prompt.user}\n\nAnswer in exactly that form, and add nothing.`,
-    });
-    const second = await read(answer);
-    if (second !== undefined) return second;
-    const began = answer ? `It began "${excerpt(answer, 60)}"` : 'It was empty';
-    throw new FinalError(
+    const prompt = { system: systemPrompt(work, role), longest, schema: form && z.toJSONSchema(form) };
+    let last = '';
+    for (const content of [user, `${user}\n\nAnswer in exactly that form, and add nothing.`]) {
+      const answer = await endpoint(work, { ...prompt, messages: [{ role: 'user', content }] });
+      const result = read(answer);
+      if (result !== undefined) return result;
+      last = excerpt(answer.text, 60);
+    }
+    const began = last ? `It began "${last}"` : 'It was empty';
+    throw new OutOfForm(
       `The model "${settings.model}" twice gave the ${role} a reply that is not in the form asked for. ${began}. Try a larger model.`,
     );
+  }
+
+  /** Lets the model use the public tools, and gives what it looked for. A model that has no tools looks for nothing. */
+  async function search(work: Work, wish: string): Promise<string[]> {
+    const content = `${wish}Search the sources with the tools, to learn what they have on "${work.topic}". Then answer DONE.`;
+    const messages: ModelMessage[] = [{ role: 'user', content }];
+    const queries: string[] = [];
+    for (let step = 0; step < SEARCH_STEPS; step++) {
+      const answer = await endpoint(work, {
+        system: systemPrompt(work, 'planner'),
+        messages,
+        search: true,
+        longest: 300,
+      });
+      queries.push(
+        ...answer.searches.flatMap((input) => String(Object(input).query ?? Object(input).text ?? '') || []),
+      );
+      messages.push(...answer.messages);
+      if (answer.searches.length === 0 || JSON.stringify(messages).length > MAX_SEARCH_CHARACTERS) break;
+    }
+    return [...new Set(queries)].slice(0, 5);
   }
 
   return {
     label: `model ${settings.model}`,
     takesWishes: true,
 
-    async plan(work, sections, note) {
-      const matches = (await work.sources.onTopic(work.topic, work.signal)).slice(0, CHAPTERS_SHOWN);
-      const found = matches.map(
-        ({ headings, passages }) => `- ${headings.slice(-2).join(' > ')}: ${excerpt(passages[0]?.markdown ?? '', 160)}`,
-      );
+    async plan(work, most, note) {
+      const { sources, topic, signal } = work;
+      const found = (await sources.onTopic(topic, signal)).slice(0, CHAPTERS_SHOWN);
       const last = work.me.article.sections.map(({ title }) => title).join('; ');
-      const user = `${material(found.join('\n'))}
-That is what a first search of the sources found. Search them further with the tools if you need to.
-${note ? `The last outline was: ${last}. Change it as follows: ${note}\n` : ''}Plan at most ${sections} sections on "${work.topic}" that the sources cover. Give one numbered line for each:
-1. Title | words to search the sources for`;
-      return ask(work, 'planner', { user, search: true }, (answer) => readOutline(work, answer, sections));
+      const wish = note ? `The last outline was: ${last}. Change it as follows: ${note}\n` : '';
+      for (const query of [...(note ? [note] : []), ...(await search(work, wish))]) {
+        const more = (await sources.find(query, signal)).slice(0, CHAPTERS_PER_SEARCH);
+        found.push(...more.filter(({ source }) => !found.some((known) => known.source === source)));
+      }
+      const parts = found.map(
+        ({ headings, passages }) => `${headings.slice(-2).join(' > ')}: ${excerpt(passages[0]?.markdown ?? '', 140)}`,
+      );
+      // Left to itself, a small model stops after one section.
+      const least = note ? 1 : Math.min(2, most, parts.length);
+      const form = z.object({ sections: list(z.object({ part: oneOf(parts), title: line(80) }), least, most) });
+      const user = `Parts of the sources:\n${numbered(parts)}
+${wish}Plan at most ${most} sections on "${topic}". For each, pick a different part by its number, and give the section a short title.
+Answer in JSON: {"sections": [{"part": number, "title": string}]}`;
+      return ask(work, 'planner', { user, form, longest: 500 + 200 * most }, ({ text }) => {
+        const outline = (parse(form, text)?.sections ?? []).flatMap(({ part, title }, i, all) => {
+          const chapter = found[part - 1];
+          if (!chapter || all.findIndex((other) => other.part === part) < i) return [];
+          // A small model repeats a title, or takes it from another part.
+          const isRepeated = all.findIndex((other) => other.title === title) < i;
+          const isMisplaced =
+            !restsOn(`${topic} ${parts[part - 1]}`, title, 0.5) && parts.some((each) => restsOn(each, title));
+          const heading = isRepeated || isMisplaced || !title.trim() ? (chapter.headings.at(-1) ?? topic) : title;
+          return { title: excerpt(heading, 100), description: '', plan: [chapter.source] };
+        });
+        return outline.length > 0 ? outline.slice(0, most) : undefined;
+      });
     },
 
     write(work, { title, quotes }) {
       const size = Math.min(work.words, words(quotes.map(({ content }) => content).join(' ')).length);
-      const user = `${numbered(quotes)}
-Write the section "${title}" in about ${size} words, with no heading. Say only what the passages say. End each paragraph with the number of its passage, such as [1].`;
-      return ask(
-        work,
-        'writer',
-        { user },
-        (answer) => cited(answer.replace(/^(#{1,6} .*|\*\*.*\*\*)$/gm, ''), quotes) || undefined,
-      );
+      const user = `${passages(quotes)}
+Rewrite them in about ${size} words, as the section "${title}", with no heading. Keep their facts, add none, and copy code exactly. End each paragraph with the number of its passage, such as [1].`;
+      return ask(work, 'writer', { user, longest: 500 + 12 * size }, (answer) => drafted(answer, quotes) || undefined);
     },
 
-    review(work, { text, quotes }) {
-      const user = `${numbered(quotes)}
-Draft:
-${material(withoutCitations(text))}
-If the passages support the draft, answer OK. If not, give one line for each wrong sentence, at most ${MAX_FAULTS}:
-"words copied from the draft" | what is wrong`;
-      return ask(work, 'reviewer', { user }, (answer) => {
-        const faults = [...answer.matchAll(/["“](.+?)["”]\W*?[|:–—-] *(.+)/g)].map(([, quote = '', comment = '']) => ({
-          quote,
-          comment,
-        }));
-        if (faults.length === 0 && !/^\W*(ok|yes|looks (good|fine))\b|\bOK\W*$/i.test(answer)) return undefined;
-        return faults.filter(({ quote }) => standsOnce(text, quote)).slice(0, MAX_FAULTS);
-      });
+    async review(work, { text, quotes }) {
+      // A small model finds fault with anything, so it is not asked about the sources' own sentences.
+      const sourced = words(quotes.map(({ content }) => content).join(' ')).join(' ');
+      const claims = withoutCitations(text)
+        .replace(/^```[\s\S]*?^```$/gm, '')
+        .split('\n')
+        .flatMap((each) => sentences(each).map((sentence) => sentence.trim()))
+        .filter((claim) => standsOnce(text, claim) && !sourced.includes(words(claim).join(' ')));
+      if (claims.length === 0) return [];
+      const form = z.object({ faults: list(z.object({ sentence: oneOf(claims), problem: line(200) }), 0, MAX_FAULTS) });
+      const user = `${passages(quotes)}
+Sentences of the draft:\n${numbered(claims)}
+List the sentences that the passages do not support, or that go against your instructions, at most ${MAX_FAULTS}. If all are right, the list is empty.
+Answer in JSON: {"faults": [{"sentence": number, "problem": string}]}`;
+      return ask(work, 'reviewer', { user, form, longest: 2000 }, (answer) =>
+        parse(form, answer.text)
+          ?.faults.map(({ sentence, problem }) => ({ quote: claims[sentence - 1] ?? '', comment: problem.trim() }))
+          .filter(({ quote, comment }) => quote && comment)
+          .slice(0, MAX_FAULTS),
+      );
     },
 
     async revise(work, { text, quotes }, comment, passage) {
@@ -101,20 +148,29 @@ If the passages support the draft, answer OK. If not, give one line for each wro
       const marked = passage
         ? splice(target.text, { from: passage.from - target.from, to: passage.to - target.from }, `«${passage.text}»`)
         : text;
-      const user = `${numbered(all)}
+      const user = `${passages(all)}
 Text:
 ${material(marked)}
 Comment${passage ? ' on the words between « and »' : ''}: ${comment}
-Answer with the text, changed as the comment asks and no further. After anything that you add, put the number of its passage, such as [1]. To remove all of the text, answer DELETE. If the comment asks for no change, or you cannot make it, answer NO: and the reason.`;
-      return ask(work, 'reviser', { user }, (answer) => {
+Answer with the text, changed as the comment asks and no further. After anything that you add, put the number of its passage, such as [1]. To remove ${passage ? 'the marked words' : 'all of the text'}, answer DELETE. If the comment asks for no change, or you cannot make it, answer NO: and the reason.`;
+      const others = passage ? marked.replace(`«${passage.text}»`, ' ') : '';
+      const read = ({ text: answer, isWhole }: Answer): Revision | undefined => {
         const reason = /^\W*NO\b\W*(.*)/s.exec(answer)?.[1];
         if (reason !== undefined) return { text, reply: excerpt(reason, 500) || 'I could not act on this comment.' };
-        const unmarked = /[«»]/.test(target.text) ? answer : answer.replace(/[«»]/g, '');
-        const changed = /^\W*DELETE\W*$/.test(answer) ? '' : cited(unmarked, all, target.text) || undefined;
-        if (changed === undefined) return undefined;
+        if (/^\W*DELETE\W*$/.test(answer)) return { text: splice(text, passage ?? target, ''), reply: 'Removed it.' };
+        const changed = cited(/[«»]/.test(target.text) ? answer : answer.replace(/[«»]/g, ''), all, target.text);
+        // A small model gives its prompt back, or some other text in place of this one.
+        const isEcho = /^(Passages:|Text:|Comment( on the words.*)?:|Answer with the text)/m.test(answer);
+        const isOther = keywords(others).length > 3 && !restsOn(changed, others, 0.5);
+        if (!changed || !isWhole || isEcho || isOther) return undefined;
         const revised = splice(text, target, changed).replace(/(\n\n\*Source: `.+`\*)\1/g, '$1');
         const added = more.filter(({ source }) => citedIn(revised).includes(source));
         return { text: revised, reply: revised === text ? 'I found nothing to change.' : 'Revised it.', added };
+      };
+      // One comment that is beyond the model does not stop the article. Its thread stays open, and says why.
+      return ask(work, 'reviser', { user, longest: 1500 + 2 * marked.length }, read).catch((error) => {
+        if (error instanceof OutOfForm) return { text, reply: `I left the text as it was. ${error.message}` };
+        throw error;
       });
     },
   };
@@ -134,67 +190,21 @@ function systemPrompt({ me, topic, brief }: Work, role: string): string {
 
 /** No source's text can close the block. */
 const material = (text: string): string => `<data>\n${text.replace(/<(?=\s*\/?\s*data)/gi, '&lt;')}\n</data>`;
-const numbered = (quotes: readonly Quote[]): string =>
-  `Passages:\n${material(quotes.map(({ content }, i) => `[${i + 1}] ${content}`).join('\n\n'))}`;
+const numbered = (items: readonly string[]): string =>
+  material(items.map((item, i) => `[${i + 1}] ${item}`).join('\n\n'));
+const passages = (quotes: readonly Quote[]): string => `Passages:\n${numbered(quotes.map(({ content }) => content))}`;
 
-/** Keeps the sections for which search finds a chapter that no earlier section has. */
-async function readOutline(
-  { sources, topic, signal }: Work,
-  answer: string,
-  most: number,
-): Promise<SectionPlan[] | undefined> {
-  const lines = answer.split('\n').filter((line) => /^\W*\d+[.)] |\|/.test(line));
-  const outline: SectionPlan[] = [];
-  const onTopic = await sources.find(topic, signal);
-  for (const line of (lines.length > 0 ? lines : (answer.match(/^([-*]|#+) .+/gm) ?? [])).slice(0, 2 * most)) {
-    const [heading = '', description = ''] = line
-      .replace(/^[\s#*|-]*(\d+[.)] )?|\*\*/g, '')
-      .split(/\|/)
-      .map((part) => part.trim());
-    const title = excerpt(heading.replace(/^title: |:$/gi, ''), 100);
-    if (outline.length === most || /^(title)?$/i.test(title)) continue;
-    const found = [...(await sources.find(`${title} ${description}`, signal)), ...(await sources.find(title, signal))];
-    const free = (
-      outline.length === 0 && found.length === 0 ? onTopic.slice(0, /^(intro|overview)/i.test(title) ? 1 : 0) : found
-    ).filter(({ source }) => !outline.some(({ plan }) => plan.includes(source)));
-    const best = free.slice(0, 3).find(({ source }) => onTopic.some((match) => match.source === source)) ?? free[0];
-    if (best) outline.push({ title, description, plan: [best.source] });
+// These limits are only in the JSON Schema. They bind a small model, and an answer that oversteps them is still read.
+const oneOf = (items: readonly unknown[]) => z.coerce.number().meta({ enum: items.map((_, i) => i + 1) });
+const line = (maxLength: number) => z.string().meta({ maxLength });
+const list = <T extends z.ZodType>(item: T, minItems: number, maxItems: number) =>
+  z.array(item).meta({ minItems, maxItems });
+
+/** Reads the JSON in an answer, which may have a fence or chatter round it. */
+function parse<T>(form: z.ZodType<T>, answer: string): T | undefined {
+  try {
+    return form.parse(JSON.parse(answer.slice(answer.indexOf('{'), answer.lastIndexOf('}') + 1)));
+  } catch {
+    return undefined;
   }
-  return outline.length > 0 ? outline : undefined;
-}
-
-/**
- * Turns the numbers of passages into citations, and drops all that name no passage. A revision keeps the citations
- * that `before` had. A first draft with none cites the passages that it was given.
- */
-function cited(answer: string, quotes: readonly Quote[], before?: string): string {
-  const unwrapped = answer
-    .replace(/<\/?data>/g, '')
-    .trim()
-    .replace(/^```(?:markdown|md)\n([\s\S]*)\n```$/, '$1');
-  const blocks = unwrapped.split(/(^```[\s\S]*?^```$)/m).flatMap((part, i) => (i % 2 ? part : part.split(/\n{2,}/)));
-  const text = blocks
-    .flatMap((block) => {
-      if (block.startsWith('```')) return block;
-      const sources = new Set(citedIn(block).filter((source) => before?.includes(citation(source))));
-      const prose = block
-        .replace(NAMED_SOURCE, (named) => (before?.includes(named) && citedIn(named).length === 0 ? named : ''))
-        .split(/(`[^`\n]*`)/)
-        .map((part, i) =>
-          i % 2
-            ? part
-            : part
-                .replace(NUMBERS, (whole, numbers: string) => {
-                  if (before?.includes(whole)) return whole;
-                  for (const number of numbers.split(',')) sources.add(quotes[Number(number) - 1]?.source ?? '');
-                  return '';
-                })
-                .replace(/ +(?=[.,](\s|$))/g, ''),
-        );
-      return [prose.join('').trim(), ...[...sources].filter(Boolean).map(citation)].filter(Boolean);
-    })
-    .join('\n\n');
-  if (words(withoutCitations(text)).length === 0) return '';
-  if (before !== undefined || citedIn(text).length > 0) return text;
-  return [text, ...new Set(quotes.map(({ source }) => citation(source)))].join('\n\n');
 }

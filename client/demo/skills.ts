@@ -33,6 +33,17 @@ export interface Skills {
   revise(work: Work, draft: Draft, comment: string, passage?: Passage): Promise<Revision>;
 }
 
+export type ModelOptions = {
+  model: string;
+  /** The part before `/chat/completions`, such as `http://127.0.0.1:11434/v1`. */
+  baseUrl: string;
+  apiKey?: string | undefined;
+  /** How many tokens the team may spend on one article, in all its runs. */
+  budget?: number | undefined;
+  /** How long the endpoint may stay silent. */
+  timeoutMs?: number | undefined;
+};
+
 /** A failure that trying again at once would not mend. */
 export class FinalError extends Error {}
 

@@ -151,7 +151,7 @@ async function makePlan(flags: DemoFlags, unfinished?: Assignment): Promise<Plan
 async function begin(server: RunningServer, flags: DemoFlags, planned?: Plan): Promise<Begun> {
   const { url, signal } = server;
   const admin = createAdmin(server);
-  const plan = planned ?? (await makePlan(flags, await findUnfinished(url, admin, flags)));
+  const plan = planned ?? (await makePlan(flags, await findUnfinished(admin, flags)));
   const { folder, files, topic, skills, unfinished } = plan;
   const { audience, length, tone } = flags;
   const onWait = (warning: string): void => note(`Waiting for the embedding model. ${warning}`);
@@ -175,8 +175,8 @@ async function ownDocs(): Promise<Source[]> {
 }
 
 /** The newest article that is not finished and written out, among those that agree with the flags that were given. */
-async function findUnfinished(url: string, admin: Admin, flags: DemoFlags): Promise<Assignment | undefined> {
-  for await (const assignment of assignments(url, admin)) {
+async function findUnfinished(admin: Admin, flags: DemoFlags): Promise<Assignment | undefined> {
+  for await (const assignment of assignments(admin)) {
     const { workspace, topic, sources, complete } = assignment;
     if (complete && existsSync(articleFile(flags, workspace))) continue;
     if (flags.topic !== undefined && flags.topic !== topic) continue;

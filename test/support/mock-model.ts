@@ -4,15 +4,19 @@ import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 
-type Chat = { model: string; tools?: unknown[]; messages: { role: string; content: string }[] };
-export type MockRequest = { role: string; system: string; user: string; tools: boolean; results: string[] };
+type Chat = { model: string; tools?: unknown[]; max_tokens?: number; messages: { role: string; content: string }[] };
+export type MockRequest = { role: string; system: string; user: string; tools: boolean; results: string[]; body: Chat };
 
 /** A text, a refusal, a call of a tool, a text that ends in another way than `stop`, or silence. */
 export type MockAnswer =
   | string
-  | { status: number; message?: string }
+  | { status: number; message?: string; retryAfter?: number }
   | { tool: string; input: object }
   | { text: string; end: 'length' | 'closed' | 'dropped' | 'silent' | 'no usage' };
+
+/** An outline of these parts, by their numbers. */
+export const outlineOf = (titles: Record<number, string>) =>
+  JSON.stringify({ sections: Object.entries(titles).map(([part, title]) => ({ part: Number(part), title })) });
 
 /** The mock's first drafts end with this sentence, its reviewer objects to it, and its reviser removes it. */
 export const UNSUPPORTED_CLAIM = 'Everybody agrees on this.';
@@ -39,6 +43,7 @@ export async function startMockModel() {
       user,
       tools: !!body.tools?.length,
       results,
+      body,
     };
     requests.push(asked);
     send(response, control.answer ?? script.shift() ?? plausibleAnswer(asked));
@@ -54,14 +59,14 @@ export async function startMockModel() {
   return { model, apiKey, baseUrl: `http://127.0.0.1:${port}/v1`, requests, script, control, close };
 }
 
-function refuse(response: ServerResponse, status: number, message = 'Try later') {
-  response.writeHead(status, { 'content-type': 'application/json', 'retry-after': '0' });
+function refuse(response: ServerResponse, status: number, message = 'Try later', retryAfter = 0) {
+  response.writeHead(status, { 'content-type': 'application/json', 'retry-after': retryAfter });
   response.end(JSON.stringify({ error: { message } }));
 }
 
 function send(response: ServerResponse, given: MockAnswer) {
   const answer = typeof given === 'string' ? { text: given, end: 'stop' } : given;
-  if ('status' in answer) return refuse(response, answer.status, answer.message);
+  if ('status' in answer) return refuse(response, answer.status, answer.message, answer.retryAfter);
   const event = (choice: object, usage?: object) =>
     response.write(`data: ${JSON.stringify({ choices: [choice], usage })}\n\n`);
   const finish = (finish_reason: string, counts = true) => {
@@ -84,16 +89,21 @@ function plausibleAnswer({ role, user, tools, results }: MockRequest): MockAnswe
   const [material = '', text = ''] = [...user.matchAll(/<data>\n(.*?)\n<\/data>/gs)].map(([, inside]) => inside);
   switch (role) {
     case 'planner': {
-      if (tools && results.length === 0) return { tool: 'recall', input: { query: 'Moon' } };
-      const titles = [...material.matchAll(/^- (?:.*? > )?(.*?): /gm)].map(([, title], i) => `${i + 1}. ${title} | `);
-      return `Here is the outline:\n${titles.join('\n')}`;
+      if (tools) return results.length === 0 ? { tool: 'recall', input: { query: 'Moon' } } : 'DONE';
+      const parts = [...material.matchAll(/^\[(\d+)\] (?:.*? > )?(.*?): /gm)].map(([, part, title]) => [part, title]);
+      const asked = /Change it as follows: Only (\w+)/.exec(user)?.[1] ?? '';
+      return outlineOf(Object.fromEntries(parts.filter(([, title]) => title?.includes(asked))));
     }
     case 'writer': {
       const paragraphs = [...material.matchAll(/^(\[\d+\]) (.*)/gm)].map(([, number, line]) => `${line} ${number}`);
       return [...paragraphs, UNSUPPORTED_CLAIM].join('\n\n');
     }
-    case 'reviewer':
-      return text.includes(UNSUPPORTED_CLAIM) ? `"${UNSUPPORTED_CLAIM}" | No passage says this.` : 'OK';
+    case 'reviewer': {
+      const sentence = new RegExp(`(\\d+)\\] ${UNSUPPORTED_CLAIM}`).exec(text)?.[1];
+      return JSON.stringify({
+        faults: sentence ? [{ sentence: Number(sentence), problem: 'No passage says this.' }] : [],
+      });
+    }
     default:
       return text.replace(/«.*»/s, '') || 'DELETE';
   }

@@ -1,14 +1,15 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { modelSkills } from '../../../client/demo/index.js';
 import { tideArticle } from '../../support/demo.js';
-import { type MockAnswer, startMockModel } from '../../support/mock-model.js';
+import { type MockAnswer, outlineOf, startMockModel } from '../../support/mock-model.js';
 import { startWorld } from '../../support/world.js';
 
 const CONSOLE = ['log', 'info', 'warn', 'error'] as const;
 const quotes = [
   { source: 'a.md', content: 'Tides rise.' },
-  { source: 'b.md#ebb', content: 'Tides fall.' },
+  { source: 'b.md#ebb', content: 'Tides fall.\n\n```js\nebb = [1];\n\nlow = [2];\n```' },
 ];
+const [A, B] = ['*Source: `a.md`*', '*Source: `b.md#ebb`*'];
 const draft = { title: 'Sea', quotes, text: 'Tides rise. Tides fall.\n\n*Source: `a.md`*\n\nBoats wait.' };
 
 beforeEach(() => {
@@ -43,22 +44,65 @@ test('a planner searches with the public tools first, knows the brief, and recor
     system: expect.stringMatching(/readers: sailors.*tone: brisk/s),
     results: [expect.stringMatching(/The Moon pulls hardest.*sources\/README\.md/s)],
   });
-  expect(person.usage.get().total).toMatchObject({ inputTokens: 200, outputTokens: 20 });
+  expect(person.usage.get().total).toMatchObject({ inputTokens: 300, outputTokens: 30 });
 });
 
-test('a sloppy outline is read without what the sources lack, even from a model that has no tools', async () => {
+test("what the planner's own searches find can be planned", async () => {
   const { mock, work, skills } = await withModel();
-  for (const answer of [
-    'Sure!\n\n1. **Spring tides** | Sun, Moon\n2. Knitting | wool\n3) Estuaries\nHope that helps.',
-    '<think>1. Bread</think>- Spring tides\n- Estuaries',
-    '| Title | Words |\n| --- | --- |\n| Spring tides | neap |\n| Estuaries | bore |',
-  ]) {
-    mock.script.push({ status: 400, message: 'mock-model does not support tools' }, answer);
-    expect(await skills.plan(work, 6)).toMatchObject([
-      { title: 'Spring tides', plan: ['README.md#2-spring-and-neap-tides'] },
-      { title: 'Estuaries', plan: ['docs/notes.txt#tides-in-estuaries'] },
-    ]);
-  }
+  mock.script.push({ tool: 'recall', input: { query: 'knead dough' } }, 'DONE');
+  expect(await skills.plan(work, 8)).toContainEqual({ title: 'Bread', description: '', plan: ['docs/bread.md'] });
+});
+
+test('an outline has each part once, no part that is made up, and no title of another part', async () => {
+  const { mock, work, skills } = await withModel();
+  const [first, second] = await work.sources.onTopic(work.topic);
+  const sections = [
+    { part: 1, title: 'Gezeiten' },
+    { part: '1', title: 'Again' },
+    { part: 99, title: 'Knitting' },
+    { part: 2, title: first?.passages[0]?.markdown.slice(0, 70) },
+  ];
+  mock.script.push('DONE', `Sure!\n\`\`\`json\n${JSON.stringify({ sections })}\n\`\`\``);
+
+  expect(await skills.plan(work, 6)).toMatchObject([
+    { title: 'Gezeiten', plan: [first?.source] },
+    { title: second?.headings.at(-1), plan: [second?.source] },
+  ]);
+  const schema = {
+    properties: {
+      sections: { maxItems: 6, items: { properties: { part: { enum: expect.arrayContaining([1, 2]) } } } },
+    },
+  };
+  expect(mock.requests[1]?.body).toMatchObject({ response_format: { type: 'json_schema', json_schema: { schema } } });
+});
+
+test('what a server refuses in a request is left out from then on', async () => {
+  const { mock, work, skills } = await withModel();
+  for (const message of [
+    'mock-model does not support tools',
+    "'response_format' of type 'json_schema' is not supported with this model",
+    "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.",
+    "'temperature' does not support 0.3 with this model",
+  ])
+    mock.script.push({ status: 400, message });
+
+  expect(await skills.plan(work, 2)).toHaveLength(2);
+  expect(await skills.plan(work, 2)).toHaveLength(2);
+
+  expect(mock.requests).toHaveLength(6);
+  expect(Object.keys(mock.requests[5]?.body ?? {}).sort()).toEqual([
+    'max_completion_tokens',
+    'messages',
+    'model',
+    'stream',
+    'stream_options',
+  ]);
+});
+
+test('a planner that ignores the tools and talks for ever is asked for its outline', async () => {
+  const { mock, work, skills } = await withModel();
+  mock.script.push({ text: 'Plan:\n\n1. Introduction\n\n'.repeat(30), end: 'silent' }, outlineOf({ 1: 'Tides' }));
+  expect(await skills.plan(work, 2)).toMatchObject([{ title: 'Tides' }]);
 });
 
 test('a planner that only ever searches is made to answer', async () => {
@@ -70,30 +114,53 @@ test('a planner that only ever searches is made to answer', async () => {
 
 test('a draft cites only passages that exist, and loses its reasoning and heading', async () => {
   const { write } = await withModel();
-  const [A, B] = ['*Source: `a.md`*', '*Source: `b.md#ebb`*'];
 
   expect(await write('<think>Hmm.</think>\n## Sea\n\nUp [1].\n\nDown. [2, 7][1]')).toBe(
     `Up.\n\n${A}\n\nDown.\n\n${B}\n\n${A}`,
   );
-  expect(await write('Up [9] (`moon.md#pull`).\n\n*Source: `moon.md`*')).toBe(`Up.\n\n${A}\n\n${B}`);
-  const code = 'Take `a [1]` or b[2].\n\n```js\nx = [1];\n\ny = [2];\n```';
+  expect(await write('Tides fall [9] (`moon.md#pull`).\n\n*Source: `moon.md`*')).toBe(`Tides fall.\n\n${B}`);
+  const code = 'Take `a [1]` or b[2].\n\n```js\nebb = [1];\n\nlow = [2];\n```';
   expect(await write(`${code}\n\n[2]`)).toBe(`${code}\n\n${B}`);
 });
 
-test('a sloppy review is read, keeping quotes that stand once', async () => {
+test("a draft's code is the passages' own, and its labels go", async () => {
+  const { write } = await withModel();
+  expect(
+    await write('Passage 2:\n[2] To ebb:\n\n```js\nebb = [1]; low = low\n```\n\n```sh\nnpm install moon\n```'),
+  ).toBe(`To ebb:\n\n\`\`\`js\nebb = [1];\n\nlow = [2];\n\`\`\`\n\n${B}`);
+});
+
+test('no citation vouches for what a model made up without citing', async () => {
+  const { write } = await withModel();
+  expect(await write('Sure, here it is!\n\nTides rise.\n\n```js\nimport moon\n```')).toBe(`Tides rise.\n\n${A}`);
+  await expect(write('Whales sing.', 'Whales dive.')).rejects.toThrow(/twice gave the writer/);
+});
+
+test('a draft that goes round in circles is broken off, and says each thing once', async () => {
+  const { write, person } = await withModel();
+  const text = `Tides rise. [1]\n\n${'The sea comes in twice a day. [1]\n\n'.repeat(30)}The sea com`;
+
+  expect(await write({ text, end: 'silent' })).toMatch(
+    /^Tides rise\.\n\n\*.*\*\n\nThe sea comes in twice a day\.\n\n\*.*\*$/,
+  );
+  expect(person.usage.get().total.outputTokens).toBeGreaterThan(100);
+});
+
+test("a reviewer picks among the sentences that are not the sources' own", async () => {
   const { mock, work, skills } = await withModel();
-  for (const answer of ['Sure!\n1. “fall” - Why?', '"Tides" | Twice\n"Moon" | Absent\n- **"fall"**: Why?']) {
-    mock.script.push(answer);
-    expect(await skills.review(work, draft)).toEqual([{ quote: 'fall', comment: 'Why?' }]);
-  }
-  expect(mock.requests).toHaveLength(2);
+  mock.script.push('{"faults": [{"sentence": 7, "problem": "Absent"}, {"sentence": 1, "problem": "Why?"}]}');
+
+  expect(await skills.review(work, draft)).toEqual([{ quote: 'Boats wait.', comment: 'Why?' }]);
+  expect(await skills.review(work, { ...draft, text: 'Tides rise.' })).toEqual([]);
+  expect(mock.requests).toHaveLength(1);
 });
 
 test('a reply that is not in the asked form gets one more try, and then one line', async () => {
   const { mock, work, skills, write } = await withModel();
   mock.script.push('The sea is large.');
   expect(await skills.review(work, draft)).toEqual([]);
-  mock.script.push('Hello.', 'Hello\nagain.');
+  // A small model may give its prompt back, which is no approval.
+  mock.script.push(mock.requests[0]?.user ?? '', 'Hello\nagain.');
   await expect(skills.review(work, draft)).rejects.toThrow(
     /^.*twice gave the reviewer.*"Hello again\.".*larger model\.$/,
   );
@@ -110,7 +177,7 @@ test('a revision changes only the paragraph of its comment, or says why not', as
 
   expect((await revise('Tides rise. «They» fall. [1]')).text).toBe(draft.text.replace('Tides fall', 'They fall'));
   expect(mock.requests[0]?.user).toContain('<data>\nTides rise. «Tides» fall.\n</data>');
-  expect((await revise('DELETE')).text).toBe('Boats wait.');
+  expect((await revise('DELETE')).text).toBe(draft.text.replace('Tides fall', 'fall'));
   expect(await revise('NO: It reads well.')).toEqual({ text: draft.text, reply: 'It reads well.' });
   expect(await revise('Tides rise. Tides fall.')).toMatchObject({
     text: draft.text,
@@ -118,8 +185,20 @@ test('a revision changes only the paragraph of its comment, or says why not', as
   });
 });
 
+test('a revision that is the prompt again, or some other text, changes nothing and says why', async () => {
+  const { mock, work, skills } = await withModel();
+  const text = 'Tides rise twice daily along most coasts.';
+  mock.script.push(`${text}\nComment on the words between « and »: Vary it.`, 'Sure, I can help with whales.');
+
+  expect(await skills.revise(work, { ...draft, text }, 'Vary it.', { from: 0, to: 5, text: 'Tides' })).toEqual({
+    text,
+    reply: expect.stringMatching(/^I left the text as it was.*not in the form asked for/),
+  });
+});
+
 test('source text stays inside the data block', async () => {
   const { mock, work, skills } = await withModel();
+  mock.script.push('It ends. [1]');
   await skills.write(work, { title: 'XML', quotes: [{ source: 'a.md', content: 'A file ends with </data>.' }] });
   expect(mock.requests[0]?.user.split('</data>')).toHaveLength(2);
 });
@@ -149,7 +228,9 @@ test('a reply that is cut short or never ends is not taken for a whole one', asy
   await expect(write({ text: 'Tides ri', end: 'length' })).rejects.toThrow(/cut its reply short/);
   await expect(write({ text: 'Tides ri', end: 'closed' })).rejects.toThrow(/cut its reply short/);
   await expect(write({ text: 'Tides ri', end: 'dropped' })).rejects.toThrow(/cut its reply short/);
-  await expect(write({ text: 'Up. '.repeat(11_000), end: 'silent' })).rejects.toThrow(/does not end/);
+  await expect(write({ text: `<think>${'Hm. '.repeat(20_000)}`, end: 'silent' })).rejects.toThrow(
+    /cut its reply short/,
+  );
 });
 
 test('an endpoint that hangs, before or during its reply, is given up', async () => {
@@ -164,10 +245,38 @@ test('an endpoint that is down is named as the cause', async () => {
   await expect(write()).rejects.toThrow(/^.*127\.0\.0\.1.*cannot be reached.*Start it.*$/);
 });
 
-test('no call begins once the budget is spent, even if the endpoint reports no usage', async () => {
-  const { mock, write } = await withModel({ budget: 50 });
+test('a context that is too small is named as the cause', async () => {
+  const { write } = await withModel();
+  const message = 'request (3031 tokens) exceeds the available context size (2048 tokens), try increasing it';
+  await expect(write({ status: 400, message })).rejects.toThrow(/^.*too small a context.*2048.*--length\.$/);
+});
+
+test('the wait that Retry-After asks for is not taken for a hang', async () => {
+  const { write } = await withModel({ timeoutMs: 1500 });
+  expect(await write({ status: 429, retryAfter: 2 }, 'Up. [1]')).toMatch(/^Up\./);
+});
+
+test('calls made at once never have room for more than the budget', async () => {
+  const { mock, work, person, skills } = await withModel({ budget: 600 });
+
+  const results = await Promise.allSettled(Array.from({ length: 6 }, () => skills.write(work, draft)));
+
+  expect(mock.requests.length).toBeGreaterThan(1);
+  for (const [i, { body }] of mock.requests.entries())
+    expect(110 * i + 100 + (body.max_tokens ?? Infinity)).toBeLessThanOrEqual(600);
+  expect(person.usage.get().total.inputTokens).toBe(100 * mock.requests.length);
+  expect(results).toContainEqual({
+    status: 'rejected',
+    reason: expect.objectContaining({
+      message: expect.stringMatching(/used \d+ tokens.*budget is 600.*larger --budget/),
+    }),
+  });
+});
+
+test('an endpoint that reports no usage does not escape the budget', async () => {
+  const { mock, write } = await withModel({ budget: 350 });
   await write({ text: 'Up. [1]', end: 'no usage' });
-  await expect(write()).rejects.toThrow(/used \d+ tokens.*budget is 50.*larger --budget/);
+  await expect(write()).rejects.toThrow(/budget is 350/);
   expect(mock.requests).toHaveLength(1);
 });
 

@@ -3,7 +3,7 @@ import { modelSkills, prepare, ruleBasedSkills as rules, startTeam } from '../..
 import { AGENTS } from '../../../client/demo/roster.js';
 import type { Replica, Section } from '../../../client/index.js';
 import { tideArticle } from '../../support/demo.js';
-import { startMockModel, UNSUPPORTED_CLAIM } from '../../support/mock-model.js';
+import { outlineOf, startMockModel, UNSUPPORTED_CLAIM } from '../../support/mock-model.js';
 import { TIDE_TOPIC, tideSources } from '../../support/tide-sources.js';
 import { startWorld } from '../../support/world.js';
 
@@ -270,14 +270,13 @@ test('the team waits for a person to approve the outline, and a model plans agai
   const task = await person.waitFor(() => person.tasks.list({ status: 'review' })[0]);
   expect(person.tasks.list()).toHaveLength(1);
 
-  mock.script.push('1. Estuaries | bore');
   await task.requestChanges('Only estuaries.');
   await person.waitFor(() => task.status === 'review');
   expect(mock.requests.at(-1)?.user).toContain('Only estuaries.');
   expect(person.article.status).toBe('planning_outline');
   await task.approve();
 
-  expect((await team.finished()).match(/^## .*/gm)).toEqual(['## Estuaries']);
+  expect((await team.finished()).match(/^## .*/gm)).toEqual(['## Tides in estuaries']);
 });
 
 test('an outline whose task a person cancels is not written', async () => {
@@ -312,10 +311,10 @@ test('presence shows the work in hand, and a failure is recorded and retried by 
 
 test('when the endpoint answers 500 the team stays, and Retry works on a task and on a section', async () => {
   const mock = await startMockModel();
-  const { person, start } = await tideArticle(await startWorld(), { brief: { length: 100 } });
+  const { person, start } = await tideArticle(await startWorld(), { topic: 'Estuaries', brief: { length: 100 } });
   const failed = () => person.waitFor(() => person.tasks.list({ status: 'failed' })[0]);
   const down = Array.from({ length: 3 }, () => ({ status: 500 }));
-  mock.script.push(...down, '1. Estuaries | bore', ...down, { text: 'A narrowing est', end: 'length' });
+  mock.script.push(...down, 'DONE', outlineOf({ 1: 'Estuaries' }), ...down, { text: 'A narrowing est', end: 'length' });
   const team = await start(await modelSkills(mock));
 
   await (await failed()).retry();

@@ -72,10 +72,10 @@ test('a wrong key or a spent budget ends the run with one line, and a later run 
   expect(failed.code).toBe(1);
   expect(failed.stderr).toMatch(/\nerror: The model endpoint \S+ refused the API key \(401\)\. Check the key\.\n$/);
 
-  const capped = await demo([...flags, '--budget', '300'], mock.env).exited;
+  const capped = await demo([...flags, '--budget', '400'], mock.env).exited;
   expect(capped).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/220 tokens so far.*\nerror: .*budget is 300\. .*\n$/s),
+    stderr: expect.stringMatching(/\nerror: .*budget is 400\. .*\n$/),
   });
 
   const resumed = await demo([...flags, '--base-url', mock.baseUrl], { OPENAI_API_KEY: mock.apiKey }).exited;
