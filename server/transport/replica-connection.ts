@@ -208,7 +208,9 @@ export class ReplicaConnection extends Connection implements Sender {
     if (!this.rebasingSession && !unlent && !this.workspace.shared)
       this.#unstored = new UnstoredLoan(this.workspace, caller.name, session);
     const remembered = held ? undefined : this.#unstored?.client();
-    if (known && !held && remembered === undefined && unlent?.member !== caller.name)
+    // Without a stored loan, only its age tells the replica's member from a later one of the same name.
+    const named = remembered !== undefined || unlent?.member === caller.name;
+    if (known && !held && !(named && caller.since <= known.head.revision))
       throw stale(
         'The token is not for the member that this replica connected as, or newer replicas have taken its place (loans).',
       );

@@ -109,6 +109,22 @@ describe('stored before seen', () => {
       expect(third.frames.flatMap(decodeServerFrame)[0]).toMatchObject({ client, saved: use === 'writes' ? 1 : 0 });
     },
   );
+
+  test('a replica that connected to a full disk does not go on as a later member of the same name', async () => {
+    const { store, world } = await watched();
+    const makeRoom = store.fail('append', diskFull());
+    let token: string | Promise<string> = world.tokens.ann;
+    const ann = await world.join('ann', { token: () => token });
+    const errors: string[] = [];
+    ann.on('error', ({ code }) => errors.push(code));
+    makeRoom();
+
+    const { members } = world.workspace;
+    token = members.remove('ann').then(async () => (await members.add('ann')).token);
+    await token;
+    await expect(ann.refresh()).rejects.toMatchObject({ code: 'stale' });
+    expect([ann.status, errors]).toEqual(['closed', ['stale']]);
+  });
 });
 
 describe('loading', () => {
