@@ -2,7 +2,7 @@ import { type CryptoKey, decodeProtectedHeader, errors, type JWTPayload, jwtVeri
 import { CoslateError, messageOf } from '../../shared/base/errors.js';
 import { IssuerKeys } from './issuer-keys.js';
 import type { Environment } from './runtime.js';
-import { jwtExpired, jwtRefused } from './tokens.js';
+import { jwtRefused } from './tokens.js';
 
 /** How far the issuer's clock may be ahead, which matters for `nbf`. Nothing is added to `exp`. */
 const CLOCK_SKEW_SECONDS = 60;
@@ -27,16 +27,15 @@ export class Issuer {
     const { runtime, logger } = this.#environment;
     const payload = await this.#signedPayload(jwt, audience).catch((error) => {
       if (error instanceof CoslateError) throw error;
-      // jose checks the signature, then `iss` and `aud`, and `exp` last. So a stranger cannot fill the log, or be told more.
-      if (error instanceof errors.JWTExpired) throw this.#expired();
-      const signed = error instanceof errors.JWTClaimValidationFailed;
+      // Claims are checked after the signature, so a stranger cannot fill the log.
+      const signed = error instanceof errors.JWTClaimValidationFailed || error instanceof errors.JWTExpired;
       logger[signed ? 'info' : 'debug']({ reason: messageOf(error) }, 'JWT refused');
       throw jwtRefused();
     });
     const { sub, exp } = payload;
     if (typeof sub !== 'string' || sub === '') throw this.refusal('it has no "sub" claim that is a text');
     if (exp === undefined) throw this.refusal('it has no "exp" claim');
-    if (exp * 1000 <= runtime.now()) throw this.#expired();
+    if (exp * 1000 <= runtime.now()) throw this.refusal('it has expired');
     return { ...payload, sub, exp };
   }
 
@@ -48,11 +47,6 @@ export class Issuer {
 
   logRefusal(reason: string): void {
     this.#environment.logger.info({ reason }, 'JWT refused');
-  }
-
-  #expired(): CoslateError {
-    this.logRefusal('it has expired');
-    return jwtExpired();
   }
 
   async #signedPayload(jwt: string, audience: string[]): Promise<JWTPayload> {

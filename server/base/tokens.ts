@@ -24,13 +24,15 @@ export function workspaceOfToken(token: string): string | undefined {
   }
 }
 
-/** The one answer to a JWT that is refused for anything but its age, so that it tells a stranger nothing. */
-export const jwtRefused = (): CoslateError =>
-  new CoslateError('unauthorized', 'The JWT is not valid for this workspace. Sign in again, or ask an owner.');
-
-/** Only for a JWT whose signature, issuer and audience have been verified. */
-export const jwtExpired = (details?: Json): CoslateError =>
-  new CoslateError('unauthorized', 'The JWT has expired. Sign in again.', { details });
+/** The one answer to every JWT that is refused, so that it tells a stranger nothing. */
+export const jwtRefused = (details?: Json): CoslateError =>
+  new CoslateError(
+    'unauthorized',
+    'The JWT is not valid for this workspace, or has expired. Sign in again, or ask an owner.',
+    {
+      details,
+    },
+  );
 
 /** A token is too random to guess, so a fast hash is enough. */
 export function sha256(content: string | Uint8Array): string {

@@ -14,7 +14,7 @@ import {
 } from '../../../shared/base/names.js';
 import type { Access } from '../../../shared/protocol/messages.js';
 import type { Operation } from '../../../shared/protocol/operation.js';
-import { jwtExpired, jwtRefused, sha256 } from '../../base/tokens.js';
+import { jwtRefused, sha256 } from '../../base/tokens.js';
 import { type Directory, memberOf } from '../contents/directory.js';
 import { compactionOf } from '../contents/generations.js';
 import { memberFor } from '../contents/identities.js';
@@ -47,8 +47,8 @@ function callerOfJwt(directory: Directory, { identity, expiresAt, asAgent }: Ver
   const name = memberFor(directory, identity);
   const member = name === undefined ? undefined : directory.members.get(name);
   if (name === undefined || !member) throw jwtRefused();
-  // It was valid when it was shown. A replica whose clock is behind learns from `expiredAt` when to expect the next.
-  if (expiresAt <= now) throw jwtExpired({ expiredAt: expiresAt });
+  // It was valid when it was shown, so its holder is no stranger.
+  if (expiresAt <= now) throw jwtRefused({ expiredAt: expiresAt });
   const caller = { ...memberOf(name, member), since: member.since, expiresAt };
   if (!asAgent || caller.kind === 'agent') return caller;
   // An owner can take away the need for a person's approval.

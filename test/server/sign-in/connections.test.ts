@@ -27,7 +27,6 @@ test.each(['expiry', 'removal'])('%s ends a replica, a stock client and long pol
   expect((await Promise.all(polls)).map(({ status }) => status)).toEqual([401, 401]);
   await until(() => replica.status === 'closed' && stock.closes.length > 0);
   expect(stock.closes[0].code).toBe(4401);
-  for (const { body } of await Promise.all(polls)) expect(/expired/.test(body.detail)).toBe(cause === 'expiry');
 });
 
 test('a replica with a token function writes through several expiries, and loses or repeats nothing', async () => {

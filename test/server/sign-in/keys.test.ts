@@ -21,7 +21,7 @@ function takeOverTime() {
   return time;
 }
 
-test('every JWT that was never valid here gets the same 401 and changes nothing, and the log says why', async () => {
+test('every bad JWT gets the same 401 and changes nothing, and the log says why', async () => {
   const { issuer, world } = await worldWithIssuer();
   await world.admin.createWorkspace('other');
   const now = Math.floor(Date.now() / 1000);
@@ -29,11 +29,7 @@ test('every JWT that was never valid here gets the same 401 and changes nothing,
   const [{ header, jwk }] = issuer.keys;
   const [good, other] = [await issuer.sign(claims), await issuer.sign({ ...claims, sub: 'bob' })];
   const changes = [
-    ...[undefined, `${now + 600}`].map((exp) => ({ exp })),
-    ...[now - 1, now - 3600].flatMap((exp) => [
-      { exp, iss: 'elsewhere' },
-      { exp, aud: 'elsewhere' },
-    ]),
+    ...[now - 1, now - 3600, undefined, `${now + 600}`].map((exp) => ({ exp })),
     ...[undefined, '', 7].map((sub) => ({ sub })),
     ...['other', ['job'], null].map((workspace) => ({ workspace })),
     ...['elsewhere', undefined].flatMap((value) => [{ iss: value }, { aud: value }]),
@@ -43,7 +39,6 @@ test('every JWT that was never valid here gets the same 401 and changes nothing,
     ...changes.map((change) => issuer.sign({ ...claims, ...change })),
     issuer.sign(claims, await newKey()),
     issuer.sign(claims, await newKey(header.kid)),
-    issuer.sign({ ...claims, exp: now - 3600 }, await newKey(header.kid)),
     new UnsecuredJWT(claims).encode(),
     new SignJWT(claims).setProtectedHeader({ ...header, alg: 'HS256' }).sign(Buffer.from(JSON.stringify(jwk))),
     good.replace(/[^.]+$/, other.split('.')[2]),
@@ -63,21 +58,6 @@ test('every JWT that was never valid here gets the same 401 and changes nothing,
 
   const fine = await issuer.sign({ ...claims, aud: ['another', AUDIENCE], nbf: now + 5, exp: 1e300 });
   expect((await world.join('', { token: fine })).member.role).toBe('owner');
-});
-
-test('a JWT that the issuer signed is told that it has expired, and nothing about the workspace', async () => {
-  const { issuer, world } = await worldWithIssuer();
-  await world.workspace.members.enroll('ann');
-  const now = Math.floor(Date.now() / 1000);
-  const refusal = await post(world.url, await issuer.sign({ sub: 'ann', exp: now - 1 }));
-  expect(refusal).toMatchObject({ status: 401, body: { detail: 'The JWT has expired. Sign in again.' } });
-  for (const exp of [now - 1, now - 3600]) {
-    const token = await issuer.joining('stranger', { exp });
-    for (const name of ['job', 'missing'])
-      expect(await post(world.url, token, 'member.self', {}, name)).toEqual(refusal);
-    await expect(world.join('', { token })).rejects.toMatchObject({ message: refusal.body.detail, details: undefined });
-  }
-  expect(await world.workspace.members.list()).toHaveLength(2);
 });
 
 test('a JWT is not the admin key', async () => {
