@@ -11,11 +11,14 @@ const HOUSEKEEPING =
   /^((table of )?contents|licen[cs]e|copyright|contribut\w+|acknowledg\w+|sponsors?|credits|authors?|maintainers|(the )?team|see also|change ?log)$/i;
 const MAX_EXAMPLE_LINES = 40;
 const LEANS_BACK =
-  /^(this (will|would|allows|means|is)|these|that|those|it (is not|also)|they|however|but|also|then|so|otherwise|instead|alternatively|for (instance|example)|in (this|these|that)|just like|examples?:)(?!\w)/i;
+  /^(this (will|would|allows|means|is)|these|that|those|it (is not|also)|they|however|but|also|then|so|otherwise|instead|alternatively|similarly|for (instance|example)|in (this|these|that)|just like|examples?:)(?!\w)/i;
 const FILE_POINTER = /^(example|source) files?:/i;
-const BOILERPLATE_TEXT = /^(copyright|©|read this in other|sections? \d|:::|\[!|import .* from |\{[{%])/i;
+const BOILERPLATE_TEXT =
+  /^(copyright|©|read this in other|sections? \d|:::|(!!!|\?\?\?|===)\+? |\[!|import .* from |\{[{%])/i;
 const POINTS_AWAY =
   /^\W*(see|for (more|further))\b|^\[[^\]]+\]\((?!http)\S+\)\s(says|shows|compares|lists|explains|describes)\b/i;
+/** How mdBook and MkDocs take an example from another file. */
+const INCLUDE = /^(\{\{#|--8<--)/;
 const APPEAL = /\b(sponsor|donat(e|ion))/i;
 const LEAD_IN = /[:：][*_]*\s*$/;
 
@@ -53,12 +56,14 @@ export function readChapters(path: string, text: string): Chapter[] {
 
 /** A heading without its number and its emoji. */
 function titleOf(heading: string): string {
-  return heading.replace(/^\d+(\.\d+)*[.)] |(?<!\S):\w+:|:$|\p{Extended_Pictographic}|\u200d|\ufe0f/gu, '').trim();
+  return heading
+    .replace(/^\d+(\.\d+)*[.)] |(?<!\S):\w+:|:$|(?<=\p{L}{4})\.$|\p{Extended_Pictographic}|\u200d|\ufe0f/gu, '')
+    .trim();
 }
 
 function toPassages(all: readonly Block[]): Passage[] {
   const blocks = all.filter((block) => !FILE_POINTER.test(block.plain));
-  const groups: Block[][] = [];
+  const groups: [Block, ...Block[]][] = [];
   blocks.forEach((block, i) => {
     if (!isUsable(block)) return;
     const previous = blocks[i - 1];
@@ -67,19 +72,29 @@ function toPassages(all: readonly Block[]): Passage[] {
     else if (block.kind !== 'code' || i === 0) groups.push([block]);
   });
 
-  const kept = new Set<Block | undefined>([undefined]);
-  return groups.flatMap((group) => {
-    const prose = group.flatMap((block) => (block.kind === 'code' ? [] : block.plain)).join(' ');
+  const passages: Passage[] = [];
+  let last: Block | undefined;
+  for (const [first, ...rest] of groups) {
+    const prose = [first, ...rest].flatMap((block) => (block.kind === 'code' ? [] : block.plain)).join(' ');
     const size = words(prose).length;
-    const examples = group.filter((block) => block.kind === 'code').length;
-    const isOrphan =
-      LEANS_BACK.test(prose) && !kept.has(blocks[blocks.findIndex((block) => group.includes(block)) - 1]);
-    const onlyAnnounces = group.length === 1 && LEAD_IN.test(prose) && sentences(prose).length === 1;
-    const isNameList = group[0]?.kind === 'list' && size < group[0].markdown.split('\n').length * 3;
-    if (isOrphan || onlyAnnounces || isNameList || (size < 5 && examples === 0)) return [];
-    kept.add(group.at(-1));
-    return [{ markdown: group.map((block) => block.markdown).join('\n\n'), line: group[0]?.line ?? 0, size }];
-  });
+    let markdown = [first, ...rest].map((block) => block.markdown).join('\n\n');
+    // A sentence that leads in to something which was left out goes too.
+    if (rest.length === 0 && first.kind === 'paragraph' && LEAD_IN.test(prose))
+      markdown = sentences(markdown).slice(0, -1).join('').trim();
+    const isNameList = first.kind === 'list' && size < first.markdown.split('\n').length * 3;
+    if (!markdown || isNameList || (size < 5 && !markdown.includes('```'))) continue;
+    // What leans on the block before it is quoted with that block, or not at all.
+    const before = LEANS_BACK.test(prose) ? blocks[blocks.indexOf(first) - 1] : undefined;
+    if (before && before !== last) continue;
+    const host = before && passages.pop();
+    passages.push(
+      host
+        ? { ...host, markdown: `${host.markdown}\n\n${markdown}`, size: host.size + size }
+        : { markdown, line: first.line, size },
+    );
+    last = rest.at(-1) ?? first;
+  }
+  return passages;
 }
 
 function belongs(block: Block, previous: Block, group: readonly Block[]): boolean {
@@ -91,7 +106,8 @@ function belongs(block: Block, previous: Block, group: readonly Block[]): boolea
 
 function isUsable(block: Block): boolean {
   if (block.kind === 'other' || block.plain === '') return false;
-  if (block.kind === 'code') return block.markdown.split('\n').length - 2 <= MAX_EXAMPLE_LINES;
+  if (block.kind === 'code')
+    return block.markdown.split('\n').length - 2 <= MAX_EXAMPLE_LINES && !INCLUDE.test(block.plain);
   if (BOILERPLATE_TEXT.test(block.plain) || (block.linkShare > 0 && APPEAL.test(block.plain))) return false;
   if (block.kind === 'paragraph') {
     const onlyPoints = block.linkShare > 0 && POINTS_AWAY.test(block.raw);

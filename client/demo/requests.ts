@@ -9,7 +9,6 @@ import {
   standsOnce,
   type Work,
 } from './skills.js';
-import { MIN_FIT } from './sources.js';
 import { excerpt, keywords, sentences, words } from './words.js';
 
 /** `old` is the words that a comment quotes from the draft, `named` its new words or its subject. */
@@ -117,16 +116,21 @@ async function cite({ work, draft: { text }, passage }: Request): Promise<Revisi
 
 /** With one of these, a question is about the draft, as in "What is wrong here?", and names no subject to look up. */
 const ABOUT_THE_DRAFT =
-  /\b(this|that|it|here|we|you|i|why|how|if|no|not|less|more|better|further|later|next|wrong|missing|point|going|happening)\b|n['’]t\b/i;
+  /^the |\b(this|that|it|here|we|you|yourself|i|why|how|if|no|not|less|more|better|further|later|next|wrong|missing|point|going|happening)\b|n['’]t\b/i;
 
 async function explain({ work, draft: { text }, passage, named }: Request): Promise<Revision> {
   const subject = named?.replace(/ (is|are|means?)$/i, '') ?? passage?.text ?? '';
   const size = keywords(subject).length;
   if (size === 0 || size > 3 || ABOUT_THE_DRAFT.test(subject))
     return { text, reply: 'I can only look up a term. Name or select one, in up to three words.' };
-  const added = (await work.sources.lookUp(subject, work.signal, MIN_FIT)).filter(
-    ({ content }) => !text.includes(content),
-  );
+  // A passage explains a term if its headings name it, or if it defines it. Any other may only mention it.
+  const term = keywords(subject).join(' ');
+  const defines = new RegExp(`(called (an? |the )?|\\*\\*)${term}|(^|\\. )(an? |the )?${term}s? (is|are|means) `, 'im');
+  const headed = await work.sources.lookUp(subject, work.signal, 1);
+  const found = headed[0]
+    ? headed
+    : (await work.sources.lookUp(subject, work.signal)).filter(({ content }) => defines.test(content));
+  const added = found.filter(({ content }) => !text.includes(content));
   if (!added[0]) return { text, reply: `The sources have nothing more on "${excerpt(subject, 60)}".` };
   return {
     text: `${text.trimEnd()}\n\n${compose(added)}`.trimStart(),

@@ -238,6 +238,8 @@ test('a comment is followed where rules understand all of it, and changes nothin
     'What is wrong with the dough?',
     'More on bores is not needed',
     "Don't explain bores",
+    'What is the range?',
+    'Explain surfers',
   ]) {
     expect(await after(comment, 'Boats wait.'), comment).toBe(text);
   }
@@ -260,6 +262,24 @@ test.each([
   ['a joined emoji', '## Neap tides 👨‍🔬'],
 ])('a heading with %s is read as a plain one', (_, heading) => {
   expect(readChapters('a.md', `# Tides\n\n${heading}\n\n${MOON}\n`).at(-1)?.headings).toEqual(['Tides', 'Neap tides']);
+});
+
+test('a passage neither leads in to nor leans on something that is left out', () => {
+  const text = [
+    'Tides have many names. Some of them are:',
+    '- [Ebb](ebb.md)\n- [Flood](flood.md)',
+    '!!! note',
+    '    Tides are never quite on time.',
+    'Here is the code for a prediction:',
+    '```rust\n{{#include ../tide.rs}}\n```',
+    'This will print the height of the tide.',
+    MOON,
+    'However, the Sun pulls on it too.',
+  ].join('\n\n');
+  expect(readChapters('a.md', text)[0]?.passages.map(({ markdown }) => markdown)).toEqual([
+    'Tides have many names.',
+    `${MOON}\n\nHowever, the Sun pulls on it too.`,
+  ]);
 });
 
 test('front matter gives the title, and moves no line', () => {
