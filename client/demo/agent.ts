@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { z } from 'zod';
 import type { Message, Replica, TakenTask } from '../index.js';
 import { briefOf } from './assignments.js';
@@ -36,6 +37,8 @@ export async function runAgent(me: Replica, options: AgentOptions, signal: Abort
   const { ttlMs = 5000, approveOutline = false } = options;
   const labels = Object.entries(TAKERS).flatMap(([step, takers]) => (takers.includes(name) ? step : []));
   const sources = new Sources(me);
+  // Node warns of a leak when a signal has many listeners, as it has while many searches run at once.
+  setMaxListeners(0, signal);
   me.presence.set({ status: 'idle' });
   const worker = me.tasks.work((task, { signal }) => perform(me, { ...options, ttlMs, sources }, task, signal), {
     labels,
@@ -68,6 +71,7 @@ async function perform(
       : undefined;
   if (!step || !task.labels.includes(step)) return 'had nothing left to do';
 
+  setMaxListeners(0, signal);
   const brief = briefOf(me);
   const job: Job = {
     ...{ me, task, skills, sources, brief, signal, paceMs, ttlMs },

@@ -49,9 +49,7 @@ export async function startTeam({ url, admin, workspace, onStuck, ...options }: 
   async function start(name: string): Promise<Replica> {
     const replica = await connectAs(name, workspace);
     const memory = WRITERS.includes(name) ? await connectAs(name, MEMORY) : undefined;
-    // A signal each, since Node warns of a leak when one has many listeners.
-    const run = runAgent(replica, { ...options, memory }, AbortSignal.any([signal]));
-    running.push(run.catch((error) => stopping.abort(error)));
+    running.push(runAgent(replica, { ...options, memory }, signal).catch((error) => stopping.abort(error)));
     return replica;
   }
 

@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { modelSkills, prepare, ruleBasedSkills as rules, startTeam } from '../../../client/demo/index.js';
 import { AGENTS } from '../../../client/demo/roster.js';
 import type { Replica, Section } from '../../../client/index.js';
@@ -71,6 +71,17 @@ test('a question about the whole draft is answered from the sources', async () =
   expect(section.snippets.at(-1)).toMatchObject({
     source: expect.stringContaining('notes.txt'),
   });
+});
+
+test('a long comment is looked up without a warning from Node', async () => {
+  const warnings = vi.spyOn(process, 'emitWarning');
+  onTestFinished(() => warnings.mockRestore());
+  const { person } = await finishedArticle();
+  const subject = 'bores, surfers, rivers, estuaries, waves, gauges, harbours, readings, bulges, ranges, coasts, seas';
+
+  await comment(person, person.article.section(CAUSES), `Explain ${subject}`);
+
+  expect(warnings).not.toHaveBeenCalled();
 });
 
 test('a comment that the writer cannot act on gets one reply and stays open', async () => {
