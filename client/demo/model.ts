@@ -98,11 +98,13 @@ Answer in JSON: {"sections": [{"part": number, "title": string}]}`;
         const outline = (parse(form, text)?.sections ?? []).flatMap(({ part, title }, i, all) => {
           const chapter = found[part - 1];
           if (!chapter || all.findIndex((other) => other.part === part) < i) return [];
-          // A small model repeats a title, or takes it from another part.
-          const isRepeated = all.findIndex((other) => other.title === title) < i;
-          const isMisplaced =
-            !restsOn(`${topic} ${parts[part - 1]}`, title, 0.5) && parts.some((each) => restsOn(each, title));
-          const heading = isRepeated || isMisplaced || !title.trim() ? (chapter.headings.at(-1) ?? topic) : title;
+          // A small model copies a part's whole line, repeats a title, or takes it from another part.
+          const isPoor =
+            title.includes(' > ') ||
+            parts.some((each) => each.startsWith(title.trim())) ||
+            all.findIndex((other) => other.title === title) < i ||
+            (!restsOn(`${topic} ${parts[part - 1]}`, title, 0.5) && parts.some((each) => restsOn(each, title)));
+          const heading = isPoor ? (chapter.headings.at(-1) ?? topic) : title;
           return { title: excerpt(heading, 100), description: '', plan: [chapter.source] };
         });
         return outline.length > 0 ? outline.slice(0, most) : undefined;

@@ -55,18 +55,20 @@ test("what the planner's own searches find can be planned", async () => {
 
 test('an outline has each part once, no part that is made up, and no title of another part', async () => {
   const { mock, work, skills } = await withModel();
-  const [first, second] = await work.sources.onTopic(work.topic);
+  const [first, second, third] = await work.sources.onTopic(work.topic);
   const sections = [
     { part: 1, title: 'Gezeiten' },
     { part: '1', title: 'Again' },
     { part: 99, title: 'Knitting' },
     { part: 2, title: first?.passages[0]?.markdown.slice(0, 70) },
+    { part: 3, title: `${third?.headings.slice(-2).join(' > ')}: As opposed to` },
   ];
   mock.script.push('DONE', `Sure!\n\`\`\`json\n${JSON.stringify({ sections })}\n\`\`\``);
 
   expect(await skills.plan(work, 6)).toMatchObject([
     { title: 'Gezeiten', plan: [first?.source] },
     { title: second?.headings.at(-1), plan: [second?.source] },
+    { title: third?.headings.at(-1) },
   ]);
   const schema = {
     properties: {
@@ -101,8 +103,8 @@ test('what a server refuses in a request is left out from then on', async () => 
 
 test('a planner that ignores the tools and talks for ever is asked for its outline', async () => {
   const { mock, work, skills } = await withModel();
-  mock.script.push({ text: 'Plan:\n\n1. Introduction\n\n'.repeat(30), end: 'silent' }, outlineOf({ 1: 'Tides' }));
-  expect(await skills.plan(work, 2)).toMatchObject([{ title: 'Tides' }]);
+  mock.script.push({ text: 'Plan:\n\n1. Introduction\n\n'.repeat(30), end: 'silent' }, outlineOf({ 1: 'The sea' }));
+  expect(await skills.plan(work, 2)).toMatchObject([{ title: 'The sea' }]);
 });
 
 test('a planner that only ever searches is made to answer', async () => {
