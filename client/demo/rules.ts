@@ -63,9 +63,13 @@ export const ruleBasedSkills: Skills = {
       .map((each) => (each.versions.length > 0 ? each.draft.get() : compose(each.snippets)))
       .join('\n');
     const prose = draft.text.replace(/^(`{3,})[\s\S]*?^\1$/gm, (code) => '`'.repeat(code.length));
-    return [...prose.matchAll(/(?<=^|\n\n)[\p{L}[].*(?:\n.+)*/gu)]
+    const faults = [...prose.matchAll(/(?<=^|\n\n)[\p{L}[].*(?:\n.+)*/gu)]
       .flatMap((paragraph) => faultsOf(paragraph[0], paragraph.index, draft, said))
       .filter(({ quote }) => standsOnce(draft.text, quote));
+    // A section must keep some text.
+    const cuts = faults.filter(({ comment }) => comment.startsWith('Remove this'));
+    const rest = cuts.reduce((text, { quote }) => text.replace(quote, ''), draft.text);
+    return withoutCitations(rest) === '' ? [] : faults;
   },
 
   revise: follow,
@@ -76,8 +80,8 @@ function faultsOf(paragraph: string, start: number, { text, quotes }: Draft, sai
   const own = sentences(paragraph);
   const needless = own.flatMap((whole, i): Fault | [] => {
     const sentence = whole.trim();
-    // A section must keep some text, and a list or an example the sentence that leads in to it.
-    if (sentence === withoutCitations(text) || sentence.endsWith(':')) return [];
+    // A list or an example needs the sentence that leads in to it.
+    if (sentence.endsWith(':')) return [];
     if (POINTER.test(sentence) && !/https?:/.test(sentence))
       return { quote: sentence, comment: 'Remove this. It points to something that is not in the article.' };
     const before = text.slice(0, start) + own.slice(0, i).join('');

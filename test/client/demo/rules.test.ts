@@ -173,6 +173,8 @@ test('a repeated sentence goes, and only from the later place', async () => {
   await person.article.send('plan');
   for (const title of ['First', 'Second']) person.article.add(title).addSnippet({ source: 'README.md', content: MOON });
   const text = `Boats wait. ${MOON}\n\n${CITED}`;
+  const nothingElse = `${MOON} See the next section.\n\n${CITED}`;
+  expect(await polish('Second', nothingElse)).toBe(nothingElse);
   expect(await polish('First', text)).toBe(text);
   expect(await polish('Second', text)).toBe(`Boats wait.\n\n${CITED}`);
 });
