@@ -80,9 +80,15 @@ export function textId(catalog: Catalog, id: string): string {
   throw new CoslateError('invalid_input', `${path} is a binary file, not a text. Download or upload it instead.`);
 }
 
-/** Makes sure that a text stays a document when it is emptied. */
+/**
+ * Makes a text stay a document when it is emptied. That raises its rank, so one that has lost its path to a rival is
+ * left as it is: an edit must not swap their paths.
+ */
 export function keepListed(source: Source, id: string): void {
-  if (!catalogOf(source).facts(id)?.lasting) new ValueMap(source, layout.CREATED).set(id, true);
+  const catalog = catalogOf(source);
+  const facts = catalog.facts(id);
+  const hasLost = catalog.pathOf(id) !== facts?.path && catalog.paths.rivalsOf(id).length > 0;
+  if (!facts?.lasting && !hasLost) new ValueMap(source, layout.CREATED).set(id, true);
 }
 
 /** The id that a new document would get. Throws if the path is not free. */

@@ -206,6 +206,14 @@ async def test_a_document_follows_renames_and_tells_of_words_written_after_its_d
     assert [await texts.get() for _ in range(5)] == ["Ship on Friday.", "Ship on Friday.", whole, "", whole]
 
 
+async def test_editing_a_document_never_swaps_its_path_with_that_of_a_rival(me):
+    for name in ("Notes", "notes"):
+        me.shared.text(name).append(name)
+    marked, plain = (one.path for one in me.shared.documents.list())
+    me.shared.document(marked).append("!")
+    assert [(one.path, one.bytes) for one in me.shared.documents.list()] == [(marked, 6), (plain, 5)]
+
+
 async def test_tasks_read_as_the_server_lists_them(me, human):
     def fields(tasks):
         return [

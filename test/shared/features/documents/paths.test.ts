@@ -75,6 +75,20 @@ test('a text whose name is no path, or collides, is listed under an escaped one,
   expect(contentsOf(ada.shared)).toEqual({ ...rest, 'a-b': 'a:b' });
 });
 
+test.each([
+  ['Notes', 'notes'],
+  ['a:b', 'a%3Ab'],
+])('editing a document never swaps its path with that of a rival: %s and %s', async (...names) => {
+  const { ada } = await workspaceWith('ada');
+  for (const name of names) ada.shared.text(name).append(name);
+  const before = Object.entries(contentsOf(ada.shared));
+  for (const [path] of before.toSorted(([a], [b]) => b.length - a.length)) {
+    ada.shared.document(path).append(' here');
+    await ada.call('text.append', { path, text: ' there' });
+  }
+  expect(Object.entries(contentsOf(ada.shared))).toEqual(before.map(([path, text]) => [path, `${text} here there`]));
+});
+
 test('any names at all get paths that one folder can hold, the same for everyone', async () => {
   const { ada, bob, apart } = await offlineTeam(['ada', 'bob']);
   const random = new Random(16);

@@ -242,7 +242,8 @@ class AsyncLiveDocument(AsyncLiveText, AsyncDocument):
                 raise catalog.was_deleted(id)
             if not facts:
                 catalog.assert_free(self._path)
-            if not facts or facts.rank < 2:
+            # This raises its rank, which must not take a rival's path.
+            if not facts or (facts.rank < 2 and not catalog.has_lost(id)):
                 created = self._source.view(Registers, CREATED)
                 self._source.write(CREATED, "set", lambda: created.write(id, "true"), True, id)
             self._id = id

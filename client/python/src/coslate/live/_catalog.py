@@ -92,6 +92,11 @@ class Catalog:
         """Where a document is, or was last."""
         return self.paths.get(id) or self.facts[id].path
 
+    def has_lost(self, id: str) -> bool:
+        """Whether a document that exists has a marked path because of a rival."""
+        wished = self.facts[id].path
+        return self.paths[id] != wished and len(self._rivals[fold_path(wished)]) > 1
+
     def entry(self, id: str) -> DocumentEntry:
         if id not in self._entries:
             _, _, file, deletion = self.facts[id]
