@@ -8,6 +8,7 @@ import type { Call } from '../../shared/protocol/operations/table.js';
 import type { Reply } from '../../shared/tools/tool.js';
 import { isHighSurrogate } from '../../shared/yjs/characters.js';
 import { httpCall } from '../http.js';
+import type { Replica } from '../replica.js';
 import {
   contextReader,
   type FreshContextOptions,
@@ -79,8 +80,11 @@ export function freshContext(
   };
 }
 
-/** A section's draft, or a text by its name. */
-export type TextTarget = { readonly section: string } | { readonly name: string; readonly partition?: PartitionRef };
+/** A document by its path, a text by its name, or a section's draft. */
+export type TextTarget =
+  | { readonly path: string; readonly partition?: PartitionRef }
+  | { readonly name: string; readonly partition?: PartitionRef }
+  | { readonly section: string };
 
 interface Streaming {
   /** As in the result of `streamText`. */
@@ -111,6 +115,12 @@ async function* tokensOf({ fullStream }: Streaming): AsyncGenerator<string> {
     yield gap + part.text;
     [written, gap] = [true, ''];
   }
+}
+
+function textAt(me: Replica, target: TextTarget) {
+  if ('section' in target) return me.article.section(target.section).draft;
+  const partition = me.partition(target.partition ?? SHARED);
+  return 'path' in target ? partition.document(target.path) : partition.text(target.name);
 }
 
 /** One request is in flight at a time, and carries all that came while the one before it was. */
@@ -150,7 +160,7 @@ async function streamOverHttp(call: Call, target: TextTarget, tokens: AsyncItera
  * all of it once it is stored. If the model fails, it rejects, and what was written stays. A reply that was cut short
  * rejects with `aborted`, and `details.finishReason` is `length`, `content-filter` or `error`.
  * @example
- * await streamInto(me, { section: 'intro' }, streamText({ model, prompt }));
+ * await streamInto(me, { path: 'notes/plan.md' }, streamText({ model, prompt }));
  */
 export async function streamInto(
   me: Membership,
@@ -160,11 +170,7 @@ export async function streamInto(
 ): Promise<string> {
   assertSpelling('streamInto', target, ['partition']);
   if (!('call' in me)) return streamOverHttp(httpCall(me), target, tokensOf(reply), signal);
-  const text =
-    'section' in target
-      ? me.article.section(target.section).draft
-      : me.partition(target.partition ?? SHARED).text(target.name);
-  const written = await text.stream(tokensOf(reply), { signal });
+  const written = await textAt(me, target).stream(tokensOf(reply), { signal });
   await me.saved({ signal });
   return written;
 }

@@ -113,6 +113,26 @@ describe.each(['a replica', 'a token alone'])('with %s', (way) => {
     expect(draft.get()).toBe('Tides rise twice. Boats leave.');
   });
 
+  test('a reply streams into the document that has a path now, and follows it through a rename', async () => {
+    const { human, agent, me } = await setUp();
+    const old = await human.shared.documents.create('plan.md', 'Old.');
+    await old.rename('old.md');
+    const plan = await human.shared.documents.create('plan.md', 'New.');
+    await agent.refresh();
+    const model = streaming(async function* () {
+      yield ' Ship';
+      await human.waitFor(() => plan.get() === 'New. Ship');
+      await plan.rename('launch.md');
+      yield ' soon.';
+    });
+
+    await streamInto(me, { path: 'plan.md' }, streamText({ model, prompt: 'Write.' }));
+
+    await human.refresh();
+    expect(human.shared.documents.list().map(({ path }) => path)).toEqual(['launch.md', 'old.md']);
+    expect([plan.get(), old.get()]).toEqual(['New. Ship soon.', 'Old.']);
+  });
+
   test('a reply streams into a draft in one piece, while a person types above and below', async () => {
     const { human, agent, me } = await setUp();
     const { draft } = human.article.add('Intro');
