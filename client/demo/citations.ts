@@ -84,8 +84,9 @@ export function drafted({ text, isWhole }: Answer, quotes: readonly Quote[]): st
   });
   const draft = blocks.some((block) => citedIn(block).length > 0) ? blocks.join('\n\n') : compose(sourced);
   if (blocksOf(withoutCitations(draft)).every((block) => isCode(block) || !block.trim())) return '';
-  // A citation goes after the code that its paragraph leads into, and does not stand twice in a row.
+  // A citation goes after the code or the list that its paragraph leads into, and does not stand twice in a row.
   return draft
-    .replace(/(?<=:)((?:\n\n\*Source: `.+`\*)+)(\n\n```[\s\S]*?\n```$)/gm, '$2$1')
+    .replace(/((?:\n\n\*Source: `.+`\*)+)(\n\n```[\s\S]*?\n```$)/gm, '$2$1')
+    .replace(/(?<=:)((?:\n\n\*Source: `.+`\*)+)(\n\n(?:[-*]|\d+\.) .*(?:\n.+)*)/g, '$2$1')
     .replace(/(\n\n\*Source: `.+`\*)\1+/g, '$1');
 }

@@ -121,11 +121,9 @@ Rewrite them in about ${size} words, as the section "${title}", with no heading.
     async review(work, { text, quotes }) {
       // A small model finds fault with anything, so it is not asked about the sources' own sentences.
       const sourced = words(quotes.map(({ content }) => content).join(' ')).join(' ');
-      const claims = withoutCitations(text)
-        .replace(/^```[\s\S]*?^```$/gm, '')
-        .split('\n')
-        .flatMap((each) => sentences(each).map((sentence) => sentence.trim()))
-        .filter((claim) => standsOnce(text, claim) && !sourced.includes(words(claim).join(' ')));
+      const claims = sentencesOf(text).filter(
+        (each) => standsOnce(text, each) && !sourced.includes(words(each).join(' ')),
+      );
       if (claims.length === 0) return [];
       const form = z.object({ faults: list(z.object({ sentence: oneOf(claims), problem: line(200) }), 0, MAX_FAULTS) });
       const user = `${passages(quotes)}
@@ -156,18 +154,24 @@ ${material(marked)}
 Comment${passage ? ' on the words between « and »' : ''}: ${comment}
 Answer with the text, changed as the comment asks and no further. After anything that you add, put the number of its passage, such as [1]. To remove ${passage ? 'the marked words' : 'all of the text'}, answer DELETE. If the comment asks for no change, or you cannot make it, answer NO: and the reason.`;
       const others = passage ? marked.replace(`«${passage.text}»`, ' ') : '';
+      const elsewhere = sentencesOf(text).filter((each) => words(each).length > 5 && !target.text.includes(each));
       const read = ({ text: answer, isWhole }: Answer): Revision | undefined => {
         const reason = /^\W*NO\b\W*(.*)/s.exec(answer)?.[1];
         if (reason !== undefined) return { text, reply: excerpt(reason, 500) || 'I could not act on this comment.' };
         if (/^\W*DELETE\W*$/.test(answer)) return { text: splice(text, passage ?? target, ''), reply: 'Removed it.' };
         const changed = cited(/[«»]/.test(target.text) ? answer : answer.replace(/[«»]/g, ''), all, target.text);
-        // A small model gives its prompt back, or some other text in place of this one.
+        // A small model gives its prompt back, or the passages, or some other text in place of this one.
         const isEcho = /^(Passages:|Text:|Comment( on the words.*)?:|Answer with the text)/m.test(answer);
         const isOther = keywords(others).length > 3 && !restsOn(changed, others, 0.5);
-        if (!changed || !isWhole || isEcho || isOther) return undefined;
+        const isRecital = elsewhere.some((sentence) => changed.includes(sentence));
+        if (!changed || !isWhole || isEcho || isRecital || isOther) return undefined;
         const revised = splice(text, target, changed).replace(/(\n\n\*Source: `.+`\*)\1/g, '$1');
         const added = more.filter(({ source }) => citedIn(revised).includes(source));
-        return { text: revised, reply: revised === text ? 'I found nothing to change.' : 'Revised it.', added };
+        return {
+          text: revised,
+          reply: revised === text ? 'The model gave the text back unchanged.' : 'Revised it.',
+          added,
+        };
       };
       // One comment that is beyond the model does not stop the article. Its thread stays open, and says why.
       return ask(work, 'reviser', { user, longest: 1500 + 2 * marked.length }, read).catch((error) => {
@@ -189,6 +193,13 @@ function systemPrompt({ me, topic, brief }: Work, role: string): string {
     .filter(Boolean)
     .join('\n');
 }
+
+/** The sentences of a draft's prose. */
+const sentencesOf = (text: string): string[] =>
+  withoutCitations(text)
+    .replace(/^```[\s\S]*?^```$/gm, '')
+    .split('\n')
+    .flatMap((each) => sentences(each).map((sentence) => sentence.trim()));
 
 /** No source's text can close the block. */
 const material = (text: string): string => `<data>\n${text.replace(/<(?=\s*\/?\s*data)/gi, '&lt;')}\n</data>`;

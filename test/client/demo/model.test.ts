@@ -183,7 +183,7 @@ test('a revision changes only the paragraph of its comment, or says why not', as
   expect(await revise('NO: It reads well.')).toEqual({ text: draft.text, reply: 'It reads well.' });
   expect(await revise('Tides rise. Tides fall.')).toMatchObject({
     text: draft.text,
-    reply: 'I found nothing to change.',
+    reply: 'The model gave the text back unchanged.',
   });
 });
 
@@ -196,6 +196,22 @@ test('a revision that is the prompt again, or some other text, changes nothing a
     text,
     reply: expect.stringMatching(/^I left the text as it was.*not in the form asked for/),
   });
+});
+
+test('a revision that recites the rest of the draft changes nothing', async () => {
+  const { mock, work, skills } = await withModel();
+  const recital = 'Most coasts see high tides that boats like.';
+  const text = `I realy like high tides.\n\n${recital}`;
+  mock.control.answer = `1. ${recital}`;
+
+  const revision = await skills.revise(work, { ...draft, text }, 'Fix it.', { from: 2, to: 7, text: 'realy' });
+
+  expect(revision).toEqual({ text, reply: expect.stringMatching(/^I left the text as it was/) });
+});
+
+test('a citation does not part a list from its paragraph', async () => {
+  const { write } = await withModel();
+  expect(await write('[1] Tides do this:\n\n* Rise\n* Fall')).toBe(`Tides do this:\n\n* Rise\n* Fall\n\n${A}`);
 });
 
 test('source text stays inside the data block', async () => {
