@@ -2,8 +2,8 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { assign, type Progress, ruleBasedSkills, type Skills, startTeam } from '../../client/demo/index.js';
-import type { Work } from '../../client/demo/skills.js';
-import { Sources } from '../../client/demo/sources.js';
+import type { Work } from '../../client/demo/skills/skills.js';
+import { Sources } from '../../client/demo/sources/sources.js';
 import { TIDE_TOPIC, tideSources } from './tide-sources.js';
 import { scratchFolder, type World } from './world.js';
 

@@ -6,7 +6,7 @@ import { setTimeout } from 'node:timers/promises';
 import * as prng from 'lib0/prng';
 import { expect, onTestFinished, test } from 'vitest';
 import { assign } from '../../../client/demo/index.js';
-import { AGENTS } from '../../../client/demo/roster.js';
+import { AGENTS } from '../../../client/demo/team/roster.js';
 import { connect, createAdmin } from '../../../client/index.js';
 import { STEPS } from '../../../shared/features/once/stored.js';
 import { serveCli } from '../../support/cli.js';

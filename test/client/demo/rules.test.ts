@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { ruleBasedSkills as rules, type Source, titlesOf } from '../../../client/demo/index.js';
-import { readChapters } from '../../../client/demo/passages.js';
+import { readChapters } from '../../../client/demo/sources/passages.js';
 import { tideArticle } from '../../support/demo.js';
 import { tideSources } from '../../support/tide-sources.js';
 import { startWorld } from '../../support/world.js';

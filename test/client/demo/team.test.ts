@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { modelSkills, prepare, ruleBasedSkills as rules, startTeam } from '../../../client/demo/index.js';
-import { AGENTS } from '../../../client/demo/roster.js';
+import { AGENTS } from '../../../client/demo/team/roster.js';
 import type { Replica, Section } from '../../../client/index.js';
 import { tideArticle } from '../../support/demo.js';
 import { outlineOf, startMockModel, UNSUPPORTED_CLAIM } from '../../support/mock-model.js';

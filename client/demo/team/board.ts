@@ -1,6 +1,6 @@
-import { CoslateError, type NewTask, type Replica, type Section, type Task } from '../index.js';
+import { CoslateError, type NewTask, type Replica, type Section, type Task } from '../../index.js';
+import { withoutCitations } from '../skills/skills.js';
 import { type Step, unanswered } from './roster.js';
-import { withoutCitations } from './skills.js';
 
 /** The result of a review that may not approve. It is not made again until the section moves. */
 export const FOR_A_PERSON = 'left it for a person to approve';

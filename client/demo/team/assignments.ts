@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { type Admin, connect, type Replica } from '../index.js';
+import { type Admin, connect, type Replica } from '../../index.js';
+import type { Brief } from '../skills/skills.js';
+import { type Source, Sources } from '../sources/sources.js';
 import { AGENTS, PLANNER } from './roster.js';
-import type { Brief } from './skills.js';
-import { type Source, Sources } from './sources.js';
 
 /** An article to write. `sources` is a folder's path, or `null` for the project's own docs, wherever they are. */
 export type Assignment = { workspace: string; topic: string; sources: string | null };

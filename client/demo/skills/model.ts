@@ -1,5 +1,7 @@
 import type { ModelMessage } from 'ai';
 import { z } from 'zod';
+import type { Quote } from '../sources/sources.js';
+import { excerpt, keywords, sentences, words } from '../sources/words.js';
 import { cited, drafted, restsOn } from './citations.js';
 import { type Answer, openEndpoint } from './endpoint.js';
 import {
@@ -14,8 +16,6 @@ import {
   type Work,
   withoutCitations,
 } from './skills.js';
-import type { Quote } from './sources.js';
-import { excerpt, keywords, sentences, words } from './words.js';
 
 const SEARCH_STEPS = 3;
 /** The talk with the tools ends at this size, so that it fits a context of 4,096 tokens. */

@@ -1,7 +1,7 @@
+import type { Quote } from '../sources/sources.js';
+import { keywords, sentences, words } from '../sources/words.js';
 import type { Answer } from './endpoint.js';
 import { citation, citedIn, compose, withoutCitations } from './skills.js';
-import type { Quote } from './sources.js';
-import { keywords, sentences, words } from './words.js';
 
 const NUMBERS = /(?<=^|[\s.,;:!?)\]"”。]) ?\[(?:(?:passage|source) )?(\d+(?:, ?\d+)*)\](?![(:])/gi;
 /** What a model writes where it cites by name, which it may have made up. */

@@ -1,4 +1,4 @@
-import type { Admin, Replica } from '../index.js';
+import type { Admin, Replica } from '../../index.js';
 import { type AgentOptions, runAgent } from './agent.js';
 import { join } from './assignments.js';
 import { nextMove } from './board.js';

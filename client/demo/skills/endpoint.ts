@@ -1,5 +1,5 @@
 import type { LanguageModelUsage, ModelMessage } from 'ai';
-import { CoslateError } from '../index.js';
+import { CoslateError } from '../../index.js';
 import { Budget } from './budget.js';
 import { CUT_SHORT, explain, field, refusedField, SILENT } from './failures.js';
 import { FinalError, type ModelOptions, type Work } from './skills.js';
@@ -53,7 +53,7 @@ export async function openEndpoint(settings: ModelOptions): Promise<Ask> {
   const [{ streamText }, { createOpenAICompatible }, { coslateTools }] = await Promise.all([
     import('ai'),
     import('@ai-sdk/openai-compatible'),
-    import('../adapters/ai.js'),
+    import('../../adapters/ai.js'),
   ]).catch((cause) => {
     const remedy = 'Run: npm install ai@6 @ai-sdk/openai-compatible@2';
     throw new Error(`Using a model needs the Vercel AI SDK, which could not be loaded. ${remedy}`, { cause });

@@ -1,4 +1,4 @@
-import type { Replica } from '../index.js';
+import type { Replica } from '../../index.js';
 import { FinalError } from './skills.js';
 
 /** With room for fewer tokens than this, a reply would only be cut short. */

@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
-import type { Replica } from '../index.js';
+import type { Replica } from '../../index.js';
 import { type Chapter, readChapters, sizeOf } from './passages.js';
 import { type Hit, type Match, rank, sum, type Word } from './ranking.js';
 import { excerpt, keywords, words } from './words.js';

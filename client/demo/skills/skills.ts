@@ -1,5 +1,5 @@
-import type { Replica, Thread } from '../index.js';
-import type { Quote, Sources } from './sources.js';
+import type { Replica, Thread } from '../../index.js';
+import type { Quote, Sources } from '../sources/sources.js';
 
 /** Whom the article is for, about how many words it has, and how it sounds. */
 export type Brief = { audience?: string | undefined; length?: number | undefined; tone?: string | undefined };

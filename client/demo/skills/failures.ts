@@ -1,5 +1,5 @@
+import { excerpt } from '../sources/words.js';
 import { FinalError, type ModelOptions } from './skills.js';
-import { excerpt } from './words.js';
 
 export const SILENT = 'sent nothing for too long. Check that it is healthy, or raise --model-timeout.';
 export const CUT_SHORT =

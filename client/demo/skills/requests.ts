@@ -1,3 +1,4 @@
+import { excerpt, keywords, sentences, words } from '../sources/words.js';
 import {
   citation,
   compose,
@@ -9,7 +10,6 @@ import {
   standsOnce,
   type Work,
 } from './skills.js';
-import { excerpt, keywords, sentences, words } from './words.js';
 
 /** `old` is the words that a comment quotes from the draft, `named` its new words or its subject. */
 type Request = { work: Work; draft: Draft; passage: Passage | undefined; old?: string; named?: string; unit?: string };

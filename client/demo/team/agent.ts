@@ -1,14 +1,14 @@
 import { setMaxListeners } from 'node:events';
 import { z } from 'zod';
-import type { Message, Replica, TakenTask } from '../index.js';
+import type { Message, Replica, TakenTask } from '../../index.js';
+import { tokensUsed } from '../skills/budget.js';
+import { compose, FinalError, type Skills } from '../skills/skills.js';
+import { type Source, Sources } from '../sources/sources.js';
+import { excerpt } from '../sources/words.js';
 import { briefOf } from './assignments.js';
 import { inputOf, keepBoard, stepOf } from './board.js';
-import { tokensUsed } from './budget.js';
 import { DEFAULT_LENGTH, type Job, plan, SECTION_JOBS } from './jobs.js';
 import { AGENTS, PLANNER, RESEARCHERS, TAKERS } from './roster.js';
-import { compose, FinalError, type Skills } from './skills.js';
-import { type Source, Sources } from './sources.js';
-import { excerpt } from './words.js';
 
 /** One line of progress. `text` may hold words from the sources, a model or a person. `tokens` is the team's sum. */
 export type Progress = { agent: string; section?: string | undefined; text: string; tokens: number };

@@ -1,4 +1,4 @@
-import type { Section, Thread } from '../index.js';
+import type { Section, Thread } from '../../index.js';
 
 export const PLANNER = 'planner';
 export const RESEARCHERS = ['researcher-1', 'researcher-2'];

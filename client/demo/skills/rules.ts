@@ -1,7 +1,7 @@
-import { type Chapter, sizeOf } from './passages.js';
+import { type Chapter, sizeOf } from '../sources/passages.js';
+import { excerpt, keywords, sentences, words } from '../sources/words.js';
 import { follow } from './requests.js';
 import { citedIn, compose, type Draft, type Fault, type Skills, standsOnce, withoutCitations } from './skills.js';
-import { excerpt, keywords, sentences, words } from './words.js';
 
 /** What a chapter must score, against the best two. The best may outscore other good ones many times over. */
 const SHARE_OF_BEST = 0.2;

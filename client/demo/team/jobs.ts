@@ -9,13 +9,13 @@ import {
   type TakenTask,
   type Thread,
   type ValueMap,
-} from '../index.js';
+} from '../../index.js';
+import { follow } from '../skills/requests.js';
+import { type Draft, type Fault, type Skills, standsOnce, type Work } from '../skills/skills.js';
+import { MIN_FIT } from '../sources/sources.js';
+import { count, excerpt, words } from '../sources/words.js';
 import { FOR_A_PERSON } from './board.js';
-import { follow } from './requests.js';
 import { AGENTS, REVIEWER, type Step, unanswered, WRITERS } from './roster.js';
-import { type Draft, type Fault, type Skills, standsOnce, type Work } from './skills.js';
-import { MIN_FIT } from './sources.js';
-import { count, excerpt, words } from './words.js';
 
 /** What an agent has while it holds a task. Any job may be cut off anywhere, and run again by another agent. */
 export type Job = Work & {
