@@ -228,7 +228,8 @@ class FolderSync {
     if (this.#end.signal.aborted) return;
     let stamp: string | undefined;
     try {
-      if (path === NOTICE_FILE) return await notices.write();
+      // A document may have this path too, and is then skipped below like any other that cannot be written.
+      if (path === NOTICE_FILE) await notices.write();
       const refused = this.#skipped.get(path)?.stamp;
       if (refused !== undefined && disk.isStill(path, { stamp: refused })) return this.#departures.settled(path);
       const found = disk.look(path);
@@ -236,7 +237,8 @@ class FolderSync {
       await this.#reconciler.reconcile(path);
       const id = remote.documents.entry(path)?.id;
       if (id !== undefined) notices.watch(id);
-      if (found.kind !== 'file' || this.#parts.state.at(path)?.content?.stamp === stamp) this.#skipped.delete(path);
+      if (found.kind !== 'file' || path === NOTICE_FILE || this.#parts.state.at(path)?.content?.stamp === stamp)
+        this.#skipped.delete(path);
       clearTimeout(this.#failures.get(path)?.timer);
       this.#failures.delete(path);
     } catch (error) {

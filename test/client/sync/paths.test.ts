@@ -184,13 +184,20 @@ test('hidden paths are synced only when they are named, and .git and the state n
   const hidden = ['.coslate-sync/state.db', '.git/hooks/pre-commit', '.github/ci.yml', NOTICES];
   for (const path of hidden) await documents.create(path, 'Theirs.');
   await sync();
-  expect([folder.list(), Object.keys(folder.told('skipped')).sort(), paths()]).toEqual([
-    ['.env'],
-    hidden.slice(0, 3),
-    hidden,
-  ]);
+  expect([folder.list(), Object.keys(folder.told('skipped')).sort(), paths()]).toEqual([['.env'], hidden, hidden]);
   await sync({ include: ['.*'] });
   expect([folder.list(), paths().includes('.env')]).toEqual([['.env', '.github/ci.yml'], true]);
+});
+
+test('a document that takes the name of the notices is skipped with a warning, and they are still written', async () => {
+  const { ann, documents, folder, sync } = await synced();
+  await documents.rename('plan.md', NOTICES);
+  ann.shared.document('notes/a.md').append('More.\n');
+  rmSync(folder.at('notes/a.md'));
+  await sync();
+  expect(folder.told('skipped')).toEqual({ [NOTICES]: expect.stringMatching(/Rename the document/) });
+  expect(folder.read(NOTICES)).toMatch(/notes\/a\.md\s+Someone changed it/);
+  expect(ann.shared.document(NOTICES).get()).toBe(PLAN);
 });
 
 test('nothing is read or written through a link', async () => {
