@@ -1,4 +1,6 @@
 import { documentSentence } from '../../shared/features/documents/wording.js';
+import { describeChange } from '../../shared/features/tasks/changes.js';
+import { SPECS } from '../../shared/features/tasks/records.js';
 import { joinRun } from '../../shared/history/entries.js';
 import type { Difference, HistoryEntry } from '../../shared/protocol/operations/history.js';
 import { formatTime } from './output.js';
@@ -10,7 +12,7 @@ const RUN_GAP_MS = 5000;
 const MAX_WAITING = 200;
 
 export interface Shape {
-  /** Show long values and passages whole. */
+  /** Show long values and passages whole, and in a log the records of tasks. */
   readonly full?: boolean | undefined;
 }
 
@@ -53,6 +55,17 @@ export function formatDifference(difference: Difference, shape: Shape, oldText?:
   return `${subject}: ${shown(difference.before, shape)} -> ${shown(difference.after, shape)}${lost}`;
 }
 
+/** A change to a task as a sentence, which is empty for bookkeeping. Gives nothing for any other change. */
+function taskLine(entry: HistoryEntry, shape: Shape): string | undefined {
+  if (shape.full || entry.kind !== 'map') return undefined;
+  const wording = describeChange(entry, entry, (value) => shown(value, shape));
+  if (!wording) return undefined;
+  if (wording.sentence) return `${entry.partition} ${wording.sentence}`;
+  // Archiving and deleting are no news to an agent, but a log must show them.
+  if (entry.name !== SPECS || (entry.before !== undefined && entry.after !== undefined)) return '';
+  return `${entry.partition} task ${entry.key} ${entry.after === undefined ? 'left' : 'came back to'} the board`;
+}
+
 type Run = { readonly entry: HistoryEntry; readonly first: number };
 
 /** Turns entries into lines, with each run of keystrokes or tokens as one, even while others work elsewhere. */
@@ -88,7 +101,7 @@ export class LogWriter {
     for (const { entry, first } of runs) {
       const revisions = first === entry.revision ? `${first}` : `${first}-${entry.revision}`;
       const how = entry.operation ? ` (${entry.operation})` : '';
-      const what = formatDifference(entry, this.#shape);
+      const what = taskLine(entry, this.#shape) ?? formatDifference(entry, this.#shape);
       if (what) this.#print(`${revisions.padEnd(6)} ${formatTime(entry.time)}  ${entry.author}${how}  ${what}`);
     }
   }

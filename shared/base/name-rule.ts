@@ -10,6 +10,9 @@ export const NAME_RULE = `use 1 to ${INPUT_LIMITS.nameLength} letters, digits, "
 /** The author of what is written with the admin key. No member can have this name. */
 export const ADMIN = '@admin';
 
+/** The partition that only the server writes. */
+export const LEDGER = 'ledger';
+
 export function checkName(name: string, what: string): string {
   if (typeof name === 'string' && WHOLE_NAME.test(name)) return name;
   throw new CoslateError('invalid_input', `${quote(String(name))} is not a valid ${what} name: ${NAME_RULE}.`);

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { CoslateError, quote } from './errors.js';
 import { INPUT_LIMITS } from './limits.js';
-import { NAME_RULE, PARTITION, WHOLE_NAME } from './name-rule.js';
+import { LEDGER, NAME_RULE, PARTITION, WHOLE_NAME } from './name-rule.js';
 
-export { ADMIN, checkName } from './name-rule.js';
+export { ADMIN, checkName, LEDGER } from './name-rule.js';
 
 export const nameSchema = z.string().regex(WHOLE_NAME, NAME_RULE);
 
@@ -59,7 +59,6 @@ export const mayAnnotate = ({ role }: Pick<Member, 'role'>): boolean => ANNOTATI
 export const SERVER = '@server';
 
 export const SHARED = 'shared';
-export const LEDGER = 'ledger';
 export const teamPartition = (team: string): string => `team/${team}`;
 export const privatePartition = (member: string): string => `private/${member}`;
 

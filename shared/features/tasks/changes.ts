@@ -1,5 +1,6 @@
+// This file loads neither zod nor Yjs, so the command line can use it.
 import { canonicalJson, type Json } from '../../base/json.js';
-import { LEDGER } from '../../base/names.js';
+import { LEDGER } from '../../base/name-rule.js';
 import type { HistoryEntry } from '../../protocol/operations/history.js';
 import type { ChangeWording } from '../prompt/hooks.js';
 import {

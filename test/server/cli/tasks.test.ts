@@ -95,3 +95,24 @@ test('bad input is refused with its cause, and adds nothing', async () => {
   expect(await admin('add', 'A', '--input', 'words')).toEqual(refusal(/Give JSON/));
   expect(await tasks.list()).toEqual([]);
 });
+
+test('the log tells of tasks in sentences, and gives their records with --full', async () => {
+  const { tasks, cli, admin, ann } = await setUp();
+  await tasks.add({ id: 'a', title: 'Two\nlines', assignee: 'ann' });
+  await admin('update', 'a', '--priority', '2');
+  await ann('take');
+  await ann('comment', 'a', 'Why?');
+  await ann('finish', 'a', 'Patched');
+  await admin('archive');
+  const { stdout } = await cli('log', 'job');
+  expect(stdout.match(/(?<=\(task\.\w+\) {2}ledger ).*task a.*/g)).toEqual([
+    'task a was added: "Two\\nlines", assigned to ann',
+    'task a has changed in: priority',
+    'task a was taken by ann. It is active',
+    'ann commented on task a: "Why?"',
+    'task a was finished by ann. It is done, with the result "Patched"',
+    'task a left the board',
+  ]);
+  expect(stdout).not.toMatch(/\(task\..*\{/);
+  expect((await cli('log', 'job', '--full')).stdout).toMatch(/map tasks\["a"\].*"priority":2/);
+});
