@@ -1,6 +1,6 @@
 import { CoslateError } from '../../shared/base/errors.js';
 import { compareText } from '../../shared/base/json.js';
-import { type Member, privatePartition, publicMember, teamPartition } from '../../shared/base/names.js';
+import { type Member, mayEdit, privatePartition, publicMember, teamPartition } from '../../shared/base/names.js';
 import type { accessOperations } from '../../shared/protocol/operations/access.js';
 import type { Parsed, Result } from '../../shared/protocol/operations/table.js';
 import { rosterIn } from '../../shared/state/roster.js';
@@ -20,6 +20,8 @@ export interface MemberHooks {
   assertMayAdd?(context: Context, member: Member): void;
   /** Runs in the commit that removes a member. */
   memberRemoved?(context: Context, name: string): void;
+  /** Runs in the commit that makes a member a viewer or a commenter. */
+  memberDemoted?(context: Context, name: string): void;
 }
 
 /** Refuses a name that is taken, even in another case. */
@@ -113,6 +115,7 @@ export const memberHandlers = (
   'member.setRole'(context, { name, role }) {
     const stored = context.member(name);
     record(context, { ...memberOf(name, stored), role }, stored.since);
+    if (!mayEdit({ role })) for (const hook of hooks) hook.memberDemoted?.(context, name);
   },
 
   'member.setDisplayName': (context, { name, displayName }) => ({ member: setDisplayName(context, name, displayName) }),

@@ -1,5 +1,5 @@
 import { CoslateError } from '../../shared/base/errors.js';
-import { checkName, LEDGER, privatePartition, SHARED } from '../../shared/base/names.js';
+import { checkName, LEDGER, mayEdit, privatePartition, SHARED } from '../../shared/base/names.js';
 import { randomId } from '../../shared/base/runtime.js';
 import { inSlices, type Work } from '../../shared/base/slices.js';
 import { checkpointsIn } from '../../shared/history/checkpoints.js';
@@ -167,8 +167,11 @@ async function fork(
   checkpointsIn(context.ledger).clear();
   voidClaims(context);
   const tokens = await context.run(copyMembers(context, read));
-  for (const name of former.filter((name) => !context.directory.members.get(name)))
-    for (const feature of features) feature.memberRemoved?.(context, name);
+  for (const name of former) {
+    const member = context.directory.members.get(name);
+    if (!member) for (const feature of features) feature.memberRemoved?.(context, name);
+    else if (!mayEdit(member)) for (const feature of features) feature.memberDemoted?.(context, name);
+  }
   const own = new Set(members.map(([name]) => privatePartition(name)));
   for (const [partition, { roster }] of partitions) {
     if (roster) contents.beginPartition(partition, roster);

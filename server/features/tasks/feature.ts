@@ -14,4 +14,5 @@ export const tasks: ServerFeature<keyof typeof tasksFeature.operations> = {
   handlers: taskHandlers,
   passages: taskPassages,
   memberRemoved: unassign,
+  memberDemoted: unassign,
 };

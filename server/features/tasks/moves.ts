@@ -121,11 +121,16 @@ export function assertHolder(context: Context, view: BoardView, row: Row, event:
   throw claimLost(`Your claim on task ${quote(row.id)}`, holder && !lease ? 'it ran out' : `the task ${now}`);
 }
 
+export function canTakeTasks({ directory }: Context, name: string): boolean {
+  const member = directory.members.get(name);
+  return member !== undefined && mayEdit(member);
+}
+
 /** Throws unless a member can take tasks. */
 export function assertAssignable(context: Context, name: string): void {
+  if (canTakeTasks(context, name)) return;
   const { members } = context.directory;
   const member = members.get(name);
-  if (member && mayEdit(member)) return;
   const able = [...members.entries()].filter(([, other]) => mayEdit(other)).map(([other]) => other);
   const choice = able.length > 0 ? `Choose one of: ${able.slice(0, 20).join(', ')}.` : 'Add an editor first.';
   throw member
@@ -158,7 +163,7 @@ export const taskClaims: ClaimHooks = {
   },
 };
 
-/** Whoever is left may take what was assigned to a member that is gone. */
+/** Whoever is left may take what was assigned to a member that is gone, or may no longer edit. */
 export function unassign(context: Context, member: string): void {
   const board = boardOf(context);
   // An active task is listed under its holder, who need not be its assignee.

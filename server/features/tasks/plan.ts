@@ -5,7 +5,7 @@ import { isFinished, noSuchTask } from '../../../shared/features/tasks/lifecycle
 import { linkTo } from '../../../shared/features/tasks/links.js';
 import type { NewTask, TaskChanges } from '../../../shared/features/tasks/operations.js';
 import { SPECS, type Spec } from '../../../shared/features/tasks/records.js';
-import { assertAssignable, refusal } from './moves.js';
+import { assertAssignable, canTakeTasks, refusal } from './moves.js';
 import type { TaskStore } from './store.js';
 import { changeSpec } from './updates.js';
 
@@ -88,11 +88,11 @@ export async function settleOrder(store: TaskStore, id: string, after: readonly 
   await context.run(assertNoCircle([id], afterOf));
 }
 
-/** Readies a finished task to be worked on again. Its assignee may have left the workspace since. */
+/** Readies a finished task to be worked on again. Its assignee may have left the workspace or been demoted since. */
 export async function readyToReopen(store: TaskStore, { id, spec }: Row): Promise<void> {
-  const { directory, ledger } = store.context;
+  const { ledger } = store.context;
   await settleOrder(store, id, spec.after ?? []);
-  if (spec.assignee !== undefined && !directory.members.get(spec.assignee))
+  if (spec.assignee !== undefined && !canTakeTasks(store.context, spec.assignee))
     ledger.map<Spec>(SPECS).set(id, { ...spec, assignee: undefined });
 }
 

@@ -8,7 +8,7 @@ import { Handles } from '../../../shared/state/handles.js';
 import type { Source } from '../../../shared/state/source.js';
 import type { Context } from '../../dispatch/context.js';
 import type { Workspace } from '../../engine/workspace.js';
-import { dropComments, move } from './moves.js';
+import { canTakeTasks, dropComments, move } from './moves.js';
 import { readyToReopen, settleOrder } from './plan.js';
 import { TaskStore, type Update } from './store.js';
 import { ownUpdates } from './updates.js';
@@ -78,13 +78,13 @@ async function undoUpdates(
   // A task that is done says what its result was made from.
   if (!found || found.status === 'done') return false;
   const row = store.revive(found);
-  const { ledger, directory } = store.context;
+  const { ledger } = store.context;
   let { spec } = row;
   for (const [field, { was, revision }] of own) {
     let value: unknown = was[field];
     if (field === 'after' && !(await mayFollow(store, row, was.after ?? []))) continue;
     if (field === 'review' && !value && row.status === 'review') continue;
-    if (field === 'assignee' && !directory.members.get(was.assignee ?? '')) value = undefined;
+    if (field === 'assignee' && !canTakeTasks(store.context, was.assignee ?? '')) value = undefined;
     if (field === 'input')
       value = store.keep(id, field, await store.load(id, field, was.input, revision - 1), spec.input);
     spec = { ...spec, [field]: value };

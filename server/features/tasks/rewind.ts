@@ -2,7 +2,7 @@ import { LEDGER } from '../../../shared/base/names.js';
 import { Pace } from '../../../shared/base/slices.js';
 import { recordsOf } from '../../dispatch/records.js';
 import type { HistoryHooks } from '../../history/hooks.js';
-import { unassign } from './moves.js';
+import { canTakeTasks, unassign } from './moves.js';
 import { revertTasks } from './revert.js';
 import { RECORDS, TaskStore } from './store.js';
 
@@ -33,7 +33,7 @@ export const taskHistory: HistoryHooks = {
     const store = await TaskStore.open(context);
     await restoreRecords(store, at);
     const assignees = new Set(Array.from(store.board.withStatus(), ({ spec }) => spec.assignee));
-    for (const name of assignees) if (name && !context.directory.members.get(name)) unassign(context, name);
+    for (const name of assignees) if (name && !canTakeTasks(context, name)) unassign(context, name);
   },
 
   revertTasks,

@@ -188,6 +188,20 @@ describe('taking', () => {
     ]);
   });
 
+  test.each(['viewer', 'commenter'] as const)('the tasks of a member who becomes a %s go to others', async (role) => {
+    const { ada, bob, world } = await workspaceWith('ada', 'bob');
+    bob.on('error', () => {});
+    await ada.tasks.add(named('a', 'b', 'c').map((task) => ({ ...task, assignee: 'bob' })));
+    await take(bob);
+    await ada.tasks.get('c').cancel();
+    await ada.tasks.archive();
+    await world.workspace.call('member.setRole', { name: 'bob', role: 'owner' });
+    expect(await ada.tasks.take()).toBeNull();
+    await world.workspace.call('member.setRole', { name: 'bob', role });
+    await world.workspace.call('task.retry', { id: 'c' });
+    for (const id of ['a', 'b', 'c']) expect(await ada.tasks.take()).toMatchObject({ id, attempts: 1 });
+  });
+
   test('a task that one member holds loses an assignee that is removed meanwhile', async () => {
     const { ada, bob, world } = await workspaceWith('ada', 'bob');
     bob.on('error', () => {});

@@ -148,6 +148,21 @@ test('neither a fork nor a revert leaves a task assigned to a member who is gone
     expect((await world.admin.workspace(name).call('task.take', {})).task?.id, name).toBe('fix');
 });
 
+test('no fork, revert or restore gives a task back to a member who can no longer take it', async () => {
+  const { owner, bob, world } = await workspaceWith('owner', 'ada', 'bob');
+  await owner.tasks.add({ id: 'fix', title: 'Fix', assignee: 'ada' });
+  await owner.checkpoint('before');
+  await bob.refresh();
+  await bob.tasks.get('fix').update({ assignee: 'bob' });
+  await world.workspace.call('member.setRole', { name: 'ada', role: 'viewer' });
+  await world.admin.forkWorkspace('job', 'fork', { at: 'before' });
+  expect((await world.admin.workspace('fork').tasks.get('fix')).assignee).toBeUndefined();
+  await owner.revert('bob', 'before', { tasks: true });
+  expect((await world.workspace.tasks.get('fix')).assignee).toBeUndefined();
+  await owner.restore('before', { tasks: true });
+  expect((await world.workspace.tasks.get('fix')).assignee).toBeUndefined();
+});
+
 test('a purge of shared erases a deleted task from the past', async () => {
   const { owner, world } = await workspaceWith('owner');
   const task = await owner.tasks.add({ id: 'leak', title: 'The key is hunter2', input: `hunter2${LARGE}` });
