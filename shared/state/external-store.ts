@@ -2,7 +2,7 @@
 // object until its content changes.
 
 /** Whether two readings have the same content in the same order. A schema's output may hold dates, maps and circles. */
-function isSame(first: unknown, second: unknown): boolean {
+export function isSame(first: unknown, second: unknown): boolean {
   const open = [[first, second]];
   const compared = new Map<object, object>();
   for (let pair = open.pop(); pair; pair = open.pop()) {

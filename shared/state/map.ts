@@ -5,7 +5,7 @@ import { type Decoder, decoderOf, type Schema } from '../base/schema.js';
 import { mapRoot } from '../yjs/roots.js';
 import { structAt } from '../yjs/structs.js';
 import { type Entry, entriesOf } from './entries.js';
-import { bindStore } from './external-store.js';
+import { isSame } from './external-store.js';
 import { candidatesOf, contestableKeys } from './register.js';
 import type { Source, Unsubscribe } from './source.js';
 import { type Conflict, type UpdateOptions, type Updater, Value } from './value.js';
@@ -28,6 +28,8 @@ export class ValueMap<T = Json> {
   readonly #schema: Schema<T> | undefined;
   readonly #decoder: Decoder<T> | undefined;
   readonly #root = (doc: Y.Doc): Y.Map<unknown> => mapRoot(doc, this.#name);
+  /** What `toJSON` last gave. It gives that again until the content changes, as `useSyncExternalStore` needs. */
+  #last: { readonly entries: readonly Entry[]; readonly record: Readonly<Record<string, Frozen<T>>> } | undefined;
 
   /** @internal */
   constructor(source: Source, name: string, schema?: Schema<T>) {
@@ -35,7 +37,8 @@ export class ValueMap<T = Json> {
     this.#name = name;
     this.#schema = schema;
     this.#decoder = schema && decoderOf(schema, source);
-    bindStore(this, 'toJSON');
+    this.subscribe = this.subscribe.bind(this);
+    this.toJSON = this.toJSON.bind(this);
   }
 
   /** One key as a value handle, to subscribe to it or ask for its author. */
@@ -97,18 +100,33 @@ export class ValueMap<T = Json> {
 
   /** All entries as one frozen object. Throws `invalid_data` if one does not fit the schema. */
   toJSON(): Readonly<Record<string, Frozen<T>>> {
-    const entries = this.#entries();
+    const [entries, last] = [this.#entries(), this.#last];
+    if (entries === last?.entries) return last.record;
+    const next = this.#recordOf(entries);
+    // Only the entries that were read again are compared, since listing a large object costs ten times making it.
+    const isUnchanged =
+      entries.length === last?.entries.length &&
+      entries.every((entry, at) => {
+        const { key } = entry;
+        const before = last.entries[at];
+        return entry === before || (key === before?.key && isSame(next[key], last.record[key]));
+      });
+    this.#last = { entries, record: isUnchanged ? last.record : next };
+    return this.#last.record;
+  }
+
+  /** Calls `listener` with all the entries after each change. Gives a function that stops the calls. */
+  subscribe(listener: (entries: Readonly<Record<string, Frozen<T>>>) => void): Unsubscribe {
+    return this.#source.watch(this.#root, () => listener(this.toJSON()));
+  }
+
+  #recordOf(entries: readonly Entry[]): Readonly<Record<string, Frozen<T>>> {
     const decoder = this.#decoder;
     if (decoder) return recordOf(entries, keyOf, (entry) => decoder(entry, () => formatPath(this.#name, [entry.key])));
     const record = records.get(entries) ?? recordOf(entries, keyOf, ({ value }) => value);
     records.set(entries, record);
     // Without a schema, T is the caller's own claim about what is stored.
     return record as Readonly<Record<string, Frozen<T>>>;
-  }
-
-  /** Calls `listener` with all the entries after each change. Gives a function that stops the calls. */
-  subscribe(listener: (entries: Readonly<Record<string, Frozen<T>>>) => void): Unsubscribe {
-    return this.#source.watch(this.#root, () => listener(this.toJSON()));
   }
 
   #entries(): readonly Entry[] {

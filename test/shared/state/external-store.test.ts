@@ -84,3 +84,19 @@ test('a reading is new when only the order of its keys or a date in it has chang
   expect(JSON.stringify(order.get())).toBe('{"y":2,"x":1}');
   expect(day.get()).toEqual(new Date(0));
 });
+
+test('a map gives the same object after a write of equal content, and another after any other', async () => {
+  const { a } = await workspaceWith('a');
+  const map = a.shared.map('m');
+  const changes = (write: () => void) => {
+    const before = map.toJSON();
+    write();
+    return map.toJSON() !== before;
+  };
+  expect(changes(() => map.set('k', { x: [1] }))).toBe(true);
+  expect(changes(() => map.set('k', { x: [1] }))).toBe(false);
+  expect(changes(() => map.set('k', { x: [2] }))).toBe(true);
+  expect(changes(() => [map.delete('k'), map.set('other', { x: [2] })])).toBe(true);
+  expect(changes(() => [map.set('passing', 1), map.delete('passing')])).toBe(false);
+  expect(map.toJSON()).toEqual({ other: { x: [2] } });
+});
