@@ -3,6 +3,7 @@
 
 /** Whether two readings have the same content in the same order. A schema's output may hold dates, maps and circles. */
 export function isSame(first: unknown, second: unknown): boolean {
+  if (Object.is(first, second)) return true;
   const open = [[first, second]];
   const compared = new Map<object, object>();
   for (let pair = open.pop(); pair; pair = open.pop()) {

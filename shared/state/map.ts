@@ -101,16 +101,13 @@ export class ValueMap<T = Json> {
   /** All entries as one frozen object. Throws `invalid_data` if one does not fit the schema. */
   toJSON(): Readonly<Record<string, Frozen<T>>> {
     const [entries, last] = [this.#entries(), this.#last];
-    if (entries === last?.entries) return last.record;
+    // A schema's output, such as a date, may have been changed by a reader, so it is always read again.
+    if (entries === last?.entries && !this.#decoder) return last.record;
     const next = this.#recordOf(entries);
-    // Only the entries that were read again are compared, since listing a large object costs ten times making it.
+    // It goes by the entries, since listing a large object costs ten times making it.
     const isUnchanged =
       entries.length === last?.entries.length &&
-      entries.every((entry, at) => {
-        const { key } = entry;
-        const before = last.entries[at];
-        return entry === before || (key === before?.key && isSame(next[key], last.record[key]));
-      });
+      entries.every(({ key }, at) => key === last.entries[at]?.key && isSame(next[key], last.record[key]));
     this.#last = { entries, record: isUnchanged ? last.record : next };
     return this.#last.record;
   }
